@@ -1,0 +1,5 @@
+//! hostrun runs coding agents, and the commands around them, from Node and Bun.
+//!
+//! Bytes flow one way: pipe -> `stream` -> `events` -> `binding`.
+
+pub mod stream;
