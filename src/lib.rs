@@ -2,4 +2,5 @@
 //!
 //! Bytes flow one way: pipe -> `stream` -> `events` -> `binding`.
 
+pub mod events;
 pub mod stream;

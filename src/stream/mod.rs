@@ -1,1 +1,5 @@
 //! What happens to bytes between a pipe and their reader: bounding, framing and decoding.
+
+pub mod encoding;
+pub mod escapes;
+pub mod lines;

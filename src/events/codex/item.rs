@@ -1,0 +1,117 @@
+//! Codex's items: messages, reasoning and tool calls.
+
+use std::collections::BTreeMap;
+
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::error_message;
+use crate::events::json::{Json, shape};
+use crate::events::reader::FrameKind;
+use crate::events::summary::ToolStatus;
+use crate::events::tally::{Tally, content_text};
+
+shape! {
+    pub struct Item<'a> {
+        id: Json<'a>,
+        kind = "type": Json<'a>,
+        text: Json<'a>,
+        command: Json<'a>,
+        aggregated_output: Json<'a>,
+        exit_code: Json<'a>,
+        status: Json<'a>,
+        phase: Json<'a>,
+        message: Json<'a>,
+        changes: Json<'a>,
+        server: Json<'a>,
+        tool: Json<'a>,
+        arguments: Json<'a>,
+        result: Json<'a>,
+        error: Json<'a>,
+        query: Json<'a>,
+        prompt: Json<'a>,
+    }
+    struct McpResult<'a> { content: Json<'a> }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Started,
+    Updated,
+    Completed,
+}
+
+pub fn read(item: Option<&Item>, stage: Stage, tally: &mut Tally) -> FrameKind {
+    let Some(item) = item else { return FrameKind::Unknown };
+    read_as(&item.kind.text().unwrap_or_default(), item, stage, tally)
+}
+
+pub fn read_as(kind: &str, item: &Item, stage: Stage, tally: &mut Tally) -> FrameKind {
+    match (kind, stage) {
+        ("command_execution" | "file_change" | "mcp_tool_call" | "web_search" | "collab_tool_call", _) => {
+            read_tool(kind, item, stage, tally);
+        }
+        ("agent_message", Stage::Completed) => {
+            tally.text(item.text, Json::default());
+            if !item.phase.is("commentary") {
+                tally.propose_answer(item.text);
+            }
+        }
+        ("reasoning", Stage::Completed) => tally.reasoning(item.text, Json::default()),
+        // An item of this type is a warning, not a failed turn.
+        ("error", Stage::Completed) => tally.warn(&item.message.text().unwrap_or_default()),
+        ("agent_message" | "reasoning" | "error" | "todo_list", _) => {}
+        _ => return FrameKind::Unknown,
+    }
+    FrameKind::Ordinary
+}
+
+fn read_tool(name: &str, item: &Item, stage: Stage, tally: &mut Tally) {
+    let id = item.id.text().unwrap_or_default();
+    if !tally.tool_calls.is_open(&id) {
+        // A command that outlived its turn completes later. It has been counted.
+        if tally.turn_has_ended() {
+            return;
+        }
+        tally.tool_call(&id, name, Json::default(), || input(item));
+    }
+    if stage == Stage::Completed {
+        match status(name, item) {
+            ToolStatus::Unfinished => tally.tool_calls.close(&id, ToolStatus::Unfinished),
+            status => tally.tool_result(&id, status, || output(item)),
+        }
+    }
+}
+
+fn status(name: &str, item: &Item) -> ToolStatus {
+    match item.status.text().as_deref() {
+        Some("declined") => ToolStatus::Denied,
+        Some("failed") => ToolStatus::Failed,
+        Some("in_progress" | "inProgress") => ToolStatus::Unfinished,
+        _ if name != "command_execution" => ToolStatus::Completed,
+        // An abandoned command is marked as completed, with a null exit code.
+        _ => match item.exit_code.number() {
+            Some(0.0) => ToolStatus::Completed,
+            Some(_) => ToolStatus::Failed,
+            None => ToolStatus::Unfinished,
+        },
+    }
+}
+
+/// An item mixes a call's input with its state and its output. These fields are the input.
+pub fn input(item: &Item) -> Option<Box<RawValue>> {
+    let fields = [
+        ("command", item.command),
+        ("changes", item.changes),
+        ("server", item.server),
+        ("tool", item.tool),
+        ("arguments", item.arguments),
+        ("query", item.query),
+        ("prompt", item.prompt),
+    ];
+    to_raw_value(&fields.into_iter().filter(|(_, value)| !value.is_absent()).collect::<BTreeMap<_, _>>()).ok()
+}
+
+fn output(item: &Item) -> String {
+    let mcp_text = || item.result.read::<Option<McpResult>>().map(|result| content_text(result.content));
+    item.aggregated_output.string().or_else(|| error_message(item.error)).or_else(mcp_text).unwrap_or_default()
+}

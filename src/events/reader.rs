@@ -1,0 +1,182 @@
+//! Reads one agent's output, line by line.
+
+use super::claude::Claude;
+use super::codex;
+use super::event::{Event, EventFilter};
+use super::json::{Json, parse};
+use super::summary::{Agent, Summary, Usage};
+use super::tally::{Progress, Tally};
+use super::verdict::{self, Circumstances};
+use crate::stream::escapes;
+use crate::stream::lines::{self, Line, LineFramer};
+
+pub const DEFAULT_MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
+
+/// What a frame means to whoever drives the CLI.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrameKind {
+    Ordinary,
+    /// Of a type that this version does not know.
+    Unknown,
+    /// A terminal frame.
+    TurnEnd,
+    /// A request, a reply or a change of state, for the driver to read.
+    Control,
+}
+
+#[derive(Debug)]
+enum Dialect {
+    Claude(Claude),
+    Codex,
+}
+
+/// Turns lines into events and a summary, in memory that does not grow with the stream.
+#[derive(Debug)]
+pub struct Reader {
+    dialect: Dialect,
+    pub(super) tally: Tally,
+}
+
+impl Reader {
+    /// Reads `claude --output-format stream-json` or `codex exec --json`.
+    pub fn new(agent: Agent, filter: EventFilter) -> Self {
+        let mut reader = Self { dialect: Dialect::Codex, tally: Tally::default() };
+        reader.set_agent(agent);
+        reader.set_filter(filter);
+        reader
+    }
+
+    pub(super) fn set_agent(&mut self, agent: Agent) {
+        self.dialect = match agent {
+            Agent::Claude => Dialect::Claude(Claude::default()),
+            Agent::Codex => Dialect::Codex,
+        };
+    }
+
+    pub fn set_filter(&mut self, filter: EventFilter) {
+        self.tally.filter = filter;
+    }
+
+    /// Reads one line. If it is a frame, `on_frame` then gets it, without any terminal escapes around it.
+    pub fn read_line(&mut self, line: &str, on_frame: impl FnOnce(&mut Self, FrameKind, &str)) {
+        let plain;
+        let mut line = escapes::trim(line);
+        let mut kind = self.read_frame(line);
+        if kind.is_none()
+            && let Some(stripped) = escapes::strip(line)
+        {
+            plain = stripped;
+            line = escapes::trim(&plain);
+            kind = self.read_frame(line);
+        }
+        match kind {
+            Some(kind) => on_frame(self, kind, line),
+            None if line.is_empty() => {}
+            None => self.tally.noise(line),
+        }
+    }
+
+    /// Reads a last line that has no line feed, and may have been cut short.
+    pub fn read_last_line(&mut self, line: &str, on_frame: impl FnOnce(&mut Self, FrameKind, &str)) {
+        let plain = escapes::strip(line);
+        let line = escapes::trim(plain.as_deref().unwrap_or(line));
+        if line.starts_with('{') && parse::<Json>(line).is_err() {
+            self.tally.counts.truncated = true;
+        } else {
+            self.read_line(line, on_frame);
+        }
+    }
+
+    pub fn skip_oversized_line(&mut self, max_line_bytes: usize) {
+        self.tally.counts.oversized_lines += 1;
+        self.tally.warn(&format!("a line of more than {max_line_bytes} bytes was skipped"));
+    }
+
+    /// Adds a warning of the driver's own to the events and the summary.
+    pub fn warn(&mut self, message: &str) {
+        self.tally.warn(message);
+    }
+
+    /// The events since the last call.
+    pub fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.tally.events)
+    }
+
+    pub fn session_id(&self) -> Option<&str> {
+        self.tally.session_id.as_deref()
+    }
+
+    pub fn usage(&self) -> Option<Usage> {
+        self.tally.usage
+    }
+
+    pub fn progress(&self) -> Progress {
+        Progress {
+            turn_ended: self.tally.turn_has_ended(),
+            in_tool_call: self.tally.tool_calls.any_open(),
+            background_tasks: match &self.dialect {
+                Dialect::Claude(claude) => claude.background_tasks(),
+                Dialect::Codex => 0,
+            },
+            tool_calls: self.tally.tool_calls.count(),
+            frames: self.tally.counts.events,
+        }
+    }
+
+    /// Summarizes what has been read since the last summary. The session id and the total usage carry over.
+    pub fn take_summary(&mut self, circumstances: &Circumstances) -> Summary {
+        let agent = match &self.dialect {
+            Dialect::Claude(claude) => {
+                claude.mark_unfinished_tasks(&mut self.tally);
+                Agent::Claude
+            }
+            Dialect::Codex => Agent::Codex,
+        };
+        verdict::summarize(agent, self.tally.turn_over(), circumstances)
+    }
+
+    fn read_frame(&mut self, line: &str) -> Option<FrameKind> {
+        if !line.starts_with('{') {
+            return None;
+        }
+        let kind = match &mut self.dialect {
+            Dialect::Claude(claude) => claude.read(line, &mut self.tally),
+            Dialect::Codex => codex::read(line, &mut self.tally),
+        }?;
+        self.tally.counts.events += 1;
+        if kind == FrameKind::Unknown {
+            self.tally.unknown(line);
+        }
+        Some(kind)
+    }
+}
+
+/// A [`Reader`] behind a line framer, for the chunks of a pipe.
+#[derive(Debug)]
+pub struct StreamReader {
+    pub reader: Reader,
+    framer: LineFramer,
+    max_line_bytes: usize,
+}
+
+impl StreamReader {
+    pub fn new(reader: Reader, max_line_bytes: usize) -> Self {
+        Self { reader, framer: LineFramer::new(max_line_bytes), max_line_bytes }
+    }
+
+    pub fn push(&mut self, mut chunk: &[u8], mut on_frame: impl FnMut(&mut Reader, FrameKind, &str)) {
+        while let Some(line) = self.framer.next_line(&mut chunk) {
+            match line {
+                Line::Whole(bytes) => self.reader.read_line(&lines::decode(bytes), &mut on_frame),
+                Line::Oversized => self.reader.skip_oversized_line(self.max_line_bytes),
+            }
+        }
+    }
+
+    /// Ends the stream.
+    pub fn finish(&mut self, on_frame: impl FnOnce(&mut Reader, FrameKind, &str)) {
+        if let Some(rest) = self.framer.finish() {
+            self.reader.read_last_line(&lines::decode(rest), on_frame);
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The one line framer: chunks of bytes in, lines out, in linear time and bounded memory.
+
+use std::borrow::Cow;
+
+/// A buffer that grew past this is given back, so that one huge line does not cost memory for the rest of a run.
+const RETAINED_BYTES: usize = 256 * 1024;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Line<'a> {
+    /// A line without its line feed. A carriage return before it is kept.
+    Whole(&'a [u8]),
+    /// The current line has just passed the limit. It is reported once, and the rest of it is skipped.
+    Oversized,
+}
+
+/// Splits on the byte 0x0A alone: U+2028 and a bare carriage return are legal inside a record.
+///
+/// ```text
+/// while let Some(line) = framer.next_line(&mut chunk) { … }   // for each chunk
+/// if let Some(rest) = framer.finish() { … }                   // at the end of the stream
+/// ```
+#[derive(Debug)]
+pub struct LineFramer {
+    max_line_bytes: usize,
+    partial: Vec<u8>,
+    state: State,
+    skipped_bytes: u64,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum State {
+    Gathering,
+    /// `partial` holds a line that the caller has already been given.
+    Lent,
+    Skipping,
+}
+
+impl LineFramer {
+    /// The limit counts a line's bytes without its line feed.
+    pub fn new(max_line_bytes: usize) -> Self {
+        Self { max_line_bytes, partial: Vec::new(), state: State::Gathering, skipped_bytes: 0 }
+    }
+
+    /// Takes the next line off the front of `chunk`. `None` means that the chunk is used up.
+    ///
+    /// A line that lies whole in the chunk is borrowed from it, not copied.
+    pub fn next_line<'line, 'chunk: 'line>(&'line mut self, chunk: &mut &'chunk [u8]) -> Option<Line<'line>> {
+        self.reclaim();
+        if self.state == State::Skipping {
+            let (skipped, ended) = take_line(chunk);
+            self.skipped_bytes += skipped.len() as u64;
+            if !ended {
+                return None;
+            }
+            self.state = State::Gathering;
+        }
+
+        let (piece, ended) = take_line(chunk);
+        let length = self.partial.len() + piece.len();
+        if length > self.max_line_bytes {
+            self.skipped_bytes += length as u64;
+            self.partial = Vec::new();
+            self.state = if ended { State::Gathering } else { State::Skipping };
+            return Some(Line::Oversized);
+        }
+        if ended && self.partial.is_empty() {
+            return Some(Line::Whole(piece));
+        }
+        self.partial.extend_from_slice(piece);
+        if !ended {
+            return None;
+        }
+        self.state = State::Lent;
+        Some(Line::Whole(&self.partial))
+    }
+
+    /// Ends the stream, and gives its last line if that had no line feed.
+    pub fn finish(&mut self) -> Option<&[u8]> {
+        self.reclaim();
+        self.state = State::Lent;
+        (!self.partial.is_empty()).then_some(&self.partial)
+    }
+
+    /// The total size of the oversized lines so far.
+    pub fn skipped_bytes(&self) -> u64 {
+        self.skipped_bytes
+    }
+
+    fn reclaim(&mut self) {
+        if self.state == State::Lent {
+            self.state = State::Gathering;
+            self.partial.clear();
+            self.partial.shrink_to(RETAINED_BYTES);
+        }
+    }
+}
+
+/// Cuts `chunk` after its first line feed, or takes all of it. Says whether there was one.
+fn take_line<'a>(chunk: &mut &'a [u8]) -> (&'a [u8], bool) {
+    let Some(end) = memchr::memchr(b'\n', chunk) else { return (std::mem::take(chunk), false) };
+    let line = &chunk[..end];
+    *chunk = &chunk[end + 1..];
+    (line, true)
+}
+
+/// A framed line as text, with U+FFFD for what is not UTF-8.
+pub fn decode(line: &[u8]) -> Cow<'_, str> {
+    // The lossy decoder walks byte by byte; the strict one is several times faster on valid text.
+    std::str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn frame<'a>(limit: usize, chunks: impl IntoIterator<Item = &'a [u8]>) -> Vec<Option<Vec<u8>>> {
+        let mut framer = LineFramer::new(limit);
+        let mut lines = Vec::new();
+        for mut chunk in chunks {
+            while let Some(line) = framer.next_line(&mut chunk) {
+                lines.push(match line {
+                    Line::Whole(bytes) => Some(bytes.to_vec()),
+                    Line::Oversized => None,
+                });
+            }
+        }
+        lines.extend(framer.finish().map(|rest| Some(rest.to_vec())));
+        lines
+    }
+
+    #[test]
+    fn every_chunk_size_gives_the_same_lines() {
+        let stream = "a\u{2028}b\r\n\n1234567\n123456\n12345678901234\nend".as_bytes();
+        let expected = [Some("a\u{2028}b\r"), Some(""), None, Some("123456"), None, Some("end")];
+        let expected = expected.map(|line| line.map(|text| text.as_bytes().to_vec()));
+        for size in 1..=stream.len() {
+            assert_eq!(frame(6, stream.chunks(size)), expected, "chunks of {size}");
+        }
+    }
+
+    #[test]
+    fn a_line_that_never_ends_is_reported_at_the_limit_and_not_kept() {
+        let mut framer = LineFramer::new(4);
+        assert_eq!(framer.next_line(&mut &b"1234"[..]), None);
+        assert_eq!(framer.next_line(&mut &b"5"[..]), Some(Line::Oversized));
+        assert_eq!(framer.next_line(&mut &b"6789"[..]), None);
+        assert_eq!((framer.partial.capacity(), framer.skipped_bytes()), (0, 9));
+        assert_eq!(framer.finish(), None);
+    }
+
+    #[test]
+    fn a_line_whole_in_its_chunk_is_not_copied() {
+        let chunk = b"one\n";
+        let mut framer = LineFramer::new(100);
+        let Some(Line::Whole(line)) = framer.next_line(&mut &chunk[..]) else { panic!("no line") };
+        assert_eq!(line.as_ptr(), chunk.as_ptr());
+    }
+
+    #[test]
+    fn the_buffer_is_released_after_a_huge_line() {
+        let mut framer = LineFramer::new(usize::MAX);
+        assert_eq!(framer.next_line(&mut &vec![b'x'; 8 * RETAINED_BYTES][..]), None);
+        assert!(framer.next_line(&mut &b"\n"[..]).is_some());
+        assert_eq!(framer.next_line(&mut &b""[..]), None);
+        assert!(framer.partial.capacity() <= RETAINED_BYTES);
+    }
+}
