@@ -2,5 +2,9 @@
 //!
 //! Bytes flow one way: pipe -> `stream` -> `events` -> `binding`.
 
+pub mod agent;
+pub mod binding;
 pub mod events;
+pub mod evidence;
+pub mod shell;
 pub mod stream;

@@ -1,0 +1,1 @@
+//! Private homes and sandbox settings for both CLIs.

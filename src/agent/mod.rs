@@ -1,0 +1,3 @@
+//! Drives the agent CLIs: command lines, isolation, single runs and live sessions.
+
+pub mod isolation;

@@ -1,0 +1,1 @@
+//! Agent runs, sessions and summaries.

@@ -1,0 +1,1 @@
+//! What `hostrun/h2a` needs natively.

@@ -1,0 +1,1 @@
+//! Isolation options and private homes.

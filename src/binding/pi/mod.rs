@@ -1,0 +1,1 @@
+//! What `hostrun/pi` needs natively.

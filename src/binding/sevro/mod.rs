@@ -1,0 +1,1 @@
+//! What `hostrun/sevro` needs natively.

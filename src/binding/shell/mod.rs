@@ -1,0 +1,1 @@
+//! The shell, its jobs, and command hooks.

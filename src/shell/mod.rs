@@ -1,0 +1,1 @@
+//! Shell state, background jobs and command hooks.
