@@ -1,11 +1,11 @@
 //! Reads one agent's output, line by line.
 
 use super::claude::Claude;
-use super::codex;
+use super::codex::{self, AppServer};
 use super::event::{Event, EventFilter};
 use super::json::{Json, parse};
-use super::summary::{Agent, Summary, Usage};
-use super::tally::{Progress, Tally};
+use super::summary::{Agent, Failure, Summary, Usage};
+use super::tally::{Progress, Tally, Turn};
 use super::verdict::{self, Circumstances};
 use crate::stream::escapes;
 use crate::stream::lines::{self, Line, LineFramer};
@@ -28,6 +28,7 @@ pub enum FrameKind {
 enum Dialect {
     Claude(Claude),
     Codex,
+    AppServer(AppServer),
 }
 
 /// Turns lines into events and a summary, in memory that does not grow with the stream.
@@ -44,6 +45,11 @@ impl Reader {
         reader.set_agent(agent);
         reader.set_filter(filter);
         reader
+    }
+
+    /// Reads `codex app-server`, following the first thread that it starts or resumes.
+    pub fn of_app_server(filter: EventFilter) -> Self {
+        Self { dialect: Dialect::AppServer(AppServer::default()), ..Self::new(Agent::Codex, filter) }
     }
 
     pub(super) fn set_agent(&mut self, agent: Agent) {
@@ -97,6 +103,11 @@ impl Reader {
         self.tally.warn(message);
     }
 
+    /// Ends a turn that will get no terminal frame, because the CLI refused or dropped its prompt.
+    pub fn fail_turn(&mut self, failure: Failure) {
+        self.tally.end_turn(Some(failure));
+    }
+
     /// The events since the last call.
     pub fn take_events(&mut self) -> Vec<Event> {
         std::mem::take(&mut self.tally.events)
@@ -110,14 +121,19 @@ impl Reader {
         self.tally.usage
     }
 
+    /// What the latest turn used, if its terminal frame said so.
+    pub fn turn_usage(&self) -> Option<Usage> {
+        self.tally.turn_usage
+    }
+
     pub fn progress(&self) -> Progress {
+        let claude = if let Dialect::Claude(claude) = &self.dialect { Some(claude) } else { None };
         Progress {
+            turn_running: matches!(self.tally.turn, Turn::Running),
             turn_ended: self.tally.turn_has_ended(),
+            turn_may_follow: claude.is_some_and(Claude::turn_may_follow),
             in_tool_call: self.tally.tool_calls.any_open(),
-            background_tasks: match &self.dialect {
-                Dialect::Claude(claude) => claude.background_tasks(),
-                Dialect::Codex => 0,
-            },
+            background_tasks: claude.map_or(0, Claude::background_tasks),
             tool_calls: self.tally.tool_calls.count(),
             frames: self.tally.counts.events,
         }
@@ -130,7 +146,7 @@ impl Reader {
                 claude.mark_unfinished_tasks(&mut self.tally);
                 Agent::Claude
             }
-            Dialect::Codex => Agent::Codex,
+            Dialect::Codex | Dialect::AppServer(_) => Agent::Codex,
         };
         verdict::summarize(agent, self.tally.turn_over(), circumstances)
     }
@@ -142,6 +158,7 @@ impl Reader {
         let kind = match &mut self.dialect {
             Dialect::Claude(claude) => claude.read(line, &mut self.tally),
             Dialect::Codex => codex::read(line, &mut self.tally),
+            Dialect::AppServer(server) => server.read(line, &mut self.tally),
         }?;
         self.tally.counts.events += 1;
         if kind == FrameKind::Unknown {

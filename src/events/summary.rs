@@ -59,6 +59,10 @@ impl Failure {
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
     }
+
+    pub fn interrupted() -> Self {
+        Self::new(FailureKind::Interrupted, "the turn was interrupted")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

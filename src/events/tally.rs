@@ -30,9 +30,13 @@ pub enum Turn {
 
 /// What a supervisor needs to know in order to keep time.
 #[derive(Clone, Copy, Debug)]
+#[allow(clippy::struct_excessive_bools, reason = "they are separate observations")]
 pub struct Progress {
+    pub turn_running: bool,
     /// The latest turn has its terminal frame.
     pub turn_ended: bool,
+    /// The CLI may begin another turn unasked, to tell the model that a background task has ended.
+    pub turn_may_follow: bool,
     pub in_tool_call: bool,
     pub background_tasks: usize,
     pub tool_calls: u64,
@@ -50,6 +54,7 @@ pub struct Tally {
     answer: String,
     pub structured_output: Option<Box<RawValue>>,
     pub usage: Option<Usage>,
+    pub turn_usage: Option<Usage>,
     pub tool_calls: ToolCalls,
     pub warnings: Vec<String>,
     pub unlisted_warnings: u64,

@@ -86,6 +86,10 @@ impl Claude {
         self.tasks.in_background()
     }
 
+    pub fn turn_may_follow(&self) -> bool {
+        self.tasks.turn_may_follow()
+    }
+
     pub fn mark_unfinished_tasks(&self, tally: &mut Tally) {
         self.tasks.mark_unfinished(tally);
     }

@@ -22,12 +22,14 @@ shape! {
         permission_denials: Json<'a>,
         total_cost_usd: Json<'a>,
         model_usage = "modelUsage": Json<'a>,
+        model_usage_since_last_result: Json<'a>,
     }
     struct ModelUsage<'a> {
         input = "inputTokens": Json<'a>,
         output = "outputTokens": Json<'a>,
         cache_read = "cacheReadInputTokens": Json<'a>,
         cache_write = "cacheCreationInputTokens": Json<'a>,
+        cost = "costUSD": Json<'a>,
     }
     struct Denial<'a> { tool_use_id: Json<'a> }
 }
@@ -43,10 +45,9 @@ pub fn read(line: &str, api_error: Option<FailureKind>, tally: &mut Tally) {
     }
     // An error before any turn reports zeros and an id that names no conversation. Neither is news.
     if failure.is_none() || frame.num_turns.count() != Some(0) {
-        tally.usage = total_usage(frame.model_usage).map(|usage| Usage {
-            cost_usd: frame.total_cost_usd.number().filter(|cost| cost.is_finite() && *cost >= 0.0),
-            ..usage
-        });
+        tally.usage =
+            total_usage(frame.model_usage).map(|usage| Usage { cost_usd: cost(frame.total_cost_usd), ..usage });
+        tally.turn_usage = total_usage(frame.model_usage_since_last_result);
         if let Some(id) = frame.session_id.text() {
             tally.session_id = Some(clip(&id, MAX_NAME_BYTES).to_owned());
         }
@@ -90,7 +91,7 @@ fn failure_kind(frame: &ResultFrame, api_error: Option<FailureKind>, turn: &Turn
 fn describe(frame: &ResultFrame, kind: FailureKind) -> String {
     if kind == FailureKind::Interrupted {
         // The CLI's own text is a line of internal diagnostics.
-        return "the turn was interrupted".to_owned();
+        return Failure::interrupted().message;
     }
     let mut message = frame.result.string().unwrap_or_default();
     frame.errors.for_each_element(|error| {
@@ -105,13 +106,18 @@ fn describe(frame: &ResultFrame, kind: FailureKind) -> String {
 
 /// `modelUsage` is the conversation's total, subagents and resumed turns included. `usage` is neither.
 fn total_usage(by_model: Json) -> Option<Usage> {
-    let mut total = by_model.is_object().then(Usage::default);
+    let mut total = by_model.is_object().then(|| Usage { cost_usd: Some(0.0), ..Usage::default() });
     by_model.for_each_entry(|_, model| {
-        total = total
-            .zip(model.read::<Option<ModelUsage>>())
-            .and_then(|(sum, model)| Some(sum.plus_tokens(tokens(&model)?)));
+        total = total.zip(model.read::<Option<ModelUsage>>()).and_then(|(sum, model)| {
+            let cost_usd = sum.cost_usd.zip(cost(model.cost)).map(|(sum, cost)| sum + cost);
+            Some(Usage { cost_usd, ..sum.plus_tokens(tokens(&model)?) })
+        });
     });
     total
+}
+
+fn cost(dollars: Json) -> Option<f64> {
+    dollars.number().filter(|cost| cost.is_finite() && *cost >= 0.0)
 }
 
 fn tokens(model: &ModelUsage) -> Option<Usage> {

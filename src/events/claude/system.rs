@@ -8,12 +8,16 @@ use crate::events::tally::Tally;
 shape! {
     struct Init<'a> { session_id: Json<'a>, model: Json<'a>, claude_code_version: Json<'a>, plugin_errors: Json<'a> }
     struct Retry<'a> { attempt: Json<'a>, max_retries: Json<'a>, error: Json<'a>, error_status: Json<'a> }
+    struct State<'a> { state: Json<'a> }
     struct Notice<'a> { level: Json<'a>, content: Json<'a>, message: Json<'a> }
 }
 
 pub fn read(subtype: &str, line: &str, tasks: &mut Tasks, tally: &mut Tally) -> FrameKind {
     match subtype {
-        "init" => read_init(&fields_of(line), tally),
+        "init" => {
+            tasks.turn_began();
+            read_init(&fields_of(line), tally);
+        }
         "api_retry" => tally.retry(&describe_retry(&fields_of(line))),
         "informational" => {
             let notice: Notice = fields_of(line);
@@ -24,7 +28,11 @@ pub fn read(subtype: &str, line: &str, tasks: &mut Tasks, tally: &mut Tally) -> 
         "task_started" => tasks.start(&fields_of(line)),
         "task_notification" => tasks.end(&fields_of(line), tally),
         "background_tasks_changed" => tasks.replace_background(&fields_of(line)),
-        "session_state_changed" => return FrameKind::Control,
+        "session_state_changed" => {
+            tasks.set_busy(!fields_of::<State>(line).state.is("idle"));
+            return FrameKind::Control;
+        }
+        "session_writes_lost" => tally.warn("the disk was full, so the conversation was not saved whole"),
         "status"
         | "thinking_tokens"
         | "permission_denied"
@@ -34,6 +42,7 @@ pub fn read(subtype: &str, line: &str, tasks: &mut Tasks, tally: &mut Tally) -> 
         | "hook_progress"
         | "hook_response"
         | "compact_boundary"
+        | "commands_changed"
         | "notification"
         | "model_refusal_no_fallback" => {}
         _ => return FrameKind::Unknown,

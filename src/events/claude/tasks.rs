@@ -14,11 +14,19 @@ shape! {
         is_backgrounded: Json<'a>,
         status: Json<'a>,
         tasks: Json<'a>,
+        /// A watcher of the CLI's own, which never ends and which nobody waits for.
+        ambient: Json<'a>,
     }
 }
 
 #[derive(Debug, Default)]
-pub struct Tasks(Vec<Task>);
+pub struct Tasks {
+    tasks: Vec<Task>,
+    /// A task has ended, and no turn has begun since.
+    unreported: bool,
+    /// The CLI's own word on whether it has work left, which it gives only when asked to.
+    busy: bool,
+}
 
 #[derive(Debug)]
 struct Task {
@@ -29,42 +37,59 @@ struct Task {
 
 impl Tasks {
     pub fn in_background(&self) -> usize {
-        self.0.iter().filter(|task| task.in_background).count()
+        self.tasks.iter().filter(|task| task.in_background).count()
+    }
+
+    pub fn turn_may_follow(&self) -> bool {
+        self.unreported || self.busy
+    }
+
+    pub fn turn_began(&mut self) {
+        self.unreported = false;
+    }
+
+    pub fn set_busy(&mut self, busy: bool) {
+        self.busy = busy;
+        self.unreported &= busy;
     }
 
     pub fn start(&mut self, frame: &TaskFrame) {
         let task = self.find_or_add(frame.task_id);
         task.tool_call_id = short(frame.tool_use_id);
-        task.in_background = frame.is_backgrounded.bool() != Some(false);
+        task.in_background = frame.is_backgrounded.bool() != Some(false) && frame.ambient.bool() != Some(true);
     }
 
     /// The call that started a background task succeeded at once. How the task ended is its true status.
     pub fn end(&mut self, frame: &TaskFrame, tally: &mut Tally) {
         let id = short(frame.task_id).unwrap_or_default();
-        let Some(index) = self.0.iter().position(|task| task.id == id) else { return };
+        let Some(index) = self.tasks.iter().position(|task| task.id == id) else { return };
         let status = match frame.status.text().as_deref() {
             Some("failed") => ToolStatus::Failed,
             Some("stopped" | "killed") => ToolStatus::Unfinished,
             _ => ToolStatus::Completed,
         };
-        if let Some(call) = self.0.remove(index).tool_call_id {
+        let task = self.tasks.remove(index);
+        self.unreported |= task.in_background;
+        if let Some(call) = task.tool_call_id {
             tally.tool_calls.revise(&call, status);
         }
     }
 
     /// The CLI's own list of what is in the background overrules what we inferred.
     pub fn replace_background(&mut self, frame: &TaskFrame) {
-        for task in &mut self.0 {
+        let before = self.in_background();
+        for task in &mut self.tasks {
             task.in_background = false;
         }
         frame.tasks.for_each_element(|task| {
             let task = task.read::<Option<TaskFrame>>().unwrap_or_default();
-            self.find_or_add(task.task_id).in_background = true;
+            self.find_or_add(task.task_id).in_background = task.ambient.bool() != Some(true);
         });
+        self.unreported |= self.in_background() < before;
     }
 
     pub fn mark_unfinished(&self, tally: &mut Tally) {
-        for task in self.0.iter().filter(|task| task.in_background) {
+        for task in self.tasks.iter().filter(|task| task.in_background) {
             if let Some(call) = &task.tool_call_id {
                 tally.tool_calls.revise(call, ToolStatus::Unfinished);
             }
@@ -74,14 +99,14 @@ impl Tasks {
 
     fn find_or_add(&mut self, id: Json) -> &mut Task {
         let id = short(id).unwrap_or_default();
-        let index = self.0.iter().position(|task| task.id == id).unwrap_or_else(|| {
-            if self.0.len() == MAX_TASKS {
-                self.0.remove(0);
+        let index = self.tasks.iter().position(|task| task.id == id).unwrap_or_else(|| {
+            if self.tasks.len() == MAX_TASKS {
+                self.tasks.remove(0);
             }
-            self.0.push(Task { id, tool_call_id: None, in_background: false });
-            self.0.len() - 1
+            self.tasks.push(Task { id, tool_call_id: None, in_background: false });
+            self.tasks.len() - 1
         });
-        &mut self.0[index]
+        &mut self.tasks[index]
     }
 }
 

@@ -29,6 +29,10 @@ shape! {
         error: Json<'a>,
         query: Json<'a>,
         prompt: Json<'a>,
+        /// This field and the next two are app-server's.
+        summary: Json<'a>,
+        app_output = "aggregatedOutput": Json<'a>,
+        app_exit_code = "exitCode": Json<'a>,
     }
     struct McpResult<'a> { content: Json<'a> }
 }
@@ -56,7 +60,10 @@ pub fn read_as(kind: &str, item: &Item, stage: Stage, tally: &mut Tally) -> Fram
                 tally.propose_answer(item.text);
             }
         }
-        ("reasoning", Stage::Completed) => tally.reasoning(item.text, Json::default()),
+        ("reasoning", Stage::Completed) => {
+            tally.reasoning(item.text, Json::default());
+            item.summary.for_each_element(|part| tally.reasoning(part, Json::default()));
+        }
         // An item of this type is a warning, not a failed turn.
         ("error", Stage::Completed) => tally.warn(&item.message.text().unwrap_or_default()),
         ("agent_message" | "reasoning" | "error" | "todo_list", _) => {}
@@ -86,10 +93,10 @@ fn status(name: &str, item: &Item) -> ToolStatus {
     match item.status.text().as_deref() {
         Some("declined") => ToolStatus::Denied,
         Some("failed") => ToolStatus::Failed,
-        Some("in_progress" | "inProgress") => ToolStatus::Unfinished,
+        Some("in_progress" | "inProgress" | "interrupted") => ToolStatus::Unfinished,
         _ if name != "command_execution" => ToolStatus::Completed,
         // An abandoned command is marked as completed, with a null exit code.
-        _ => match item.exit_code.number() {
+        _ => match item.exit_code.number().or(item.app_exit_code.number()) {
             Some(0.0) => ToolStatus::Completed,
             Some(_) => ToolStatus::Failed,
             None => ToolStatus::Unfinished,
@@ -98,7 +105,7 @@ fn status(name: &str, item: &Item) -> ToolStatus {
 }
 
 /// An item mixes a call's input with its state and its output. These fields are the input.
-pub fn input(item: &Item) -> Option<Box<RawValue>> {
+fn input(item: &Item) -> Option<Box<RawValue>> {
     let fields = [
         ("command", item.command),
         ("changes", item.changes),
@@ -113,5 +120,6 @@ pub fn input(item: &Item) -> Option<Box<RawValue>> {
 
 fn output(item: &Item) -> String {
     let mcp_text = || item.result.read::<Option<McpResult>>().map(|result| content_text(result.content));
-    item.aggregated_output.string().or_else(|| error_message(item.error)).or_else(mcp_text).unwrap_or_default()
+    let printed = item.aggregated_output.string().or_else(|| item.app_output.string());
+    printed.or_else(|| error_message(item.error)).or_else(mcp_text).unwrap_or_default()
 }

@@ -1,11 +1,13 @@
 //! The frames of `codex exec --json`.
 
+mod app_server;
 mod item;
 
 use super::json::{Json, parse, shape};
 use super::reader::FrameKind;
 use super::summary::{Failure, FailureKind, Usage};
 use super::tally::Tally;
+pub use app_server::AppServer;
 use item::{Item, Stage};
 
 shape! {
