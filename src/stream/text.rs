@@ -1,0 +1,48 @@
+//! Decodes a pipe's chunks as they arrive, without breaking a character that two reads share.
+
+use super::lines;
+
+/// The longest beginning that a UTF-8 character can have without being whole.
+const MAX_UNFINISHED_BYTES: usize = 3;
+
+/// Gives, over all chunks, the text that decoding the whole stream would give, with U+FFFD for what is not UTF-8.
+#[derive(Debug, Default)]
+pub struct TextDecoder {
+    unfinished: Vec<u8>,
+}
+
+impl TextDecoder {
+    pub fn push(&mut self, chunk: &[u8]) -> String {
+        let mut bytes = std::mem::take(&mut self.unfinished);
+        bytes.extend_from_slice(chunk);
+        let tail = bytes.len().saturating_sub(MAX_UNFINISHED_BYTES)..bytes.len();
+        if let Some(start) = tail.into_iter().find(|start| is_unfinished(&bytes[*start..])) {
+            self.unfinished = bytes.split_off(start);
+        }
+        String::from_utf8(bytes).unwrap_or_else(|invalid| lines::decode(invalid.as_bytes()).into_owned())
+    }
+
+    /// Ends the stream. A character that was cut short becomes U+FFFD.
+    pub fn finish(&mut self) -> String {
+        lines::decode(&std::mem::take(&mut self.unfinished)).into_owned()
+    }
+}
+
+fn is_unfinished(bytes: &[u8]) -> bool {
+    std::str::from_utf8(bytes).is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_chunk_size_gives_the_text_of_the_whole() {
+        let stream = ["aé€🎉".as_bytes(), b"\xff\xe2\x82x\xf0\x9f\xe2\x82\xac\x80\xf0\x9f\x8e"].concat();
+        for size in 1..=stream.len() {
+            let mut decoder = TextDecoder::default();
+            let text: String = stream.chunks(size).map(|chunk| decoder.push(chunk)).collect();
+            assert_eq!(text + &decoder.finish(), String::from_utf8_lossy(&stream), "chunks of {size}");
+        }
+    }
+}
