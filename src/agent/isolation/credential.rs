@@ -1,0 +1,95 @@
+//! A CLI's login, on its way into a private home.
+
+use std::fs::OpenOptions;
+use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use super::{IsolationError, write_private_file};
+
+pub const MAX_CREDENTIAL_BYTES: usize = 1024 * 1024;
+
+/// Has no `Debug`, so that it cannot be printed by accident.
+pub struct Credential {
+    bytes: Vec<u8>,
+    origin: String,
+}
+
+impl Credential {
+    pub fn read(path: &Path) -> Result<Self, IsolationError> {
+        let origin = format!("file {}", path.display());
+        match read_regular_file(path, MAX_CREDENTIAL_BYTES + 1) {
+            Ok(bytes) => Self::from_bytes(bytes, origin),
+            Err(cause) => Err(IsolationError::CredentialUnreadable { origin, cause }),
+        }
+    }
+
+    /// `origin` completes "the credential …" in errors.
+    pub fn from_bytes(bytes: Vec<u8>, origin: String) -> Result<Self, IsolationError> {
+        if bytes.len() > MAX_CREDENTIAL_BYTES {
+            Err(IsolationError::CredentialOversized { origin })
+        } else if bytes.trim_ascii().is_empty() {
+            Err(IsolationError::CredentialBlank { origin })
+        } else {
+            Ok(Self { bytes, origin })
+        }
+    }
+
+    /// Writes the copy, as a new file with mode 0600.
+    pub fn stage(&self, path: &Path) -> Result<(), IsolationError> {
+        write_private_file(path, self.json())
+    }
+
+    /// The keys and tokens in it. A credential that is not JSON is refused: Codex would call the API without one.
+    pub fn secrets(&self) -> Result<Vec<String>, IsolationError> {
+        // The parser's own message can quote the text.
+        let fields: Map<String, Value> = serde_json::from_slice(self.json())
+            .map_err(|_| IsolationError::CredentialMalformed { origin: self.origin.clone() })?;
+        let mut secrets = Vec::new();
+        collect_secrets(&fields, &mut secrets);
+        Ok(secrets)
+    }
+
+    /// Some editors put a byte order mark first, which the CLIs do not skip.
+    fn json(&self) -> &[u8] {
+        self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes)
+    }
+}
+
+/// Reads at most `limit` bytes, and does not wait for a writer if the path is a FIFO.
+pub fn read_regular_file(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    if !file.metadata()?.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    file.take(limit as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn collect_secrets(fields: &Map<String, Value>, secrets: &mut Vec<String>) {
+    for (name, value) in fields {
+        let name = name.to_ascii_lowercase();
+        match value {
+            Value::Object(fields) => collect_secrets(fields, secrets),
+            Value::String(text) if ["key", "token", "secret"].iter().any(|word| name.ends_with(word)) => {
+                secrets.push(text.clone());
+            }
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_and_tokens_are_secret_and_the_other_fields_are_not() {
+        let text = r#"{"auth_mode":"chatgpt","OPENAI_API_KEY":"k","tokens":{"access_token":"a","account_id":"i"}}"#;
+        let credential = Credential::from_bytes(format!("\u{feff}{text}\r\n").into(), String::new()).unwrap();
+        assert_eq!(credential.secrets().unwrap(), ["k", "a"]);
+    }
+}

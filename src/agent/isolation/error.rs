@@ -1,0 +1,59 @@
+//! Why a run cannot be isolated. Each of these is found before the CLI starts.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::credential::MAX_CREDENTIAL_BYTES;
+
+#[derive(Debug, thiserror::Error)]
+pub enum IsolationError {
+    #[error("the credential {origin} cannot be read: {cause}")]
+    CredentialUnreadable { origin: String, cause: io::Error },
+    #[error("the credential {origin} is larger than {MAX_CREDENTIAL_BYTES} bytes")]
+    CredentialOversized { origin: String },
+    #[error("the credential {origin} is empty")]
+    CredentialBlank { origin: String },
+    #[error("the credential {origin} is not a JSON object")]
+    CredentialMalformed { origin: String },
+    #[error("{role} {path:?} cannot be resolved: {cause}")]
+    Unresolved { role: &'static str, path: PathBuf, cause: io::Error },
+    #[error("the path {path:?} cannot be written as a sandbox rule: it {flaw}")]
+    NotLiteral { path: PathBuf, flaw: &'static str },
+    #[error("{role} {path:?} is hidden from tools, but holds {needed} {needed_path:?}")]
+    HidesNeeded { role: &'static str, path: PathBuf, needed: &'static str, needed_path: PathBuf },
+    #[error("isolation.env cannot set {0}, which isolation sets itself")]
+    ReservedVariable(String),
+    #[error("resume with isolation needs isolation.stateDir, the same folder as in the conversation's first run")]
+    ResumeWithoutState,
+    #[error(
+        "Claude's sandbox needs bubblewrap and socat, and PATH has no {0} (on Debian: apt install bubblewrap socat)"
+    )]
+    SandboxMissing(&'static str),
+    #[error(
+        "no temporary folder lies outside the workspace and the protected paths: set TMPDIR to one, with a short path"
+    )]
+    NoTemporaryFolder,
+    #[error("{0:?} is not a folder that only this user can enter: remove it, or set TMPDIR")]
+    ForeignFolder(PathBuf),
+    #[error("cannot create {path:?}: {cause}")]
+    Create { path: PathBuf, cause: io::Error },
+}
+
+impl IsolationError {
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::CredentialUnreadable { .. }
+            | Self::CredentialOversized { .. }
+            | Self::CredentialBlank { .. }
+            | Self::CredentialMalformed { .. } => "BAD_CREDENTIAL",
+            Self::Unresolved { .. }
+            | Self::NotLiteral { .. }
+            | Self::HidesNeeded { .. }
+            | Self::ReservedVariable(_)
+            | Self::ResumeWithoutState => "INVALID_OPTION",
+            Self::SandboxMissing(_) | Self::NoTemporaryFolder | Self::ForeignFolder(_) | Self::Create { .. } => {
+                "SANDBOX_UNAVAILABLE"
+            }
+        }
+    }
+}
