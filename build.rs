@@ -1,3 +1,49 @@
+//! Compiles the keeper, which the addon embeds, for the addon's own target.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+/// A static program without libc or start files: it starts in a fraction of the time of one that has them.
+const KEEPER_FLAGS: [&str; 10] = [
+    "--edition=2024",
+    "--crate-name=hostrun_keeper",
+    "-Cpanic=abort",
+    "-Copt-level=s",
+    "-Clto",
+    "-Cstrip=symbols",
+    "-Crelocation-model=static",
+    "-Clink-arg=-nostartfiles",
+    "-Clink-arg=-nostdlib",
+    "-Clink-arg=-static",
+];
+
 fn main() {
     napi_build::setup();
+    println!("cargo::rerun-if-changed=src/keeper");
+    if variable("CARGO_CFG_TARGET_OS") == "linux" {
+        compile_keeper();
+    }
+}
+
+fn compile_keeper() {
+    // Under `cargo clippy` the wrapper is Clippy's driver, so the keeper is linted with the rest.
+    let mut rustc = match env::var("RUSTC_WORKSPACE_WRAPPER") {
+        Ok(wrapper) if !wrapper.is_empty() => {
+            let mut wrapped = Command::new(wrapper);
+            wrapped.arg(variable("RUSTC")).args(["-Wclippy::pedantic", "-Wclippy::undocumented_unsafe_blocks"]);
+            wrapped
+        }
+        _ => Command::new(variable("RUSTC")),
+    };
+    if let Ok(linker) = env::var("RUSTC_LINKER") {
+        rustc.arg(format!("-Clinker={linker}"));
+    }
+    let output = PathBuf::from(variable("OUT_DIR")).join("hostrun-keeper");
+    rustc.args(KEEPER_FLAGS).args(["--target", &variable("TARGET"), "src/keeper/main.rs", "-o"]).arg(output);
+    assert!(rustc.status().expect("rustc should start").success(), "the keeper did not compile");
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("cargo should set {name}"))
 }

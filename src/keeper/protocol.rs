@@ -1,0 +1,116 @@
+//! What the host and the keeper say over the lifeline. Both compile this file.
+
+pub const MESSAGE_BYTES: usize = WORDS * 8;
+const WORDS: usize = 5;
+
+pub type Message = [u8; MESSAGE_BYTES];
+
+/// From the host. A lifeline that closes means `Stop`, with SIGTERM and the grace given at the start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// Sends `signal` to the whole tree, and SIGKILL after the grace. A later order can only shorten the grace.
+    Stop { signal: i32, grace_ms: i64 },
+    /// Signals the command alone.
+    Signal(i32),
+    /// Answered with `Obeyed`.
+    Pause,
+    /// Answered with `Obeyed`.
+    Resume,
+}
+
+/// From the keeper.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Report {
+    Started { pid: i32 },
+    NotStarted { step: Step, errno: i32 },
+    /// The command has ended and others of its tree live on. Without others, only `Ended` is sent.
+    Exited { wait_status: i32 },
+    Obeyed,
+    /// The tree is gone.
+    Ended { wait_status: i32, killed: i32, usage: Usage },
+}
+
+/// Where a start failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// The system refuses something that the keeper itself needs.
+    Keeper,
+    Fork,
+    Cgroup,
+    Exec,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub user_micros: i64,
+    pub system_micros: i64,
+    pub max_rss_bytes: i64,
+}
+
+impl Order {
+    pub fn encode(self) -> Message {
+        match self {
+            Self::Stop { signal, grace_ms } => pack(1, signal, 0, &[grace_ms]),
+            Self::Signal(signal) => pack(2, signal, 0, &[]),
+            Self::Pause => pack(3, 0, 0, &[]),
+            Self::Resume => pack(4, 0, 0, &[]),
+        }
+    }
+
+    pub fn decode(message: &Message) -> Option<Self> {
+        let (tag, signal, _, [grace_ms, ..]) = unpack(message);
+        Some(match tag {
+            1 => Self::Stop { signal, grace_ms },
+            2 => Self::Signal(signal),
+            3 => Self::Pause,
+            4 => Self::Resume,
+            _ => return None,
+        })
+    }
+}
+
+impl Report {
+    pub fn encode(self) -> Message {
+        match self {
+            Self::Started { pid } => pack(1, pid, 0, &[]),
+            Self::NotStarted { step, errno } => pack(2, errno, step as i32, &[]),
+            Self::Exited { wait_status } => pack(3, wait_status, 0, &[]),
+            Self::Obeyed => pack(4, 0, 0, &[]),
+            Self::Ended { wait_status, killed, usage } => {
+                pack(5, wait_status, killed, &[usage.user_micros, usage.system_micros, usage.max_rss_bytes])
+            }
+        }
+    }
+
+    pub fn decode(message: &Message) -> Option<Self> {
+        let (tag, first, second, [user_micros, system_micros, max_rss_bytes]) = unpack(message);
+        let step = [Step::Keeper, Step::Fork, Step::Cgroup, Step::Exec].into_iter().find(|step| *step as i32 == second);
+        let usage = Usage { user_micros, system_micros, max_rss_bytes };
+        Some(match tag {
+            1 => Self::Started { pid: first },
+            2 => Self::NotStarted { step: step?, errno: first },
+            3 => Self::Exited { wait_status: first },
+            4 => Self::Obeyed,
+            5 => Self::Ended { wait_status: first, killed: second, usage },
+            _ => return None,
+        })
+    }
+}
+
+/// A tag, two small numbers and up to three large ones.
+fn pack(tag: u8, first: i32, second: i32, large: &[i64]) -> Message {
+    let mut message = [0; MESSAGE_BYTES];
+    message[0] = tag;
+    message[8..12].copy_from_slice(&first.to_ne_bytes());
+    message[12..16].copy_from_slice(&second.to_ne_bytes());
+    for (word, number) in message[16..].as_chunks_mut().0.iter_mut().zip(large) {
+        *word = number.to_ne_bytes();
+    }
+    message
+}
+
+fn unpack(message: &Message) -> (u8, i32, i32, [i64; 3]) {
+    let small = |index: usize| i32::from_ne_bytes(message.as_chunks().0[index]);
+    let large = |index: usize| i64::from_ne_bytes(message.as_chunks().0[index]);
+    (message[0], small(2), small(3), [large(2), large(3), large(4)])
+}

@@ -1,0 +1,70 @@
+//! The arm64 system call convention and numbers.
+
+use core::arch::{asm, naked_asm};
+
+#[derive(Clone, Copy)]
+pub enum Call {
+    Chdir = 49,
+    ClockGetTime = 113,
+    Clone = 220,
+    Close = 57,
+    Execve = 221,
+    ExitGroup = 94,
+    Fcntl = 25,
+    GetDents = 61,
+    GetPid = 172,
+    GetRusage = 165,
+    Kill = 129,
+    OpenAt = 56,
+    PidfdSendSignal = 424,
+    Ppoll = 73,
+    Prctl = 167,
+    Read = 63,
+    SetSid = 157,
+    SignalFd = 74,
+    SigProcMask = 135,
+    UnlinkAt = 35,
+    Wait4 = 260,
+    Write = 64,
+}
+
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+extern "C" fn _start() -> ! {
+    naked_asm!("mov x0, sp", "bl {enter}", enter = sym super::startup::enter)
+}
+
+/// # Safety
+/// The arguments must be valid for the call.
+pub unsafe fn syscall(call: Call, arguments: [usize; 5]) -> isize {
+    let result;
+    // SAFETY: the kernel changes only x0, and the memory that the caller vouches for.
+    unsafe {
+        asm!(
+            "svc 0",
+            in("x8") call as usize,
+            inlateout("x0") arguments[0] => result,
+            in("x1") arguments[1], in("x2") arguments[2], in("x3") arguments[3], in("x4") arguments[4],
+            options(nostack),
+        );
+    }
+    result
+}
+
+/// Makes a process that calls `entry(argument)` on the given stack.
+///
+/// # Safety
+/// The stack must be 16-byte aligned and unused, and `entry` must be a C function that never returns.
+pub unsafe fn clone(flags: usize, stack_top: usize, entry: usize, argument: usize) -> isize {
+    let result;
+    // SAFETY: only the parent leaves this block, so no frame of ours is run twice.
+    unsafe {
+        asm!(
+            "svc 0", "cbnz x0, 2f", "mov x0, x10", "blr x9", "2:",
+            in("x8") Call::Clone as usize,
+            inlateout("x0") flags => result,
+            in("x1") stack_top, in("x9") entry, in("x10") argument,
+        );
+    }
+    result
+}

@@ -1,0 +1,165 @@
+//! The system calls that the keeper makes, behind safe functions. All of its `unsafe` is in this folder.
+#![allow(
+    clippy::cast_possible_truncation,
+    clippy::cast_possible_wrap,
+    clippy::cast_sign_loss,
+    reason = "every argument and result of a system call travels in a register"
+)]
+
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+mod arch;
+mod fd;
+mod startup;
+
+use core::ffi::CStr;
+
+use crate::protocol::Usage;
+use arch::Call;
+pub use fd::{Fd, close_on_exec, wait_readable};
+pub use startup::Startup;
+
+pub const SIGHUP: i32 = 1;
+pub const SIGINT: i32 = 2;
+pub const SIGKILL: i32 = 9;
+pub const SIGTERM: i32 = 15;
+pub const SIGCHLD: i32 = 17;
+pub const SIGCONT: i32 = 18;
+pub const SIGSTOP: i32 = 19;
+
+pub const ESRCH: Errno = Errno(3);
+const ECHILD: Errno = Errno(10);
+
+const SIGNAL_SET_BYTES: usize = 8;
+const WNOHANG: usize = 1;
+/// Waits for children with any exit signal.
+const WALL: usize = 0x4000_0000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Errno(pub i32);
+
+/// # Safety
+/// Each argument that the call takes as an address must be valid for what the call does with it.
+unsafe fn call<const N: usize>(call: Call, given: [usize; N]) -> Result<usize, Errno> {
+    let arguments = core::array::from_fn(|index| given.get(index).copied().unwrap_or(0));
+    // SAFETY: the caller vouches for the arguments.
+    checked(unsafe { arch::syscall(call, arguments) })
+}
+
+fn checked(result: isize) -> Result<usize, Errno> {
+    usize::try_from(result).map_err(|_| Errno(-result as i32))
+}
+
+pub fn exit(code: i32) -> ! {
+    loop {
+        // SAFETY: takes no address.
+        let _ = unsafe { call(Call::ExitGroup, [code as usize]) };
+    }
+}
+
+pub fn own_pid() -> i32 {
+    // SAFETY: takes no address.
+    unsafe { call(Call::GetPid, []) }.unwrap_or_default() as i32
+}
+
+pub fn become_subreaper() -> Result<(), Errno> {
+    const PR_SET_CHILD_SUBREAPER: usize = 36;
+    // SAFETY: takes no address.
+    unsafe { call(Call::Prctl, [PR_SET_CHILD_SUBREAPER, 1]) }.map(drop)
+}
+
+pub fn set_name(name: &CStr) {
+    const PR_SET_NAME: usize = 15;
+    // SAFETY: reads a terminated string.
+    let _ = unsafe { call(Call::Prctl, [PR_SET_NAME, name.as_ptr() as usize]) };
+}
+
+pub fn change_directory(path: &CStr) {
+    // SAFETY: reads a terminated string.
+    let _ = unsafe { call(Call::Chdir, [path.as_ptr() as usize]) };
+}
+
+pub fn lead_new_session() -> Result<(), Errno> {
+    // SAFETY: takes no address.
+    unsafe { call(Call::SetSid, []) }.map(drop)
+}
+
+/// Blocks every signal, or none.
+pub fn block_signals(block: bool) -> Result<(), Errno> {
+    const SIG_SETMASK: usize = 2;
+    let mask = if block { u64::MAX } else { 0 };
+    // SAFETY: reads one signal set.
+    unsafe { call(Call::SigProcMask, [SIG_SETMASK, &raw const mask as usize, 0, SIGNAL_SET_BYTES]) }.map(drop)
+}
+
+pub fn signal_pid(pid: i32, signal: i32) {
+    if pid > 1 {
+        // SAFETY: takes no address.
+        let _ = unsafe { call(Call::Kill, [pid as usize, signal as usize]) };
+    }
+}
+
+pub fn now_ms() -> i64 {
+    const CLOCK_MONOTONIC: usize = 1;
+    let mut time = [0_i64; 2];
+    // SAFETY: writes one timespec, which is two 64-bit numbers.
+    let _ = unsafe { call(Call::ClockGetTime, [CLOCK_MONOTONIC, &raw mut time as usize]) };
+    let [seconds, nanos] = time;
+    seconds * 1000 + nanos / 1_000_000
+}
+
+pub enum Reaped {
+    Child { pid: i32, wait_status: i32 },
+    NoneEnded,
+    NoChildren,
+}
+
+pub fn reap_any() -> Reaped {
+    const ANY_CHILD: usize = -1_isize as usize;
+    let mut wait_status = 0_i32;
+    // SAFETY: writes one int.
+    match unsafe { call(Call::Wait4, [ANY_CHILD, &raw mut wait_status as usize, WNOHANG | WALL]) } {
+        Err(ECHILD) => Reaped::NoChildren,
+        Ok(0) | Err(_) => Reaped::NoneEnded,
+        Ok(pid) => Reaped::Child { pid: pid as i32, wait_status },
+    }
+}
+
+pub fn reap(pid: i32) {
+    // SAFETY: takes no address but null.
+    let _ = unsafe { call(Call::Wait4, [pid as usize, 0, WALL]) };
+}
+
+/// The total of every process that has been waited for, here or further down the tree.
+pub fn usage_of_children() -> Usage {
+    const RUSAGE_CHILDREN: usize = -1_isize as usize;
+    let mut usage = [0_i64; 18];
+    // SAFETY: writes one rusage, which is eighteen 64-bit numbers.
+    let _ = unsafe { call(Call::GetRusage, [RUSAGE_CHILDREN, &raw mut usage as usize]) };
+    let [user_seconds, user_micros, system_seconds, system_micros, max_rss_kib, ..] = usage;
+    Usage {
+        user_micros: user_seconds * 1_000_000 + user_micros,
+        system_micros: system_seconds * 1_000_000 + system_micros,
+        max_rss_bytes: max_rss_kib * 1024,
+    }
+}
+
+/// Runs `child` in a new process that shares this one's memory, and returns when that has executed a program or
+/// returned from `child`.
+pub fn vfork<F: FnMut()>(mut child: F) -> Result<i32, Errno> {
+    const CLONE_VM: usize = 0x100;
+    const CLONE_VFORK: usize = 0x4000;
+    const NOT_EXECUTED: i32 = 127;
+
+    extern "C" fn enter<F: FnMut()>(child: &mut F) -> ! {
+        child();
+        exit(NOT_EXECUTED)
+    }
+
+    let mut stack = core::mem::MaybeUninit::<[u128; 256]>::uninit();
+    let stack_top = stack.as_mut_ptr().wrapping_add(1) as usize;
+    let flags = CLONE_VM | CLONE_VFORK | SIGCHLD as usize;
+    // SAFETY: the child has an aligned stack of its own, and this process sleeps for as long as the child uses it.
+    checked(unsafe { arch::clone(flags, stack_top, enter::<F> as *const () as usize, &raw mut child as usize) })
+        .map(|pid| pid as i32)
+}
