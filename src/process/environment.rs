@@ -1,0 +1,86 @@
+//! A command's whole environment.
+
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
+
+/// Kept as `exec` takes it: `NAME=value` entries, each ended by a NUL.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Environment {
+    entries: Vec<u8>,
+}
+
+impl Environment {
+    /// From `NAME=value` entries that are each ended by a NUL.
+    pub fn from_block(mut entries: Vec<u8>) -> Self {
+        if entries.last().is_some_and(|last| *last != 0) {
+            entries.push(0);
+        }
+        Self { entries }
+    }
+
+    pub fn get(&self, name: impl AsRef<OsStr>) -> Option<&OsStr> {
+        self.iter().find(|(found, _)| *found == name.as_ref()).map(|(_, value)| value)
+    }
+
+    /// A name or value ends at a NUL, as it would in C, so that it can never add a second variable.
+    pub fn set(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
+        self.remove(&name);
+        self.append(name.as_ref(), value.as_ref());
+    }
+
+    pub fn remove(&mut self, name: impl AsRef<OsStr>) {
+        if self.get(&name).is_some() {
+            let mut others = Self::default();
+            for (other, value) in self.iter().filter(|(found, _)| *found != name.as_ref()) {
+                others.append(other, value);
+            }
+            *self = others;
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        self.entries().filter_map(|entry| {
+            let entry = entry.to_bytes();
+            let equals = memchr::memchr(b'=', entry)?;
+            Some((OsStr::from_bytes(&entry[..equals]), OsStr::from_bytes(&entry[equals + 1..])))
+        })
+    }
+
+    pub fn size_in_bytes(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = &CStr> {
+        let mut rest = self.entries.as_slice();
+        std::iter::from_fn(move || {
+            let entry = CStr::from_bytes_until_nul(rest).ok()?;
+            rest = &rest[entry.count_bytes() + 1..];
+            Some(entry)
+        })
+    }
+
+    fn append(&mut self, name: &OsStr, value: &OsStr) {
+        for (text, terminator) in [(name, b'='), (value, 0)] {
+            self.entries.extend(text.as_bytes().iter().take_while(|byte| **byte != 0));
+            self.entries.push(terminator);
+        }
+    }
+}
+
+/// A later entry replaces an earlier one of the same name.
+impl<Name: AsRef<OsStr>, Value: AsRef<OsStr>> FromIterator<(Name, Value)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (Name, Value)>>(variables: I) -> Self {
+        let mut environment = Self::default();
+        for (name, value) in variables {
+            environment.set(name, value);
+        }
+        environment
+    }
+}
+
+/// Shows the names only: values may be secrets.
+impl std::fmt::Debug for Environment {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_set().entries(self.iter().map(|(name, _)| name)).finish()
+    }
+}

@@ -1,0 +1,99 @@
+//! Why a command could not start. No message holds the contents of an argument or a variable.
+
+use std::io;
+use std::path::PathBuf;
+
+use nix::errno::Errno;
+
+use crate::error::Coded;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("command {program:?} was not found{}", if *.searched { " on PATH" } else { "" })]
+    NotFound { program: PathBuf, searched: bool },
+    #[error("command {program:?} cannot be executed: {}", describe(.source))]
+    NotExecutable { program: PathBuf, source: io::Error },
+    #[error("command {program:?} exists, but its interpreter{} does not", named(.interpreter.as_deref()))]
+    BadInterpreter { program: PathBuf, interpreter: Option<String> },
+    #[error("the working directory {path:?} cannot be entered: {}", describe(.source))]
+    BadCwd { path: PathBuf, source: io::Error },
+    #[error(
+        "the arguments and environment of {program:?} are too large to execute: {total_bytes} bytes, \
+         of which {largest} has {largest_bytes}; pass large text on stdin or in a file"
+    )]
+    TooBig { program: PathBuf, total_bytes: usize, largest: String, largest_bytes: usize },
+    #[error("{what} must not contain a NUL character")]
+    HasNul { what: String },
+    #[error("containment 'subreaper' is not available here: {why}")]
+    NoKeeper { why: String },
+    #[error("a cgroup is required, but {why}")]
+    NoCgroup { why: String },
+    #[error("could not make a private folder in {parent:?}: {}", describe(.source))]
+    NoFolder { parent: PathBuf, source: io::Error },
+    #[error("could not {action}: {}", describe(.source))]
+    System { action: &'static str, source: io::Error },
+}
+
+impl StartError {
+    pub(super) fn system<E: Into<io::Error>>(action: &'static str) -> impl FnOnce(E) -> Self {
+        move |source| Self::System { action, source: source.into() }
+    }
+
+    /// The error number that a plain `exec` would have given.
+    pub fn errno(&self) -> i32 {
+        match self {
+            Self::NotFound { .. } | Self::BadInterpreter { .. } => libc::ENOENT,
+            Self::NotExecutable { source, .. } | Self::BadCwd { source, .. } | Self::NoFolder { source, .. } | Self::System { source, .. } => {
+                source.raw_os_error().unwrap_or(libc::EIO)
+            }
+            Self::TooBig { .. } => libc::E2BIG,
+            Self::HasNul { .. } => libc::EINVAL,
+            Self::NoKeeper { .. } | Self::NoCgroup { .. } => libc::ENOTSUP,
+        }
+    }
+}
+
+impl Coded for StartError {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::BadInterpreter { .. } => "BAD_INTERPRETER",
+            Self::BadCwd { .. } => "BAD_CWD",
+            Self::HasNul { .. } => "INVALID_OPTION",
+            Self::NoKeeper { .. } | Self::NoCgroup { .. } => "UNSUPPORTED",
+            _ => errno_code(&io::Error::from_raw_os_error(self.errno())),
+        }
+    }
+}
+
+/// The name of a system error, as Node has it. Those that a caller cannot act on are all `EIO`.
+pub fn errno_code(error: &io::Error) -> &'static str {
+    macro_rules! name_among {
+        ($($name:ident)*) => {
+            match error.raw_os_error() {
+                $(Some(libc::$name) => stringify!($name),)*
+                _ => "EIO",
+            }
+        };
+    }
+    name_among! {
+        E2BIG EACCES EAGAIN EBADF EDQUOT EEXIST EINVAL EISDIR ELOOP EMFILE ENAMETOOLONG ENFILE ENOENT ENOEXEC ENOMEM
+        ENOSPC ENOTDIR EPERM EROFS ETIMEDOUT ETXTBSY
+    }
+}
+
+/// Whether the system is short of something for now, so that the same call may work later.
+pub(super) fn is_shortage(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::EAGAIN))
+}
+
+pub(super) fn describe(error: &io::Error) -> String {
+    match error.raw_os_error() {
+        Some(libc::EAGAIN) => "the limit on processes and threads has been reached".to_owned(),
+        Some(number) => Errno::from_raw(number).desc().to_lowercase(),
+        None => error.to_string(),
+    }
+}
+
+fn named(interpreter: Option<&str>) -> String {
+    interpreter.map(|name| format!(" {name:?}")).unwrap_or_default()
+}

@@ -1,0 +1,56 @@
+//! Runs a command to its end, feeding its stdin and capturing its stdout and stderr all at once.
+
+use std::os::fd::AsFd;
+
+use super::{Command, Control, Exit, Input, Output, Process, Reason, StartError, Stdio, pipes, start, sys};
+use crate::stream::capture::{Capture, Captured};
+
+#[derive(Debug)]
+pub struct Ran {
+    pub exit: Exit,
+    pub stdout: Captured,
+    pub stderr: Captured,
+    /// False if the command left some of its input unread.
+    pub input_consumed: bool,
+}
+
+/// Returns when the tree is gone. `input` replaces the command's stdin.
+pub async fn run(mut command: Command, input: Option<Vec<u8>>, captures: [Capture; 2]) -> Result<Ran, StartError> {
+    // A write succeeds whether or not it is ever read. Our own copy of the far end shows what was left.
+    let mut feed = None;
+    if let Some(bytes) = input {
+        let (pipe, theirs) = pipes::to_command().map_err(StartError::system("make pipes"))?;
+        feed = Some((bytes, pipe, theirs.try_clone().map_err(StartError::system("make pipes"))?));
+        command.stdio[0] = Stdio::Given(theirs);
+    }
+    let Process { control, stdout, stderr, .. } = start(command).await?;
+
+    let feeding = async {
+        let Some((bytes, pipe, far_end)) = feed else { return true };
+        let written = Input::new(pipe, &control.shared).write_all(&bytes).await;
+        drop(bytes);
+        control.finished().await;
+        written && sys::unread_bytes(far_end.as_fd()) == 0
+    };
+    let [stdout_capture, stderr_capture] = captures;
+    let (input_consumed, stdout, stderr) =
+        tokio::join!(feeding, collect(stdout, stdout_capture, &control), collect(stderr, stderr_capture, &control));
+
+    let mut exit = control.finished().await;
+    // The limit was passed before the command exited, even if those bytes were read after.
+    if (stdout.must_stop() || stderr.must_stop()) && matches!(exit.reason, Reason::Exited | Reason::Signaled) {
+        exit.reason = Reason::Overflow;
+    }
+    Ok(Ran { exit, stdout: stdout.finish(), stderr: stderr.finish(), input_consumed })
+}
+
+async fn collect(output: Option<Output>, mut capture: Capture, control: &Control) -> Capture {
+    let Some(mut output) = output else { return capture };
+    let mut stopped = false;
+    while output.read_with(|bytes| capture.push(bytes)).await.is_some() {
+        if capture.must_stop() && !std::mem::replace(&mut stopped, true) {
+            control.stop(Reason::Overflow);
+        }
+    }
+    capture
+}

@@ -1,0 +1,39 @@
+//! Signals, by name and by number.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Signal(pub(super) i32);
+
+impl Signal {
+    pub const INTERRUPT: Self = Self(libc::SIGINT);
+    pub const KILL: Self = Self(libc::SIGKILL);
+    pub const TERMINATE: Self = Self(libc::SIGTERM);
+    pub(super) const CONTINUE: Self = Self(libc::SIGCONT);
+    pub(super) const STOP: Self = Self(libc::SIGSTOP);
+
+    const HIGHEST: i32 = if cfg!(target_os = "linux") { 64 } else { 31 };
+
+    /// From a name such as `SIGTERM`.
+    pub fn named(name: &str) -> Option<Self> {
+        name.parse::<nix::sys::signal::Signal>().ok().map(|signal| Self(signal as i32))
+    }
+
+    pub fn numbered(number: i32) -> Option<Self> {
+        (1..=Self::HIGHEST).contains(&number).then_some(Self(number))
+    }
+
+    pub fn number(self) -> i32 {
+        self.0
+    }
+}
+
+/// A real-time signal has no name of its own, and shows as `SIG34`.
+impl fmt::Display for Signal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match nix::sys::signal::Signal::try_from(self.0) {
+            Ok(known) => formatter.write_str(known.as_str()),
+            Err(_) => write!(formatter, "SIG{}", self.0),
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Starting and listing processes on Linux.
+
+use std::convert::Infallible;
+use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::io::{self, Read};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::sys::signal::{SigSet, SigmaskHow};
+use nix::sys::stat::Mode;
+use nix::unistd::{Pid, SysconfVar};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+use super::{Executable, Listed, Spawn, SpawnError, terminated_list};
+
+const CHILD_STACK_BYTES: usize = 64 * 1024;
+const NOT_EXECUTED: c_int = 127;
+
+/// Before Linux 5.11 stray descriptors are closed one by one, up to this number.
+const MAX_STRAY_FD: RawFd = 4096;
+
+/// Everything that the child uses. It is made beforehand, since the child must not allocate or take a lock.
+struct Plan<'a> {
+    spawn: &'a Spawn<'a>,
+    argv: Vec<*const c_char>,
+    envp: Vec<*const c_char>,
+    fds: Vec<RawFd>,
+    failure: Option<SpawnError>,
+}
+
+/// The child shares the host's memory until its exec, so the cost does not grow with the host, as a fork's does.
+pub fn spawn(spawn: &Spawn) -> Result<i32, SpawnError> {
+    let mut plan = Plan {
+        spawn,
+        argv: terminated_list(spawn.argv.iter().copied()),
+        envp: terminated_list(spawn.env.entries()),
+        fds: spawn.fds.iter().map(AsRawFd::as_raw_fd).collect(),
+        failure: None,
+    };
+    let mut stack = Box::<[u128]>::new_uninit_slice(CHILD_STACK_BYTES / size_of::<u128>());
+    let stack_top = stack.as_mut_ptr_range().end.cast();
+    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+
+    // One of the host's handlers must never run in the child, on the host's memory.
+    let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK).map_err(failed(SpawnError::Fork))?;
+    // SAFETY: the child has a stack of its own, and this thread sleeps for as long as the child uses it or `plan`.
+    let pid = Errno::result(unsafe { libc::clone(enter_child, stack_top, flags, (&raw mut plan).cast()) });
+    let _ = mask.thread_set_mask();
+
+    let pid = pid.map_err(failed(SpawnError::Fork))?;
+    let Some(failure) = plan.failure else { return Ok(pid) };
+    while nix::sys::wait::waitpid(Pid::from_raw(pid), None) == Err(Errno::EINTR) {}
+    Err(failure)
+}
+
+fn failed(step: fn(io::Error) -> SpawnError) -> impl Fn(Errno) -> SpawnError {
+    move |errno| step(errno.into())
+}
+
+extern "C" fn enter_child(plan: *mut c_void) -> c_int {
+    // SAFETY: `spawn` passes its plan, and does not touch it until this process has executed or exited.
+    let plan = unsafe { &mut *plan.cast::<Plan>() };
+    let Err(failure) = become_program(plan);
+    plan.failure = Some(failure);
+    NOT_EXECUTED
+}
+
+fn become_program(plan: &mut Plan) -> Result<Infallible, SpawnError> {
+    let fork_failed = failed(SpawnError::Fork);
+    nix::unistd::setsid().map_err(&fork_failed)?;
+    if let Some(procs) = plan.spawn.cgroup {
+        nix::fcntl::open(procs, OFlag::O_WRONLY, Mode::empty())
+            .and_then(|file| nix::unistd::write(file, b"0"))
+            .map_err(failed(SpawnError::Cgroup))?;
+    }
+    if let Some(cwd) = plan.spawn.cwd {
+        nix::unistd::chdir(cwd).map_err(failed(SpawnError::Cwd))?;
+    }
+
+    let count = RawFd::try_from(plan.fds.len()).unwrap_or(RawFd::MAX);
+    let open_file = match plan.spawn.file {
+        Executable::Open(file) => lift(file.as_raw_fd(), count).map_err(&fork_failed)?,
+        Executable::Path(_) => -1,
+    };
+    place_descriptors(&mut plan.fds, count).map_err(&fork_failed)?;
+
+    // An exec keeps ignored signals ignored, and Node ignores SIGPIPE and SIGXFSZ.
+    for signal in 1..=libc::SIGRTMAX() {
+        // SAFETY: installs no handler, and this process has its own table of dispositions.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    SigSet::empty().thread_set_mask().map_err(&fork_failed)?;
+
+    let (argv, envp) = (plan.argv.as_ptr(), plan.envp.as_ptr());
+    match plan.spawn.file {
+        // SAFETY: reads a terminated string and two terminated lists of them.
+        Executable::Path(path) => unsafe { libc::execve(path.as_ptr(), argv, envp) },
+        // SAFETY: reads two terminated lists of terminated strings.
+        Executable::Open(_) => unsafe { libc::fexecve(open_file, argv, envp) },
+    };
+    Err(SpawnError::Exec(io::Error::last_os_error()))
+}
+
+/// Makes `fds` the descriptors from 0 on, and has the exec close all others.
+fn place_descriptors(fds: &mut [RawFd], count: RawFd) -> nix::Result<()> {
+    for fd in fds.iter_mut() {
+        *fd = lift(*fd, count)?;
+    }
+    for (target, source) in (0..).zip(fds) {
+        // SAFETY: takes no address, and this process has its own table of descriptors.
+        Errno::result(unsafe { libc::dup2(*source, target) })?;
+    }
+    // SAFETY: as above.
+    if unsafe { libc::syscall(libc::SYS_close_range, count, c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC) } != 0 {
+        for fd in count..MAX_STRAY_FD {
+            // SAFETY: as above.
+            unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
+    Ok(())
+}
+
+/// Moves a descriptor out of the range that is about to be overwritten.
+fn lift(fd: RawFd, lowest: RawFd) -> nix::Result<RawFd> {
+    if fd >= lowest {
+        return Ok(fd);
+    }
+    // SAFETY: takes no address.
+    Errno::result(unsafe { libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, lowest) })
+}
+
+/// A descriptor that becomes readable when an unreaped child ends. `None` before Linux 5.3, or at the limit.
+pub fn watch_exit(pid: i32) -> Option<AsyncFd<OwnedFd>> {
+    // SAFETY: takes no address.
+    let pidfd = Errno::result(unsafe { libc::syscall(libc::SYS_pidfd_open, pid, 0) }).ok()?;
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    let pidfd = unsafe { OwnedFd::from_raw_fd(pidfd.try_into().ok()?) };
+    // SAFETY: an `OwnedFd` stays open, and the same, for as long as it is registered.
+    unsafe { AsyncFd::register_with_interest(pidfd, Interest::READABLE) }.ok()
+}
+
+/// Refused once the user's pipes have reached their quota, which costs only speed.
+pub fn grow_pipe(pipe: BorrowedFd, bytes: usize) {
+    let _ = fcntl(pipe, FcntlArg::F_SETPIPE_SZ(bytes.try_into().unwrap_or(c_int::MAX)));
+}
+
+pub fn list_processes() -> Vec<Listed> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| describe_process(entry.file_name().to_str()?.parse().ok()?)).collect()
+}
+
+pub fn describe_process(pid: i32) -> Option<Listed> {
+    let mut stat = [0; 1024];
+    let length = std::fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut stat).ok()?;
+    // The process's name comes before the last parenthesis, and may hold anything.
+    let after_name = str::from_utf8(stat[..length].rsplit(|byte| *byte == b')').next()?).ok()?;
+    let mut fields = after_name.split_ascii_whitespace();
+    let state = fields.next()?;
+    let parent = fields.next()?.parse().ok()?;
+    let session = fields.nth(1)?.parse().ok()?;
+    // A process whose first thread has exited shows as a zombie while its other threads run.
+    let living = !matches!(state, "Z" | "X") | (fields.nth(13)?.parse::<u32>().ok()? > 1);
+    let started = fields.nth(1)?.parse().ok()?;
+    Some(Listed { pid, parent, session, started, living, stopped: matches!(state, "T" | "t") })
+}
+
+/// The present, in the unit of `Listed::started`.
+pub fn start_clock() -> u64 {
+    let mut now = MaybeUninit::<libc::timespec>::zeroed();
+    // SAFETY: writes one timespec.
+    unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, now.as_mut_ptr()) };
+    // SAFETY: a timespec is plain numbers, and this one started as zeros.
+    let now = unsafe { now.assume_init() };
+    let ticks_per_second = nix::unistd::sysconf(SysconfVar::CLK_TCK).ok().flatten().unwrap_or(100);
+    (now.tv_sec * ticks_per_second + now.tv_nsec * ticks_per_second / 1_000_000_000).unsigned_abs()
+}

@@ -1,0 +1,158 @@
+//! Starting and listing processes on macOS.
+
+use std::ffi::{c_char, c_int, c_short};
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::sys::event::{EvFlags, EventFilter, FilterFlag, KEvent, Kqueue};
+use nix::sys::signal::SigSet;
+use nix::unistd::{AccessFlags, Pid};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+use super::{Executable, Listed, Spawn, SpawnError, terminated_list};
+
+const POSIX_SPAWN_SETSID: c_int = 0x400;
+
+/// Above `kern.maxproc` on any Mac.
+const MAX_PROCESSES: usize = 32_768;
+
+unsafe extern "C" {
+    fn posix_spawn_file_actions_addchdir_np(actions: *mut libc::posix_spawn_file_actions_t, path: *const c_char) -> c_int;
+}
+
+pub fn spawn(spawn: &Spawn) -> Result<i32, SpawnError> {
+    if spawn.cgroup.is_some() {
+        return Err(SpawnError::Cgroup(Errno::ENOTSUP.into()));
+    }
+    // `posix_spawn` gives the same errors for the directory as for the program.
+    if let Some(cwd) = spawn.cwd {
+        let inside = [cwd.to_bytes(), b"/."].concat();
+        nix::unistd::access(inside.as_slice(), AccessFlags::X_OK).map_err(|errno| SpawnError::Cwd(errno.into()))?;
+    }
+    let fds = lift(spawn.fds).map_err(SpawnError::Fork)?;
+    let actions = Actions::new(&fds, spawn).map_err(SpawnError::Fork)?;
+    let attributes = Attributes::new().map_err(SpawnError::Fork)?;
+
+    let Executable::Path(path) = spawn.file;
+    let (argv, envp) = (terminated_list(spawn.argv.iter().copied()), terminated_list(spawn.env.entries()));
+    let (argv, envp) = (argv.as_ptr().cast(), envp.as_ptr().cast());
+    let mut pid = 0;
+    // SAFETY: reads a terminated string, two initialized objects and two terminated lists, and writes one pid.
+    checked(unsafe {
+        libc::posix_spawn(&raw mut pid, path.as_ptr(), &raw const actions.0, &raw const attributes.0, argv, envp)
+    })
+    .map_err(SpawnError::Exec)?;
+    Ok(pid)
+}
+
+fn checked(errno: c_int) -> io::Result<()> {
+    if errno == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(errno)) }
+}
+
+/// Copies the descriptors out of the range that the child overwrites.
+fn lift(fds: &[BorrowedFd]) -> io::Result<Vec<OwnedFd>> {
+    let count = RawFd::try_from(fds.len()).unwrap_or(RawFd::MAX);
+    let copies = fds.iter().map(|fd| fcntl(fd, FcntlArg::F_DUPFD_CLOEXEC(count)));
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    copies.map(|copy| Ok(unsafe { OwnedFd::from_raw_fd(copy?) })).collect()
+}
+
+struct Actions(libc::posix_spawn_file_actions_t);
+
+impl Actions {
+    fn new(fds: &[OwnedFd], spawn: &Spawn) -> io::Result<Self> {
+        let mut raw = std::ptr::null_mut();
+        // SAFETY: writes one handle.
+        checked(unsafe { libc::posix_spawn_file_actions_init(&raw mut raw) })?;
+        let mut actions = Self(raw);
+        for (target, source) in (0..).zip(fds) {
+            // SAFETY: the handle is initialized.
+            checked(unsafe { libc::posix_spawn_file_actions_adddup2(&raw mut actions.0, source.as_raw_fd(), target) })?;
+        }
+        if let Some(cwd) = spawn.cwd {
+            // SAFETY: the handle is initialized, and the string is terminated.
+            checked(unsafe { posix_spawn_file_actions_addchdir_np(&raw mut actions.0, cwd.as_ptr()) })?;
+        }
+        Ok(actions)
+    }
+}
+
+impl Drop for Actions {
+    fn drop(&mut self) {
+        // SAFETY: the handle is initialized, and is not used again.
+        unsafe { libc::posix_spawn_file_actions_destroy(&raw mut self.0) };
+    }
+}
+
+struct Attributes(libc::posix_spawnattr_t);
+
+impl Attributes {
+    fn new() -> io::Result<Self> {
+        #[expect(clippy::cast_possible_truncation, reason = "the flags are declared as ints, and passed as a short")]
+        const FLAGS: c_short = (libc::POSIX_SPAWN_CLOEXEC_DEFAULT
+            | libc::POSIX_SPAWN_SETSIGDEF
+            | libc::POSIX_SPAWN_SETSIGMASK
+            | POSIX_SPAWN_SETSID) as c_short;
+        let mut raw = std::ptr::null_mut();
+        // SAFETY: writes one handle.
+        checked(unsafe { libc::posix_spawnattr_init(&raw mut raw) })?;
+        let mut attributes = Self(raw);
+        // SAFETY: the handle is initialized.
+        checked(unsafe { libc::posix_spawnattr_setflags(&raw mut attributes.0, FLAGS) })?;
+        // SAFETY: the handle is initialized, and the set is copied.
+        checked(unsafe { libc::posix_spawnattr_setsigdefault(&raw mut attributes.0, SigSet::all().as_ref()) })?;
+        // SAFETY: as above.
+        checked(unsafe { libc::posix_spawnattr_setsigmask(&raw mut attributes.0, SigSet::empty().as_ref()) })?;
+        Ok(attributes)
+    }
+}
+
+impl Drop for Attributes {
+    fn drop(&mut self) {
+        // SAFETY: the handle is initialized, and is not used again.
+        unsafe { libc::posix_spawnattr_destroy(&raw mut self.0) };
+    }
+}
+
+/// A descriptor that becomes readable when an unreaped child ends. `None` if it is ending already, or at the limit.
+pub fn watch_exit(pid: i32) -> Option<AsyncFd<OwnedFd>> {
+    let queue = Kqueue::new().ok()?;
+    let exit = KEvent::new(pid.try_into().ok()?, EventFilter::EVFILT_PROC, EvFlags::EV_ADD, FilterFlag::NOTE_EXIT, 0, 0);
+    queue.kevent(&[exit], &mut [], None).ok()?;
+    // SAFETY: an `OwnedFd` stays open, and the same, for as long as it is registered.
+    unsafe { AsyncFd::register_with_interest(OwnedFd::from(queue), Interest::READABLE) }.ok()
+}
+
+/// A pipe's size is fixed here.
+pub fn grow_pipe(_pipe: BorrowedFd, _bytes: usize) {}
+
+pub fn list_processes() -> Vec<Listed> {
+    let mut pids = vec![0_i32; MAX_PROCESSES];
+    let capacity = c_int::try_from(size_of_val(pids.as_slice())).unwrap_or(0);
+    // SAFETY: writes within the buffer.
+    let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), capacity) };
+    pids.into_iter().take(count.try_into().unwrap_or(0)).filter_map(describe_process).collect()
+}
+
+pub fn describe_process(pid: i32) -> Option<Listed> {
+    let mut information = MaybeUninit::<libc::proc_bsdinfo>::zeroed();
+    let size = c_int::try_from(size_of::<libc::proc_bsdinfo>()).ok()?;
+    // SAFETY: writes at most one structure.
+    if unsafe { libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, information.as_mut_ptr().cast(), size) } != size {
+        return None;
+    }
+    // SAFETY: the structure is plain numbers, and it started as zeros.
+    let information = unsafe { information.assume_init() };
+    Some(Listed {
+        pid,
+        parent: information.pbi_ppid.try_into().ok()?,
+        session: nix::unistd::getsid(Some(Pid::from_raw(pid))).ok()?.as_raw(),
+        started: information.pbi_start_tvsec * 1_000_000 + information.pbi_start_tvusec,
+        living: information.pbi_status != libc::SZOMB,
+        stopped: information.pbi_status == libc::SSTOP,
+    })
+}

@@ -1,0 +1,132 @@
+//! The system calls that no safe wrapper covers. All of the engine's `unsafe` is in this folder.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod platform;
+
+use std::ffi::{CStr, c_char};
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+
+use super::protocol::Usage;
+use super::{Environment, Signal};
+pub use platform::*;
+
+/// A new process: the leader of its own session, with default signal handling and no descriptors but `fds`.
+pub struct Spawn<'a> {
+    pub file: Executable<'a>,
+    pub argv: &'a [&'a CStr],
+    pub env: &'a Environment,
+    pub cwd: Option<&'a CStr>,
+    /// These become its descriptors 0, 1, 2 and so on.
+    pub fds: &'a [BorrowedFd<'a>],
+    /// The `cgroup.procs` file of a cgroup to join before the exec.
+    pub cgroup: Option<&'a CStr>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Executable<'a> {
+    Path(&'a CStr),
+    #[cfg(target_os = "linux")]
+    Open(BorrowedFd<'a>),
+}
+
+/// The step at which a start failed.
+#[derive(Debug)]
+pub enum SpawnError {
+    Fork(io::Error),
+    Cwd(io::Error),
+    Cgroup(io::Error),
+    Exec(io::Error),
+}
+
+/// What the process table says about one process.
+#[derive(Clone, Copy, Debug)]
+pub struct Listed {
+    pub pid: i32,
+    pub parent: i32,
+    pub session: i32,
+    /// In a unit of the platform's. With the pid, it names one process for good.
+    pub started: u64,
+    pub living: bool,
+    pub stopped: bool,
+}
+
+fn terminated_list<'a>(strings: impl Iterator<Item = &'a CStr>) -> Vec<*const c_char> {
+    strings.map(CStr::as_ptr).chain([std::ptr::null()]).collect()
+}
+
+/// The caller must have pinned `pid`.
+pub fn signal_process(pid: i32, signal: Signal) {
+    if pid > 1 && pid != nix::unistd::getpid().as_raw() {
+        // SAFETY: takes no address.
+        unsafe { libc::kill(pid, signal.number()) };
+    }
+}
+
+/// The caller must have pinned `leader`.
+pub fn signal_group(leader: i32, signal: Signal) {
+    if leader > 1 && leader != nix::unistd::getpgrp().as_raw() {
+        // SAFETY: takes no address.
+        unsafe { libc::killpg(leader, signal.number()) };
+    }
+}
+
+/// The wait status of a child that has ended. It stays unreaped, so that its pid cannot be reused.
+pub fn peek_status(pid: i32) -> io::Result<Option<i32>> {
+    let mut information = MaybeUninit::<libc::siginfo_t>::zeroed();
+    let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+    // SAFETY: writes one siginfo.
+    Errno::result(unsafe { libc::waitid(libc::P_PID, pid.cast_unsigned(), information.as_mut_ptr(), options) })?;
+    // SAFETY: a siginfo is plain numbers, and this one started as zeros.
+    let information = unsafe { information.assume_init() };
+    // SAFETY: `waitid` fills in the fields of a child's change of state.
+    let status = unsafe { information.si_status() };
+    Ok(match information.si_code {
+        libc::CLD_EXITED => Some(status << 8),
+        libc::CLD_KILLED | libc::CLD_DUMPED => Some(status),
+        _ => None,
+    })
+}
+
+/// Reaps a child if it has ended, and returns its wait status and what it used.
+pub fn try_reap(pid: i32) -> io::Result<Option<(i32, Usage)>> {
+    const RSS_UNIT_BYTES: i64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
+    let mut status = 0;
+    let mut usage = MaybeUninit::<libc::rusage>::zeroed();
+    // SAFETY: writes one int and one rusage.
+    if Errno::result(unsafe { libc::wait4(pid, &raw mut status, libc::WNOHANG, usage.as_mut_ptr()) })? == 0 {
+        return Ok(None);
+    }
+    // SAFETY: a rusage is plain numbers, and this one started as zeros.
+    let usage = unsafe { usage.assume_init() };
+    #[allow(clippy::useless_conversion, reason = "microseconds are 32 bits wide on macOS")]
+    let micros = |time: libc::timeval| time.tv_sec * 1_000_000 + i64::from(time.tv_usec);
+    let (user_micros, system_micros) = (micros(usage.ru_utime), micros(usage.ru_stime));
+    Ok(Some((status, Usage { user_micros, system_micros, max_rss_bytes: usage.ru_maxrss * RSS_UNIT_BYTES })))
+}
+
+/// Programs expect their standard descriptors to block. As in Node, the original then blocks too.
+pub fn duplicate_blocking(fd: RawFd) -> io::Result<OwnedFd> {
+    // SAFETY: takes no address, and fails cleanly if the descriptor is not open.
+    let copy = Errno::result(unsafe { libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 3) })?;
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    let copy = unsafe { OwnedFd::from_raw_fd(copy) };
+    let flags = OFlag::from_bits_retain(fcntl(&copy, FcntlArg::F_GETFL)?);
+    if flags.contains(OFlag::O_NONBLOCK) {
+        fcntl(&copy, FcntlArg::F_SETFL(flags - OFlag::O_NONBLOCK))?;
+    }
+    Ok(copy)
+}
+
+/// How many bytes are waiting in a pipe.
+pub fn unread_bytes(pipe: BorrowedFd) -> usize {
+    let mut count: libc::c_int = 0;
+    // SAFETY: writes one int.
+    unsafe { libc::ioctl(pipe.as_raw_fd(), libc::FIONREAD, &raw mut count) };
+    count.try_into().unwrap_or(0)
+}

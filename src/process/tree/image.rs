@@ -1,0 +1,86 @@
+//! The keeper's program, which is embedded in the addon, as a file that can be executed.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use nix::fcntl::{FcntlArg, SealFlag, fcntl};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+
+use super::LaunchError;
+use crate::process::error::{describe, is_shortage};
+use crate::process::sys::SpawnError;
+
+const PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hostrun-keeper"));
+
+/// In order of preference. A policy may forbid executing either.
+const SOURCES: [fn() -> io::Result<File>; 2] = [sealed_memory, unlinked_file];
+
+static IMAGES: Mutex<Images> = Mutex::new(Images { current: None, sources_used: 0, problem: String::new() });
+
+struct Images {
+    current: Option<Arc<File>>,
+    sources_used: usize,
+    problem: String,
+}
+
+/// The best image that has not been rejected.
+pub(super) fn get() -> Result<Arc<File>, LaunchError> {
+    let mut images = lock();
+    loop {
+        if let Some(image) = &images.current {
+            return Ok(Arc::clone(image));
+        }
+        let Some(source) = SOURCES.get(images.sources_used) else {
+            return Err(LaunchError::NoKeeper(images.problem.clone()));
+        };
+        if !proc_lists_children() {
+            return Err(LaunchError::NoKeeper("/proc does not list the children of this process".to_owned()));
+        }
+        match source() {
+            Ok(image) => images.current = Some(Arc::new(image)),
+            Err(error) if is_shortage(&error) => return Err(SpawnError::Fork(error).into()),
+            Err(error) => images.problem = format!("its keeper cannot be written: {}", describe(&error)),
+        }
+        images.sources_used += 1;
+    }
+}
+
+pub(super) fn reject(image: &Arc<File>, error: &io::Error) {
+    let mut images = lock();
+    if images.current.take_if(|current| Arc::ptr_eq(current, image)).is_some() {
+        images.problem = format!("its keeper cannot be executed: {}", describe(error));
+    }
+}
+
+fn lock() -> MutexGuard<'static, Images> {
+    IMAGES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The /proc of another pid namespace would name other processes.
+fn proc_lists_children() -> bool {
+    let pid = std::process::id().to_string();
+    fs::read_link("/proc/self").is_ok_and(|own| own.as_os_str() == pid.as_str())
+        && fs::exists(format!("/proc/{pid}/task/{pid}/children")).unwrap_or(false)
+}
+
+fn sealed_memory() -> io::Result<File> {
+    let flags = MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING;
+    // Linux knows `MFD_EXEC` from 6.3 on, and may then insist on it.
+    let memory = memfd_create(c"hostrun-keeper", flags | MFdFlags::from_bits_retain(libc::MFD_EXEC))
+        .or_else(|_| memfd_create(c"hostrun-keeper", flags))?;
+    let mut file = File::from(memory);
+    file.write_all(PROGRAM)?;
+    let seals = SealFlag::F_SEAL_WRITE | SealFlag::F_SEAL_GROW | SealFlag::F_SEAL_SHRINK | SealFlag::F_SEAL_SEAL;
+    fcntl(&file, FcntlArg::F_ADD_SEALS(seals))?;
+    Ok(file)
+}
+
+/// Opened again to read only, since a file that is open for writing cannot be executed.
+fn unlinked_file() -> io::Result<File> {
+    let mut file = tempfile::Builder::new().prefix("hostrun-keeper-").tempfile()?;
+    file.write_all(PROGRAM)?;
+    file.as_file().set_permissions(Permissions::from_mode(0o500))?;
+    File::open(file.path())
+}

@@ -1,0 +1,98 @@
+//! Finds a tree from outside, through the process table: by session, by ancestry and by cgroup.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use crate::process::Signal;
+use crate::process::cgroup::Leaf;
+use crate::process::sys::{self, Listed};
+
+/// A member may fork between the listing and its SIGSTOP, so the listing is repeated, at most this often.
+const MAX_PASSES: usize = 16;
+
+/// Members are not our children, so their end is polled for, at intervals that double between these.
+pub(super) const FIRST_POLL: Duration = Duration::from_millis(1);
+pub(super) const LAST_POLL: Duration = Duration::from_millis(100);
+
+pub(super) struct Members {
+    /// The command's pid, which is also its session's id.
+    leader: i32,
+    /// A process that started after this is not ours by its session alone: the id may have been reused by then.
+    session_valid_until: u64,
+    /// Pids and start times. A member stays one after it has lost its parent and left the session.
+    known: HashSet<(i32, u64)>,
+    signaled: HashSet<(i32, u64)>,
+}
+
+impl Members {
+    pub fn new(leader: i32, session_valid_until: u64) -> Self {
+        Self { leader, session_valid_until, known: HashSet::new(), signaled: HashSet::new() }
+    }
+
+    /// The members that are alive, ancestors first.
+    pub fn living(&mut self, leaf: Option<&Leaf>) -> Vec<Listed> {
+        let in_leaf: HashSet<i32> = leaf.map(Leaf::members).unwrap_or_default().into_iter().collect();
+        let (mut members, others): (Vec<_>, Vec<_>) = sys::list_processes().into_iter().partition(|process| {
+            (process.session == self.leader && process.started <= self.session_valid_until)
+                || in_leaf.contains(&process.pid)
+                || self.known.contains(&(process.pid, process.started))
+        });
+        let mut children_of = HashMap::<i32, Vec<Listed>>::new();
+        for process in others {
+            children_of.entry(process.parent).or_default().push(process);
+        }
+        let mut visited = 0;
+        while let Some(parent) = members.get(visited) {
+            members.extend(children_of.remove(&parent.pid).unwrap_or_default());
+            visited += 1;
+        }
+        members.retain(|member| member.living);
+        members.sort_by_key(|member| (member.started, member.pid));
+        self.known = members.iter().map(|member| (member.pid, member.started)).collect();
+        members
+    }
+
+    /// Stops every member, so that none can fork or lose its parent unseen, and returns them.
+    pub fn freeze(&mut self, leaf: Option<&Leaf>) -> Vec<Listed> {
+        let mut frozen = HashSet::new();
+        let mut members = Vec::new();
+        for _ in 0..MAX_PASSES {
+            members = self.living(leaf);
+            let fresh: Vec<_> = members.iter().filter(|member| frozen.insert(member.pid)).collect();
+            if fresh.is_empty() {
+                break;
+            }
+            fresh.into_iter().for_each(|member| send(member, &[Signal::STOP]));
+        }
+        members
+    }
+
+    /// Sends the signals that are meant to end the tree. Returns whether any member was alive.
+    pub fn end(&mut self, signals: &[Signal], leaf: Option<&Leaf>) -> bool {
+        let members = self.freeze(leaf);
+        let others = members.iter().filter(|member| member.pid != self.leader);
+        self.signaled.extend(others.map(|member| (member.pid, member.started)));
+        members.iter().rev().for_each(|member| send(member, signals));
+        if let (Some(leaf), [Signal::KILL]) = (leaf, signals) {
+            leaf.kill();
+        }
+        !members.is_empty()
+    }
+
+    /// Children go first: a shell that woke before them would see its jobs as stopped.
+    pub fn resume(&mut self, leaf: Option<&Leaf>) {
+        self.living(leaf).iter().rev().for_each(|member| send(member, &[Signal::CONTINUE]));
+    }
+
+    pub fn killed(&self) -> u32 {
+        self.signaled.len().try_into().unwrap_or(u32::MAX)
+    }
+}
+
+fn send(member: &Listed, signals: &[Signal]) {
+    if sys::describe_process(member.pid).is_some_and(|now| now.started == member.started) {
+        for signal in signals {
+            sys::signal_process(member.pid, *signal);
+        }
+    }
+}
