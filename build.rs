@@ -30,9 +30,9 @@ fn compile_keeper() {
     // Under `cargo clippy` the wrapper is Clippy's driver, so the keeper is linted with the rest.
     let mut rustc = match env::var("RUSTC_WORKSPACE_WRAPPER") {
         Ok(wrapper) if !wrapper.is_empty() => {
-            let mut wrapped = Command::new(wrapper);
-            wrapped.arg(variable("RUSTC")).args(["-Wclippy::pedantic", "-Wclippy::undocumented_unsafe_blocks"]);
-            wrapped
+            let mut driver = Command::new(wrapper);
+            driver.arg(variable("RUSTC")).args(["-Wclippy::pedantic", "-Wclippy::undocumented_unsafe_blocks"]);
+            driver
         }
         _ => Command::new(variable("RUSTC")),
     };

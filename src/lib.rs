@@ -4,7 +4,9 @@
 
 pub mod agent;
 pub mod binding;
+pub mod error;
 pub mod events;
 pub mod evidence;
+pub mod process;
 pub mod shell;
 pub mod stream;

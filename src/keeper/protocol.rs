@@ -21,13 +21,24 @@ pub enum Order {
 /// From the keeper.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Report {
-    Started { pid: i32 },
-    NotStarted { step: Step, errno: i32 },
+    Started {
+        pid: i32,
+    },
+    NotStarted {
+        step: Step,
+        errno: i32,
+    },
     /// The command has ended and others of its tree live on. Without others, only `Ended` is sent.
-    Exited { wait_status: i32 },
+    Exited {
+        wait_status: i32,
+    },
     Obeyed,
     /// The tree is gone.
-    Ended { wait_status: i32, killed: i32, usage: Usage },
+    Ended {
+        wait_status: i32,
+        killed: i32,
+        usage: Usage,
+    },
 }
 
 /// Where a start failed.

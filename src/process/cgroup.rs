@@ -22,7 +22,8 @@ impl Leaf {
             .map_err(|error| unavailable("the host's own cannot be read", error))?
             .ok_or_else(|| StartError::NoCgroup { why: "no cgroup v2 hierarchy is mounted".to_owned() })?;
         let path = parent.join(format!("hostrun-{}-{}", std::process::id(), uuid::Uuid::new_v4().simple()));
-        fs::create_dir(&path).map_err(|error| unavailable(&format!("none can be made in {}", parent.display()), error))?;
+        fs::create_dir(&path)
+            .map_err(|error| unavailable(&format!("none can be made in {}", parent.display()), error))?;
         let leaf = Self { c_path: CString::new(path.as_os_str().as_bytes()).unwrap_or_default(), path };
         if !leaf.path.join("cgroup.kill").exists() {
             return Err(StartError::NoCgroup { why: "this kernel has no cgroup.kill (Linux 5.14)".to_owned() });

@@ -30,7 +30,13 @@ impl Command {
         settings: Settings,
     ) -> Self {
         let args = args.into_iter().map(Into::into).collect();
-        Self { program: program.into(), argv0: None, args, stdio: vec![Stdio::Null, Stdio::Pipe, Stdio::Pipe], settings }
+        Self {
+            program: program.into(),
+            argv0: None,
+            args,
+            stdio: vec![Stdio::Null, Stdio::Pipe, Stdio::Pipe],
+            settings,
+        }
     }
 }
 

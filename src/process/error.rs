@@ -43,9 +43,10 @@ impl StartError {
     pub fn errno(&self) -> i32 {
         match self {
             Self::NotFound { .. } | Self::BadInterpreter { .. } => libc::ENOENT,
-            Self::NotExecutable { source, .. } | Self::BadCwd { source, .. } | Self::NoFolder { source, .. } | Self::System { source, .. } => {
-                source.raw_os_error().unwrap_or(libc::EIO)
-            }
+            Self::NotExecutable { source, .. }
+            | Self::BadCwd { source, .. }
+            | Self::NoFolder { source, .. }
+            | Self::System { source, .. } => source.raw_os_error().unwrap_or(libc::EIO),
             Self::TooBig { .. } => libc::E2BIG,
             Self::HasNul { .. } => libc::EINVAL,
             Self::NoKeeper { .. } | Self::NoCgroup { .. } => libc::ENOTSUP,

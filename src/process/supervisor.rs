@@ -37,9 +37,13 @@ pub(super) struct Supervisor {
 enum Phase {
     Running,
     /// The command has exited, and others may hold its pipes until then.
-    Draining { until: Instant },
+    Draining {
+        until: Instant,
+    },
     Lingering,
-    Stopping { settle_at: Instant },
+    Stopping {
+        settle_at: Instant,
+    },
 }
 
 impl Supervisor {
@@ -50,7 +54,18 @@ impl Supervisor {
         outputs: Vec<OutputWatch>,
     ) -> Self {
         let (phase, awaiting_obedience) = (Phase::Running, VecDeque::new());
-        Self { tree, leaf, containment, settings, shared, outputs, phase, drained: true, paused: None, awaiting_obedience }
+        Self {
+            tree,
+            leaf,
+            containment,
+            settings,
+            shared,
+            outputs,
+            phase,
+            drained: true,
+            paused: None,
+            awaiting_obedience,
+        }
     }
 
     pub async fn supervise(mut self, mut requests: mpsc::UnboundedReceiver<Request>) {

@@ -21,7 +21,10 @@ const POSIX_SPAWN_SETSID: c_int = 0x400;
 const MAX_PROCESSES: usize = 32_768;
 
 unsafe extern "C" {
-    fn posix_spawn_file_actions_addchdir_np(actions: *mut libc::posix_spawn_file_actions_t, path: *const c_char) -> c_int;
+    fn posix_spawn_file_actions_addchdir_np(
+        actions: *mut libc::posix_spawn_file_actions_t,
+        path: *const c_char,
+    ) -> c_int;
 }
 
 pub fn spawn(spawn: &Spawn) -> Result<i32, SpawnError> {
@@ -121,7 +124,8 @@ impl Drop for Attributes {
 /// A descriptor that becomes readable when an unreaped child ends. `None` if it is ending already, or at the limit.
 pub fn watch_exit(pid: i32) -> Option<AsyncFd<OwnedFd>> {
     let queue = Kqueue::new().ok()?;
-    let exit = KEvent::new(pid.try_into().ok()?, EventFilter::EVFILT_PROC, EvFlags::EV_ADD, FilterFlag::NOTE_EXIT, 0, 0);
+    let exit =
+        KEvent::new(pid.try_into().ok()?, EventFilter::EVFILT_PROC, EvFlags::EV_ADD, FilterFlag::NOTE_EXIT, 0, 0);
     queue.kevent(&[exit], &mut [], None).ok()?;
     // SAFETY: an `OwnedFd` stays open, and the same, for as long as it is registered.
     unsafe { AsyncFd::register_with_interest(OwnedFd::from(queue), Interest::READABLE) }.ok()

@@ -140,7 +140,9 @@ impl Group {
     fn end(&mut self, signals: &[Signal], leaf: Option<&Leaf>) {
         // The process table cannot be read at the descriptor limit, or without /proc.
         if !self.members.end(signals, leaf) {
-            signals.iter().for_each(|signal| self.leader.signal_group(*signal));
+            for signal in signals {
+                self.leader.signal_group(*signal);
+            }
         }
     }
 

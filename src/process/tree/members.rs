@@ -62,7 +62,9 @@ impl Members {
             if fresh.is_empty() {
                 break;
             }
-            fresh.into_iter().for_each(|member| send(member, &[Signal::STOP]));
+            for member in fresh {
+                send(member, &[Signal::STOP]);
+            }
         }
         members
     }
