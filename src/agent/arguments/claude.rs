@@ -1,0 +1,59 @@
+//! `claude -p`, speaking stream-json in both directions.
+
+use serde_json::json;
+
+use super::Arguments;
+use crate::agent::error::AgentError;
+use crate::agent::options::{Access, AgentOptions, Mode};
+
+/// A single run has nobody to ask, so with `read` the model is not even offered the other tools.
+const READ_TOOLS: &str = "Read,Glob,Grep,Agent,Skill";
+
+/// `session_id` names a conversation that is not resumed.
+pub fn build(options: &AgentOptions, mode: Mode, session_id: Option<&str>) -> Result<Vec<String>, AgentError> {
+    let mut line = Arguments::default();
+    line.switch("the protocol", "-p");
+    line.flag("the protocol", "--input-format", "stream-json");
+    line.flag("the protocol", "--output-format", "stream-json");
+    line.switch("the protocol", "--verbose");
+    line.reserve("the protocol", &["--print"]);
+    limit_access(&mut line, options.access, mode);
+
+    if let Some(model) = &options.model {
+        line.flag("`model`", "--model", model);
+    }
+    if let Some(effort) = &options.effort {
+        line.flag("`effort`", "--effort", effort);
+    }
+    if let Some(schema) = &options.output_schema {
+        line.flag("`outputSchema`", "--json-schema", schema.get());
+    }
+    if let Some(id) = &options.resume {
+        line.flag("`resume`", "--resume", id);
+        line.reserve("`resume`", &["-r", "--continue", "-c"]);
+    } else if let Some(id) = session_id {
+        line.flag("the session's id", "--session-id", id);
+    }
+    line.append(&options.args)?;
+    Ok(line.into_words())
+}
+
+/// No permission mode enforces anything, because each obeys the user's allow rules. An ask rule outranks those, so
+/// one that matches every tool brings each call to us.
+fn limit_access(line: &mut Arguments, access: Access, mode: Mode) {
+    const PURPOSE: &str = "`access`";
+    line.flag(PURPOSE, "--permission-prompt-tool", "stdio");
+    line.flag(PURPOSE, "--permission-mode", if access == Access::Edit { "acceptEdits" } else { "default" });
+    line.reserve(PURPOSE, &["--dangerously-skip-permissions", "--permission-prompts"]);
+    if access == Access::Full {
+        return;
+    }
+    if (access, mode) == (Access::Read, Mode::SingleRun) {
+        line.flag(PURPOSE, "--tools", READ_TOOLS);
+    } else {
+        // The CLI searches through Bash, and offers its search tools only when they are named.
+        line.flag(PURPOSE, "--allowedTools", "Glob,Grep");
+    }
+    line.reserve(PURPOSE, &["--allowedTools", "--allowed-tools"]);
+    line.flag(PURPOSE, "--settings", &json!({ "permissions": { "ask": ["*"] } }).to_string());
+}

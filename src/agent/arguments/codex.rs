@@ -1,0 +1,80 @@
+//! `codex exec --json` for a single run, and `codex app-server` for a session.
+
+use super::Arguments;
+use crate::agent::error::AgentError;
+use crate::agent::options::{Access, AgentOptions};
+
+const ACCESS: &str = "`access`";
+
+pub fn exec(options: &AgentOptions, cwd: &str, schema_path: Option<&str>) -> Result<Vec<String>, AgentError> {
+    let mut line = Arguments::default();
+    line.word("exec");
+    line.switch("the protocol", "--skip-git-repo-check");
+    line.reserve("the protocol", &["--json", "--experimental-json"]);
+    // `resume` refuses this flag and works in the first turn's folder, but it obeys the one given to `exec`.
+    line.flag("`cwd`", "--cd", cwd);
+    line.reserve("`cwd`", &["-C"]);
+
+    line.flag(ACCESS, "--sandbox", sandbox(options.access));
+    line.config(ACCESS, "approval_policy", "never");
+    if options.access != Access::Full {
+        // A command that one of the user's rules allows would run outside the sandbox.
+        line.switch(ACCESS, "--ignore-rules");
+    }
+    if let Some(model) = &options.model {
+        line.flag("`model`", "--model", model);
+    }
+    if let Some(path) = schema_path {
+        line.flag("`outputSchema`", "--output-schema", path);
+    }
+    add_shared(&mut line, options)?;
+
+    // This flag comes after the caller's, so that a list-valued one of theirs cannot swallow the words below.
+    line.word("--json");
+    if let Some(id) = &options.resume {
+        // Given an unknown name in place of an id, Codex would start a new conversation and say nothing.
+        if uuid::Uuid::try_parse(id).is_err() {
+            return Err(AgentError::NotAThreadId);
+        }
+        line.word("resume");
+        line.word(id);
+    }
+    line.word("-");
+    Ok(line.into_words())
+}
+
+/// The model, the folder and the sandbox are the thread's, and are given when it starts.
+pub fn app_server(options: &AgentOptions) -> Result<Vec<String>, AgentError> {
+    let mut line = Arguments::default();
+    line.word("app-server");
+    line.reserve("the protocol", &["--listen"]);
+    line.reserve_keys(ACCESS, &["approval_policy"]);
+    add_shared(&mut line, options)?;
+    Ok(line.into_words())
+}
+
+pub fn sandbox(access: Access) -> &'static str {
+    match access {
+        Access::Read => "read-only",
+        Access::Edit => "workspace-write",
+        Access::Full => "danger-full-access",
+    }
+}
+
+fn add_shared(line: &mut Arguments, options: &AgentOptions) -> Result<(), AgentError> {
+    line.reserve(ACCESS, &["-s", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--yolo"]);
+    line.reserve_keys(ACCESS, &["sandbox_mode", "default_permissions", "approvals_reviewer"]);
+    if options.access == Access::Edit {
+        line.config(ACCESS, "sandbox_workspace_write.writable_roots", toml::value::Array::new());
+        line.config(ACCESS, "sandbox_workspace_write.network_access", false);
+        line.config(ACCESS, "sandbox_workspace_write.exclude_slash_tmp", true);
+    }
+    if options.model.is_some() {
+        line.reserve("`model`", &["-m"]);
+        line.reserve_keys("`model`", &["model"]);
+    }
+    if let Some(effort) = &options.effort {
+        line.config("`effort`", "model_reasoning_effort", effort.as_str());
+    }
+    line.append(&options.args)
+}

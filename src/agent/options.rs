@@ -1,0 +1,50 @@
+//! What a caller asks of an agent.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::value::RawValue;
+
+use crate::events::Agent;
+
+/// What tools may do without asking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Edit,
+    Full,
+}
+
+impl Access {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Edit => "edit",
+            Self::Full => "full",
+        }
+    }
+}
+
+/// How long the CLI is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    SingleRun,
+    Session,
+}
+
+#[derive(Debug)]
+pub struct AgentOptions {
+    pub agent: Agent,
+    pub binary: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub access: Access,
+    pub resume: Option<String>,
+    pub output_schema: Option<Box<RawValue>>,
+    pub expand_prompt: bool,
+    pub args: Vec<String>,
+    pub background_wait: Duration,
+    pub max_tool_calls: Option<u64>,
+    pub max_line_bytes: usize,
+    pub transcript_path: Option<PathBuf>,
+}

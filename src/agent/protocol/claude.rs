@@ -1,0 +1,151 @@
+//! Claude Code's stream-json input and control protocol.
+
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::{MAX_ID_BYTES, Notice, Outbox, Protocol};
+use crate::agent::permission::{Concern, Decision, Request};
+use crate::events::json::{Json, fields_of, shape};
+use crate::events::{Failure, FrameKind, Reader};
+
+const GREETING_ID: &str = "initialize";
+
+shape! {
+    struct Frame<'a> {
+        kind = "type": Json<'a>,
+        request_id: Json<'a>,
+        request: Option<Question<'a>>,
+        response: Option<Response<'a>>,
+        command_uuid: Json<'a>,
+        state: Json<'a>,
+        origin: Json<'a>,
+        user_message_uuids: Json<'a>,
+    }
+    struct Question<'a> {
+        subtype: Json<'a>,
+        tool_name: Json<'a>,
+        tool_use_id: Json<'a>,
+        input: Json<'a>,
+        decision_reason_type: Json<'a>,
+        decision_reason_rule_source: Json<'a>,
+    }
+    struct Response<'a> { request_id: Json<'a>, error: Json<'a> }
+}
+
+#[derive(Debug)]
+pub struct Claude {
+    expand_prompt: bool,
+    /// The id of the prompt that has no result yet.
+    unanswered: Option<String>,
+}
+
+impl Claude {
+    pub fn new(expand_prompt: bool) -> Self {
+        Self { expand_prompt, unanswered: None }
+    }
+
+    /// A prompt that arrives during a background task's turn may be folded into it, so `origin` alone cannot tell.
+    fn is_answered_by(&self, result: &Frame) -> bool {
+        let Some(ours) = &self.unanswered else { return false };
+        let (mut names_any, mut names_ours) = (false, false);
+        result.user_message_uuids.for_each_element(|id| {
+            names_any = true;
+            names_ours |= id.is(ours);
+        });
+        names_ours || (!names_any && result.origin.is_nullish())
+    }
+
+    /// A prompt that is interrupted before its turn begins gets no result.
+    fn is_dropped_by(&self, lifecycle: &Frame, reader: &Reader) -> bool {
+        lifecycle.state.is("cancelled")
+            && self.unanswered.as_ref().is_some_and(|ours| lifecycle.command_uuid.is(ours))
+            && !reader.progress().turn_running
+    }
+}
+
+impl Protocol for Claude {
+    fn greet(&mut self, outbox: &mut Outbox) {
+        request(GREETING_ID, json!({ "subtype": "initialize" }), outbox);
+    }
+
+    fn prompt(&mut self, text: &str, outbox: &mut Outbox) {
+        outbox.send(&json!({
+            "type": "user",
+            "uuid": self.unanswered.insert(Uuid::new_v4().to_string()),
+            // Otherwise `@/path` sends that file to the API, and `/clear` never reaches the model.
+            "client_composed": !self.expand_prompt,
+            "message": { "role": "user", "content": text },
+        }));
+    }
+
+    fn interrupt(&mut self, outbox: &mut Outbox) {
+        request(&Uuid::new_v4().to_string(), json!({ "subtype": "interrupt", "cancel_queued": true }), outbox);
+    }
+
+    fn answer(&mut self, request_id: &str, decision: Decision, _: &mut Reader, outbox: &mut Outbox) {
+        let verdict = match decision {
+            Decision::Allow { updated_input: None } => json!({ "behavior": "allow" }).to_string(),
+            Decision::Allow { updated_input: Some(input) } => format!(r#"{{"behavior":"allow","updatedInput":{input}}}"#),
+            Decision::Deny { message } => json!({ "behavior": "deny", "message": message }).to_string(),
+        };
+        respond(request_id, &format!(r#""subtype":"success","response":{verdict}"#), outbox);
+    }
+
+    /// The end of its input alone would leave the CLI waiting for its background commands.
+    fn take_leave(&mut self, outbox: &mut Outbox) {
+        request("end", json!({ "subtype": "end_session" }), outbox);
+        outbox.close();
+    }
+
+    fn read(&mut self, kind: FrameKind, line: &str, reader: &mut Reader, outbox: &mut Outbox) -> Option<Notice> {
+        let frame: Frame = fields_of(line);
+        if kind == FrameKind::TurnEnd {
+            let answered = self.is_answered_by(&frame);
+            self.unanswered.take_if(|_| answered);
+            return Some(if answered { Notice::Answered } else { Notice::Unprompted });
+        }
+        let request_id = frame.request_id.raw().filter(|id| id.len() <= MAX_ID_BYTES);
+        match &*frame.kind.text()? {
+            "control_request" => read_question(request_id?, &frame.request.unwrap_or_default(), outbox),
+            "control_cancel_request" => Some(Notice::Withdrawn(request_id?.to_owned())),
+            "control_response" => {
+                let response = frame.response.filter(|response| response.request_id.is(GREETING_ID))?;
+                Some(response.error.string().map_or(Notice::Ready, Notice::Refused))
+            }
+            "command_lifecycle" if self.is_dropped_by(&frame, reader) => {
+                self.unanswered = None;
+                reader.fail_turn(Failure::interrupted());
+                Some(Notice::Answered)
+            }
+            _ => None,
+        }
+    }
+}
+
+fn read_question(id: &str, question: &Question, outbox: &mut Outbox) -> Option<Notice> {
+    if !question.subtype.is("can_use_tool") {
+        // Unanswered, it would hold up the turn for ever.
+        respond(id, r#""subtype":"error","error":"hostrun answers permission requests only""#, outbox);
+        return None;
+    }
+    let concern = match question.decision_reason_type.text().as_deref() {
+        Some("rule") if question.decision_reason_rule_source.is("flagSettings") => Concern::None,
+        Some("workingDir") => Concern::OutsideWorkspace,
+        _ => Concern::Other,
+    };
+    Some(Notice::Asked(Request {
+        id: id.to_owned(),
+        tool_call_id: question.tool_use_id.string().unwrap_or_default(),
+        tool_name: question.tool_name.string().unwrap_or_default(),
+        input: question.input.to_raw(),
+        concern,
+    }))
+}
+
+fn request(id: &str, request: Value, outbox: &mut Outbox) {
+    outbox.send(&json!({ "type": "control_request", "request_id": id, "request": request }));
+}
+
+fn respond(request_id: &str, fields: &str, outbox: &mut Outbox) {
+    outbox.send_json(&format!(r#"{{"type":"control_response","response":{{"request_id":{request_id},{fields}}}}}"#));
+}
