@@ -108,6 +108,12 @@ impl Reader {
         self.tally.end_turn(Some(failure));
     }
 
+    /// Forgets a turn that nobody asked for. Its usage stays in the total, and its warnings go to the next summary.
+    pub fn discard_turn(&mut self) {
+        let discarded = self.tally.turn_over();
+        (self.tally.warnings, self.tally.unlisted_warnings) = (discarded.warnings, discarded.unlisted_warnings);
+    }
+
     /// The events since the last call.
     pub fn take_events(&mut self) -> Vec<Event> {
         std::mem::take(&mut self.tally.events)

@@ -65,10 +65,10 @@ impl Claude {
 
 impl Protocol for Claude {
     fn greet(&mut self, outbox: &mut Outbox) {
-        request(GREETING_ID, json!({ "subtype": "initialize" }), outbox);
+        call(GREETING_ID, json!({ "subtype": "initialize" }), outbox);
     }
 
-    fn prompt(&mut self, text: &str, outbox: &mut Outbox) {
+    fn prompt(&mut self, text: &str, _: &Reader, outbox: &mut Outbox) {
         outbox.send(&json!({
             "type": "user",
             "uuid": self.unanswered.insert(Uuid::new_v4().to_string()),
@@ -78,22 +78,22 @@ impl Protocol for Claude {
         }));
     }
 
-    fn interrupt(&mut self, outbox: &mut Outbox) {
-        request(&Uuid::new_v4().to_string(), json!({ "subtype": "interrupt", "cancel_queued": true }), outbox);
+    fn interrupt(&mut self, _: &Reader, outbox: &mut Outbox) {
+        call(&Uuid::new_v4().to_string(), json!({ "subtype": "interrupt", "cancel_queued": true }), outbox);
     }
 
-    fn answer(&mut self, request_id: &str, decision: Decision, _: &mut Reader, outbox: &mut Outbox) {
+    fn answer(&mut self, request: &Request, decision: Decision, _: &mut Reader, outbox: &mut Outbox) {
         let verdict = match decision {
             Decision::Allow { updated_input: None } => json!({ "behavior": "allow" }).to_string(),
             Decision::Allow { updated_input: Some(input) } => format!(r#"{{"behavior":"allow","updatedInput":{input}}}"#),
             Decision::Deny { message } => json!({ "behavior": "deny", "message": message }).to_string(),
         };
-        respond(request_id, &format!(r#""subtype":"success","response":{verdict}"#), outbox);
+        respond(&request.id, &format!(r#""subtype":"success","response":{verdict}"#), outbox);
     }
 
     /// The end of its input alone would leave the CLI waiting for its background commands.
     fn take_leave(&mut self, outbox: &mut Outbox) {
-        request("end", json!({ "subtype": "end_session" }), outbox);
+        call("end", json!({ "subtype": "end_session" }), outbox);
         outbox.close();
     }
 
@@ -142,7 +142,7 @@ fn read_question(id: &str, question: &Question, outbox: &mut Outbox) -> Option<N
     }))
 }
 
-fn request(id: &str, request: Value, outbox: &mut Outbox) {
+fn call(id: &str, request: Value, outbox: &mut Outbox) {
     outbox.send(&json!({ "type": "control_request", "request_id": id, "request": request }));
 }
 

@@ -7,7 +7,7 @@ use crate::events::{FrameKind, Reader};
 pub struct Exec;
 
 impl Protocol for Exec {
-    fn prompt(&mut self, text: &str, outbox: &mut Outbox) {
+    fn prompt(&mut self, text: &str, _: &Reader, outbox: &mut Outbox) {
         outbox.bytes.extend_from_slice(text.as_bytes());
         outbox.close();
     }

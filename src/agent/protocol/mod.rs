@@ -36,12 +36,12 @@ pub trait Protocol: Send {
     /// Opens a session. [`Notice::Ready`] or [`Notice::Refused`] follows.
     fn greet(&mut self, _outbox: &mut Outbox) {}
 
-    fn prompt(&mut self, text: &str, outbox: &mut Outbox);
+    fn prompt(&mut self, text: &str, reader: &Reader, outbox: &mut Outbox);
 
     /// Ends the turn of our prompt, and its running command. [`Notice::Answered`] follows.
-    fn interrupt(&mut self, _outbox: &mut Outbox) {}
+    fn interrupt(&mut self, _reader: &Reader, _outbox: &mut Outbox) {}
 
-    fn answer(&mut self, _request_id: &str, _decision: Decision, _reader: &mut Reader, _outbox: &mut Outbox) {}
+    fn answer(&mut self, _request: &Request, _decision: Decision, _reader: &mut Reader, _outbox: &mut Outbox) {}
 
     /// Says the last words before the input is closed.
     fn take_leave(&mut self, outbox: &mut Outbox) {

@@ -53,6 +53,8 @@ const UNEVENTFUL: [&str; 14] = [
 
 #[derive(Debug, Default)]
 pub struct AppServer {
+    model: Option<String>,
+    cli_version: Option<String>,
     turn_id: String,
     /// The thread's total before the current turn. A resumed thread reports it again, under an earlier turn's id.
     earlier_usage: Usage,
@@ -64,7 +66,7 @@ impl AppServer {
         let message = parse::<Option<Message>>(line).ok()??;
         let Some(method) = message.method.text() else {
             message.id.raw()?;
-            read_reply(message.result, tally);
+            self.read_reply(message.result, tally);
             return Some(FrameKind::Control);
         };
         if !message.id.is_absent() || method == "serverRequest/resolved" {
@@ -72,10 +74,10 @@ impl AppServer {
         }
         let params = message.params.unwrap_or_default();
         // A subagent has a thread of its own, whose turns must not end ours.
-        if params.thread_id.text().zip(tally.session_id.as_deref()).is_some_and(|(thread, ours)| thread != ours) {
-            return Some(FrameKind::Ordinary);
-        }
-        Some(self.read_notification(&method, params, tally))
+        let ours = params.thread_id.text().zip(tally.session_id.as_deref()).is_none_or(|(thread, ours)| thread == ours);
+        let may_ask = params.item.as_ref().is_some_and(|item| item.kind.is("commandExecution") || item.kind.is("fileChange"));
+        let kind = if ours { self.read_notification(&method, params, tally) } else { FrameKind::Ordinary };
+        Some(if may_ask { FrameKind::Control } else { kind })
     }
 
     fn read_notification(&mut self, method: &str, params: Params, tally: &mut Tally) -> FrameKind {
@@ -88,6 +90,9 @@ impl AppServer {
                 let id = params.turn.and_then(|turn| turn.id.text()).unwrap_or_default();
                 clip(&id, MAX_NAME_BYTES).clone_into(&mut self.turn_id);
                 self.earlier_usage = tally.usage.unwrap_or_default();
+                if let Some(thread) = tally.session_id.clone() {
+                    tally.start(&thread, self.model.clone(), self.cli_version.clone());
+                }
                 tally.begin_turn();
                 return FrameKind::Control;
             }
@@ -114,15 +119,15 @@ impl AppServer {
         }
         FrameKind::Ordinary
     }
-}
 
-fn read_reply(result: Json, tally: &mut Tally) {
+fn read_reply(&mut self, result: Json, tally: &mut Tally) {
     if tally.session_id.is_none()
         && let Some(Opened { thread: Some(thread), model }) = result.read()
-        && let Some(id) = thread.id.text()
     {
-        tally.start(&id, model.string(), thread.cli_version.string());
+        tally.session_id = thread.id.text().map(|id| clip(&id, MAX_NAME_BYTES).to_owned());
+        (self.model, self.cli_version) = (model.string(), thread.cli_version.string());
     }
+}
 }
 
 /// Tools keep the names that `codex exec` gives them.

@@ -1,0 +1,154 @@
+//! Hands a turn's events, and then its result, to a consumer that pulls them in batches.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
+
+use super::error::AgentError;
+use crate::events::Event;
+
+/// With this much waiting for the consumer, the CLI's output is no longer read.
+const MAX_WAITING_BYTES: usize = 256 * 1024;
+/// Waking the consumer costs it more than an event does, so events that come in quick succession travel together.
+const BATCH_INTERVAL: Duration = Duration::from_millis(10);
+
+pub fn feed<T>() -> (Producer<T>, Consumer<T>) {
+    let state = State { events: Vec::new(), bytes: 0, result: None, ended: false, next_batch: Instant::now() };
+    let shared = Arc::new(Shared {
+        state: Mutex::new(state),
+        filled: Notify::new(),
+        emptied: Notify::new(),
+        left: CancellationToken::new(),
+    });
+    (Producer(Arc::clone(&shared)), Consumer(shared))
+}
+
+struct Shared<T> {
+    state: Mutex<State<T>>,
+    filled: Notify,
+    emptied: Notify,
+    left: CancellationToken,
+}
+
+struct State<T> {
+    events: Vec<Event>,
+    bytes: usize,
+    result: Option<T>,
+    ended: bool,
+    next_batch: Instant,
+}
+
+impl<T> Shared<T> {
+    fn state(&self) -> MutexGuard<'_, State<T>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub struct Batch<T> {
+    pub events: Vec<Event>,
+    /// Only in the last batch.
+    pub result: Option<T>,
+}
+
+pub struct Producer<T>(Arc<Shared<T>>);
+
+impl<T> Producer<T> {
+    pub fn push(&self, mut events: Vec<Event>) {
+        if events.is_empty() || self.is_abandoned() {
+            return;
+        }
+        let mut state = self.0.state();
+        let is_first = state.events.is_empty();
+        state.bytes += events.iter().map(Event::size).sum::<usize>();
+        state.events.append(&mut events);
+        if is_first || state.bytes >= MAX_WAITING_BYTES {
+            self.0.filled.notify_one();
+        }
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.0.state().bytes < MAX_WAITING_BYTES || self.is_abandoned()
+    }
+
+    /// Returns when there may be room again.
+    pub async fn emptied(&self) {
+        self.0.emptied.notified().await;
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.0.left.is_cancelled()
+    }
+
+    pub async fn abandoned(&self) {
+        self.0.left.cancelled().await;
+    }
+
+    pub fn finish(self, result: T) {
+        self.0.state().result = Some(result);
+    }
+}
+
+impl<T> Drop for Producer<T> {
+    fn drop(&mut self) {
+        self.0.state().ended = true;
+        self.0.filled.notify_one();
+    }
+}
+
+/// Dropping it is leaving.
+pub struct Consumer<T>(Arc<Shared<T>>);
+
+impl<T> Consumer<T> {
+    /// Waits for at least one event, or the result. One call at a time.
+    pub async fn next(&self) -> Result<Batch<T>, AgentError> {
+        loop {
+            let due = {
+                let mut state = self.0.state();
+                let due = (!state.events.is_empty()).then_some(state.next_batch);
+                if state.ended || state.bytes >= MAX_WAITING_BYTES || due.is_some_and(|due| due <= Instant::now()) {
+                    return self.take(&mut state);
+                }
+                due
+            };
+            match due {
+                Some(due) => drop(timeout_at(due, self.0.filled.notified()).await),
+                None => self.0.filled.notified().await,
+            }
+        }
+    }
+
+    /// Waits for the result, and drops any events before it.
+    pub async fn result(&self) -> Result<T, AgentError> {
+        loop {
+            if let Some(result) = self.next().await?.result {
+                return Ok(result);
+            }
+        }
+    }
+
+    /// Tells the producer to stop. The result still comes.
+    pub fn leave(&self) {
+        self.0.left.cancel();
+        self.0.emptied.notify_one();
+    }
+
+    fn take(&self, state: &mut State<T>) -> Result<Batch<T>, AgentError> {
+        if state.ended && state.result.is_none() {
+            return Err(AgentError::NoResult);
+        }
+        if std::mem::take(&mut state.bytes) >= MAX_WAITING_BYTES {
+            self.0.emptied.notify_one();
+        }
+        state.next_batch = Instant::now() + BATCH_INTERVAL;
+        Ok(Batch { events: std::mem::take(&mut state.events), result: state.result.take() })
+    }
+}
+
+impl<T> Drop for Consumer<T> {
+    fn drop(&mut self) {
+        self.leave();
+    }
+}

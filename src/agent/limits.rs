@@ -1,0 +1,87 @@
+//! The limits on one turn. The engine's own clocks know nothing of tool calls, results or turns, so they stay off.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+
+use crate::events::{Failure, FailureKind, Progress};
+use crate::process::Reason;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub timeout: Option<Duration>,
+    pub idle_timeout: Option<Duration>,
+    pub max_tool_calls: Option<u64>,
+}
+
+/// Why we cut a turn short.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cut {
+    Timeout(Duration),
+    Idle(Duration),
+    ToolCalls(u64),
+    Aborted,
+    /// The consumer of the events has left, or the session was closed.
+    Stopped,
+}
+
+impl Cut {
+    pub fn failure(self) -> Failure {
+        let (kind, message) = match self {
+            Self::Timeout(limit) => (FailureKind::Timeout, format!("no result within timeoutMs ({})", limit.as_millis())),
+            Self::Idle(limit) => (FailureKind::Idle, format!("no output for idleTimeoutMs ({})", limit.as_millis())),
+            Self::ToolCalls(limit) => (FailureKind::MaxToolCalls, format!("more tool calls than maxToolCalls ({limit})")),
+            Self::Aborted => (FailureKind::Aborted, "aborted before the result".to_owned()),
+            Self::Stopped => (FailureKind::Aborted, "stopped before the result".to_owned()),
+        };
+        Failure { kind, message }
+    }
+
+    pub fn reason(self) -> Reason {
+        match self {
+            Self::Timeout(_) => Reason::Timeout,
+            Self::Idle(_) => Reason::Idle,
+            Self::Aborted => Reason::Aborted,
+            Self::ToolCalls(_) | Self::Stopped => Reason::Stopped,
+        }
+    }
+}
+
+/// The clocks of a turn that has begun.
+#[derive(Debug)]
+pub struct Watch {
+    limits: Limits,
+    began: Instant,
+    quiet_since: Instant,
+}
+
+impl Watch {
+    pub fn start(limits: Limits) -> Self {
+        let now = Instant::now();
+        Self { limits, began: now, quiet_since: now }
+    }
+
+    /// The CLI has said something, or an excuse for its silence has ended.
+    pub fn restart_idle(&mut self) {
+        self.quiet_since = Instant::now();
+    }
+
+    /// The limit that runs out first. Silence is `excused` while the CLI waits for a tool or for us.
+    pub fn alarm(&self, excused: bool) -> Option<(Instant, Cut)> {
+        let timeout = self.limits.timeout.and_then(|limit| Some((self.began.checked_add(limit)?, Cut::Timeout(limit))));
+        let idle = self.limits.idle_timeout.filter(|_| !excused);
+        let idle = idle.and_then(|limit| Some((self.quiet_since.checked_add(limit)?, Cut::Idle(limit))));
+        timeout.into_iter().chain(idle).min_by_key(|&(at, _)| at)
+    }
+
+    pub fn excess(&self, progress: Progress) -> Option<Cut> {
+        self.limits.max_tool_calls.filter(|&limit| progress.tool_calls > limit).map(Cut::ToolCalls)
+    }
+}
+
+/// Gives the alarm's value at its time. Without an alarm, never returns.
+pub async fn ring<T>(alarm: Option<(Instant, T)>) -> T {
+    let Some((at, value)) = alarm else { return std::future::pending().await };
+    sleep_until(at).await;
+    value
+}

@@ -1,0 +1,244 @@
+//! The client's side of `codex app-server`.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+
+use super::{MAX_ID_BYTES, Notice, Outbox, Protocol};
+use crate::agent::permission::{Concern, Decision, Request};
+use crate::events::json::{Json, fields_of, shape};
+use crate::events::{Failure, FailureKind, FrameKind, Reader};
+
+/// Beyond this many items without an end, the oldest is forgotten.
+const MAX_OPEN_ITEMS: usize = 256;
+
+shape! {
+    struct Message<'a> { id: Json<'a>, method: Json<'a>, params: Option<Params<'a>>, error: Option<Refusal<'a>> }
+    struct Refusal<'a> { message: Json<'a> }
+    struct Params<'a> {
+        request_id = "requestId": Json<'a>,
+        item_id = "itemId": Json<'a>,
+        item: Option<Item<'a>>,
+        turn: Option<Item<'a>>,
+        command: Json<'a>,
+        cwd: Json<'a>,
+        reason: Json<'a>,
+        grant_root = "grantRoot": Json<'a>,
+        network = "networkApprovalContext": Json<'a>,
+        permissions = "additionalPermissions": Json<'a>,
+    }
+    struct Item<'a> { id: Json<'a>, kind = "type": Json<'a>, changes: Json<'a> }
+}
+
+#[derive(Debug)]
+pub struct AppServer {
+    /// The method that opens the thread, and its parameters.
+    opening: (&'static str, Value),
+    output_schema: Option<Box<RawValue>>,
+    turn: Option<Turn>,
+    open_items: VecDeque<OpenItem>,
+}
+
+#[derive(Debug, Default)]
+struct Turn {
+    id: Option<String>,
+    interrupted: bool,
+    /// The turn is over, and Codex has been told to end its commands and has agreed.
+    cleaned: bool,
+}
+
+#[derive(Debug)]
+struct OpenItem {
+    id: String,
+    /// A request to apply a patch does not repeat the patch.
+    changes: Option<Box<RawValue>>,
+    /// A command that was not left waiting for permission, and will report its end.
+    running: bool,
+}
+
+impl AppServer {
+    /// `thread` holds the parameters of `thread/start`.
+    pub fn new(mut thread: Value, resume: Option<&str>, output_schema: Option<Box<RawValue>>) -> Self {
+        if let Some(id) = resume {
+            thread["threadId"] = id.into();
+            // Otherwise the reply holds the whole conversation, in one line.
+            thread["excludeTurns"] = true.into();
+        }
+        let method = if resume.is_some() { "thread/resume" } else { "thread/start" };
+        Self { opening: (method, thread), output_schema, turn: None, open_items: VecDeque::new() }
+    }
+
+    fn read_reply(&mut self, message: Message, reader: &mut Reader, outbox: &mut Outbox) -> Option<Notice> {
+        let refusal = message.error.map(|error| error.message.string().unwrap_or_default());
+        match (&*message.id.text()?, refusal) {
+            ("initialize" | "thread/start" | "thread/resume", Some(reason)) => Some(Notice::Refused(reason)),
+            ("initialize", None) => {
+                outbox.send(&json!({ "method": "initialized" }));
+                call(self.opening.0, &self.opening.1, outbox);
+                None
+            }
+            ("thread/start" | "thread/resume", None) => Some(Notice::Ready),
+            ("turn/start", Some(reason)) => {
+                self.turn.take()?;
+                reader.fail_turn(Failure::new(FailureKind::Other, reason));
+                Some(Notice::Answered)
+            }
+            ("thread/backgroundTerminals/clean", _) => {
+                self.turn.as_mut()?.cleaned = true;
+                self.answered_once_clean()
+            }
+            _ => None,
+        }
+    }
+
+    fn read_request(&mut self, id: &str, method: &str, params: &Params, outbox: &mut Outbox) -> Option<Notice> {
+        let tool_name = match method {
+            "item/commandExecution/requestApproval" => "command_execution",
+            "item/fileChange/requestApproval" => "file_change",
+            _ => {
+                // Codex takes an error for a refusal. Unanswered, the request would hold up the turn for ever.
+                let error = json!({ "code": -32601, "message": "hostrun answers commands and patches only" });
+                outbox.send_json(&format!(r#"{{"id":{id},"error":{error}}}"#));
+                return None;
+            }
+        };
+        let tool_call_id = params.item_id.string().unwrap_or_default();
+        let item = self.open_items.iter_mut().find(|item| item.id == tool_call_id);
+        let changes = item.and_then(|item| {
+            item.running = false;
+            item.changes.take()
+        });
+        let input = [
+            ("command", params.command),
+            ("cwd", params.cwd),
+            ("reason", params.reason),
+            ("grantRoot", params.grant_root),
+            ("networkApprovalContext", params.network),
+            ("additionalPermissions", params.permissions),
+        ];
+        let input = input.into_iter().filter(|(_, value)| !value.is_nullish());
+        let input = input.map(|(name, value)| (name, value.to_raw())).chain(changes.map(|raw| ("changes", Some(raw))));
+        Some(Notice::Asked(Request {
+            id: id.to_owned(),
+            tool_call_id,
+            tool_name: tool_name.to_owned(),
+            input: to_raw_value(&input.collect::<BTreeMap<_, _>>()).ok(),
+            concern: Concern::Other,
+        }))
+    }
+
+    fn read_notification(&mut self, method: &str, params: Params, reader: &Reader, outbox: &mut Outbox) -> Option<Notice> {
+        match method {
+            "serverRequest/resolved" => return Some(Notice::Withdrawn(params.request_id.raw()?.to_owned())),
+            "turn/started" => {
+                let turn = self.turn.as_mut()?;
+                turn.id = params.turn?.id.string();
+                turn.send_interrupt(reader, outbox);
+            }
+            "item/started" => {
+                let item = params.item?;
+                if self.open_items.len() == MAX_OPEN_ITEMS {
+                    self.open_items.pop_front();
+                }
+                let (changes, running) = (item.changes.to_raw(), item.kind.is("commandExecution"));
+                self.open_items.push_back(OpenItem { id: item.id.string()?, changes, running });
+            }
+            "item/completed" => {
+                let id = params.item?.id;
+                self.open_items.retain(|item| !id.is(&item.id));
+                return self.answered_once_clean();
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn answered_once_clean(&mut self) -> Option<Notice> {
+        let any_running = self.open_items.iter().any(|item| item.running);
+        self.turn.take_if(|turn| turn.cleaned && !any_running).map(|_| Notice::Answered)
+    }
+}
+
+impl Turn {
+    fn send_interrupt(&self, reader: &Reader, outbox: &mut Outbox) {
+        if let (true, Some(id)) = (self.interrupted, &self.id) {
+            call("turn/interrupt", &json!({ "threadId": reader.session_id(), "turnId": id }), outbox);
+        }
+    }
+}
+
+impl Protocol for AppServer {
+    fn greet(&mut self, outbox: &mut Outbox) {
+        let client = json!({ "name": "hostrun", "version": env!("CARGO_PKG_VERSION") });
+        // Ending an interrupted turn's commands is part of the experimental API.
+        call("initialize", &json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } }), outbox);
+    }
+
+    fn prompt(&mut self, text: &str, reader: &Reader, outbox: &mut Outbox) {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Start<'a> {
+            thread_id: Option<&'a str>,
+            input: Value,
+            output_schema: Option<&'a RawValue>,
+        }
+        self.turn = Some(Turn::default());
+        let input = json!([{ "type": "text", "text": text }]);
+        let start = Start { thread_id: reader.session_id(), input, output_schema: self.output_schema.as_deref() };
+        call("turn/start", &start, outbox);
+    }
+
+    fn interrupt(&mut self, reader: &Reader, outbox: &mut Outbox) {
+        if let Some(turn) = &mut self.turn {
+            turn.interrupted = true;
+            turn.send_interrupt(reader, outbox);
+        }
+    }
+
+    fn answer(&mut self, request: &Request, decision: Decision, reader: &mut Reader, outbox: &mut Outbox) {
+        if matches!(decision, Decision::Allow { updated_input: Some(_) }) {
+            reader.warn("codex cannot take updatedInput, so the call was denied");
+        }
+        let allowed = matches!(decision, Decision::Allow { updated_input: None });
+        if let Some(item) = self.open_items.iter_mut().find(|item| item.id == request.tool_call_id) {
+            item.running = allowed && request.tool_name == "command_execution";
+        }
+        let result = json!({ "decision": if allowed { "accept" } else { "decline" } });
+        outbox.send_json(&format!(r#"{{"id":{},"result":{result}}}"#, request.id));
+    }
+
+    fn read(&mut self, kind: FrameKind, line: &str, reader: &mut Reader, outbox: &mut Outbox) -> Option<Notice> {
+        if kind == FrameKind::TurnEnd {
+            let Some(turn) = &self.turn else { return Some(Notice::Unprompted) };
+            if turn.interrupted {
+                // The interrupt itself leaves a command running.
+                call("thread/backgroundTerminals/clean", &json!({ "threadId": reader.session_id() }), outbox);
+                return None;
+            }
+            self.turn = None;
+            return Some(Notice::Answered);
+        }
+        let message: Message = fields_of(line);
+        // The server's request ids overlap a client's, so the method decides what a message is.
+        let Some(method) = message.method.text() else { return self.read_reply(message, reader, outbox) };
+        let params = message.params.unwrap_or_default();
+        match message.id.raw() {
+            Some(id) if id.len() > MAX_ID_BYTES => None,
+            Some(id) => self.read_request(id, &method, &params, outbox),
+            None => self.read_notification(&method, params, reader, outbox),
+        }
+    }
+}
+
+/// We have one call of each method outstanding at most, so the method serves as its id.
+fn call(method: &str, params: &impl Serialize, outbox: &mut Outbox) {
+    #[derive(Serialize)]
+    struct Call<'a, P> {
+        id: &'a str,
+        method: &'a str,
+        params: P,
+    }
+    outbox.send(&Call { id: method, method, params });
+}
