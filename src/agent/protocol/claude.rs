@@ -47,12 +47,9 @@ impl Claude {
     /// A prompt that arrives during a background task's turn may be folded into it, so `origin` alone cannot tell.
     fn is_answered_by(&self, result: &Frame) -> bool {
         let Some(ours) = &self.unanswered else { return false };
-        let (mut names_any, mut names_ours) = (false, false);
-        result.user_message_uuids.for_each_element(|id| {
-            names_any = true;
-            names_ours |= id.is(ours);
-        });
-        names_ours || (!names_any && result.origin.is_nullish())
+        let mut names_ours = false;
+        result.user_message_uuids.for_each_element(|id| names_ours |= id.is(ours));
+        names_ours || result.origin.is_nullish()
     }
 
     /// A prompt that is interrupted before its turn begins gets no result.

@@ -1,0 +1,170 @@
+//! One prompt, one process.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::dialogue::Dialogue;
+use super::error::AgentError;
+use super::feed::{Consumer, Producer, feed};
+use super::launch::{Launch, launch};
+use super::limits::{Cut, Watch, ring};
+use super::options::{AgentOptions, Mode};
+use super::protocol::Notice;
+use super::wire::Wire;
+use crate::events::{EventFilter, FrameKind, Progress, Reader, Summary};
+use crate::process::{Control, Exit, Reason, Settings, runtime};
+
+/// How long the CLI gets to begin a turn about a task that has ended, and then to exit after its last result.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Debug)]
+pub struct AgentResult {
+    pub summary: Summary,
+    pub exit: Exit,
+    pub stderr: String,
+}
+
+/// Starts the CLI. The run goes on by itself until its result, or until the consumer leaves.
+pub async fn start(
+    options: AgentOptions,
+    settings: Settings,
+    prompt: String,
+    filter: EventFilter,
+) -> Result<Consumer<AgentResult>, AgentError> {
+    let Launch { mut wire, mut dialogue, limits, .. } = launch(&options, settings, Mode::SingleRun).await?;
+    wire.reader().set_filter(filter);
+    dialogue.prompt(&prompt, wire.reader());
+    let run = Run {
+        control: wire.control().clone(),
+        dialogue,
+        watch: Watch::start(limits),
+        background_wait: options.background_wait,
+        answered: false,
+        phase: (Phase::Working, Instant::now()),
+        cut: None,
+    };
+    let (producer, consumer) = feed();
+    runtime().spawn(run.drive(wire, producer));
+    Ok(consumer)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    Working,
+    /// The result was an interim one: a background task is outstanding.
+    AwaitingTasks,
+    /// No task is left, but the CLI may still tell the model how one ended.
+    AwaitingTurn,
+    /// The last result has come, and the CLI's input is closed.
+    AwaitingExit,
+    Stopping,
+}
+
+struct Run {
+    control: Control,
+    dialogue: Dialogue,
+    watch: Watch,
+    background_wait: Duration,
+    answered: bool,
+    /// With the time at which it began.
+    phase: (Phase, Instant),
+    cut: Option<Cut>,
+}
+
+impl Run {
+    async fn drive(mut self, mut wire: Wire, producer: Producer<AgentResult>) {
+        let abort = wire.abort_token();
+        while !wire.is_over() {
+            wire.flush(&mut self.dialogue.outbox).await;
+            producer.push(wire.reader().take_events());
+            self.watch.restart_idle();
+
+            let has_room = producer.has_room();
+            let stoppable = self.phase.0 != Phase::Stopping;
+            let excused = !has_room || self.phase.0 != Phase::Working || wire.reader().progress().in_tool_call;
+            let (limit, patience) = (self.watch.alarm(excused), self.patience().filter(|_| has_room));
+            tokio::select! {
+                biased;
+                () = abort.cancelled(), if stoppable => self.stop(Cut::Aborted),
+                () = producer.abandoned(), if stoppable => self.stop(Cut::Stopped),
+                cut = ring(limit), if stoppable => self.stop(cut),
+                phase = ring(patience) => self.lose_patience(phase, &mut wire),
+                () = producer.emptied(), if !has_room => self.phase.1 = Instant::now(),
+                () = wire.listen(has_room, |reader, kind, line| self.hear(reader, kind, line)) => {
+                    self.follow(wire.reader().progress());
+                }
+            }
+        }
+        wire.flush(&mut self.dialogue.outbox).await;
+        let summary = wire.summarize(self.cut);
+        producer.push(wire.reader().take_events());
+        let stderr = wire.stderr();
+        producer.finish(AgentResult { summary, stderr, exit: wire.close().await });
+    }
+
+    fn hear(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) {
+        if self.phase.0 != Phase::Stopping
+            && let Some(cut) = self.watch.excess(reader.progress())
+        {
+            self.stop(cut);
+            self.cut = Some(cut);
+        }
+        match self.dialogue.hear(reader, kind, line) {
+            Some(Notice::Asked(request)) => self.dialogue.refuse(&request, reader),
+            Some(Notice::Answered) => self.answered = true,
+            _ => {}
+        }
+    }
+
+    fn follow(&mut self, progress: Progress) {
+        self.enter(match self.phase.0 {
+            Phase::Stopping => Phase::Stopping,
+            _ if !(self.answered && progress.turn_ended) => Phase::Working,
+            _ if progress.background_tasks > 0 => Phase::AwaitingTasks,
+            _ if progress.turn_may_follow && !self.dialogue.outbox.closed => Phase::AwaitingTurn,
+            _ => Phase::AwaitingExit,
+        });
+    }
+
+    fn enter(&mut self, phase: Phase) {
+        if phase != self.phase.0 {
+            self.phase = (phase, Instant::now());
+        }
+        if phase == Phase::AwaitingExit {
+            self.dialogue.outbox.close();
+        }
+    }
+
+    fn patience(&self) -> Option<(Instant, Phase)> {
+        let (phase, since) = self.phase;
+        let wait = match phase {
+            Phase::Working | Phase::Stopping => return None,
+            Phase::AwaitingTasks => self.background_wait,
+            Phase::AwaitingTurn | Phase::AwaitingExit => PATIENCE,
+        };
+        Some((since.checked_add(wait)?, phase))
+    }
+
+    fn lose_patience(&mut self, phase: Phase, wire: &mut Wire) {
+        let warning = match phase {
+            Phase::AwaitingTurn => return self.enter(Phase::AwaitingExit),
+            Phase::AwaitingTasks => {
+                format!("background work outlasted backgroundWaitMs ({}) and was stopped", self.background_wait.as_millis())
+            }
+            _ => "the CLI lingered after its last result and was stopped".to_owned(),
+        };
+        wire.reader().warn(&warning);
+        // What the CLI makes of being stopped must not replace the result that it gave.
+        wire.stop_reading();
+        self.control.stop(Reason::Stopped);
+        self.enter(Phase::Stopping);
+    }
+
+    fn stop(&mut self, cut: Cut) {
+        self.cut = Some(cut).filter(|_| self.phase.0 != Phase::AwaitingExit);
+        self.dialogue.halt();
+        self.control.stop(cut.reason());
+        self.enter(Phase::Stopping);
+    }
+}

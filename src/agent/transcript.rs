@@ -1,0 +1,43 @@
+//! Copies the CLI's output to the caller's file as it arrives.
+
+use std::io;
+use std::path::Path;
+
+use tokio::fs::{File, OpenOptions};
+use tokio::io::AsyncWriteExt;
+
+use super::error::AgentError;
+
+#[derive(Debug)]
+pub struct Transcript {
+    file: File,
+    unwritten: Vec<u8>,
+}
+
+impl Transcript {
+    /// What the file held stays until [`Self::clear`], so a run that cannot start costs no earlier transcript.
+    pub async fn open(path: &Path) -> Result<Self, AgentError> {
+        // Without O_NONBLOCK, a FIFO that nobody reads would block for ever.
+        let opened = OpenOptions::new().write(true).create(true).mode(0o600).custom_flags(libc::O_NONBLOCK).open(path).await;
+        let file = opened.map_err(|source| AgentError::Transcript { path: path.to_owned(), source })?;
+        Ok(Self { file, unwritten: Vec::new() })
+    }
+
+    pub async fn clear(&mut self) {
+        // A pipe or a device has no length, and any other trouble shows at the first write.
+        drop(self.file.set_len(0).await);
+    }
+
+    pub fn add(&mut self, bytes: &[u8]) {
+        self.unwritten.extend_from_slice(bytes);
+    }
+
+    pub async fn write(&mut self) -> io::Result<()> {
+        if self.unwritten.is_empty() {
+            return Ok(());
+        }
+        self.file.write_all(&self.unwritten).await?;
+        self.unwritten.clear();
+        self.file.flush().await
+    }
+}
