@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
-use tokio_util::sync::CancellationToken;
 
 use super::error::AgentError;
 use crate::events::Event;
@@ -16,12 +15,11 @@ const MAX_WAITING_BYTES: usize = 256 * 1024;
 const BATCH_INTERVAL: Duration = Duration::from_millis(10);
 
 pub fn feed<T>() -> (Producer<T>, Consumer<T>) {
-    let state = State { events: Vec::new(), bytes: 0, result: None, ended: false, next_batch: Instant::now() };
+    let state = State { events: Vec::new(), bytes: 0, result: None, ended: false, abandoned: false, next_batch: Instant::now() };
     let shared = Arc::new(Shared {
         state: Mutex::new(state),
         filled: Notify::new(),
-        emptied: Notify::new(),
-        left: CancellationToken::new(),
+        stirred: Notify::new(),
     });
     (Producer(Arc::clone(&shared)), Consumer(shared))
 }
@@ -29,8 +27,7 @@ pub fn feed<T>() -> (Producer<T>, Consumer<T>) {
 struct Shared<T> {
     state: Mutex<State<T>>,
     filled: Notify,
-    emptied: Notify,
-    left: CancellationToken,
+    stirred: Notify,
 }
 
 struct State<T> {
@@ -38,6 +35,7 @@ struct State<T> {
     bytes: usize,
     result: Option<T>,
     ended: bool,
+    abandoned: bool,
     next_batch: Instant,
 }
 
@@ -70,20 +68,18 @@ impl<T> Producer<T> {
     }
 
     pub fn has_room(&self) -> bool {
-        self.0.state().bytes < MAX_WAITING_BYTES || self.is_abandoned()
-    }
-
-    /// Returns when there may be room again.
-    pub async fn emptied(&self) {
-        self.0.emptied.notified().await;
+        let state = self.0.state();
+        state.bytes < MAX_WAITING_BYTES || state.abandoned
     }
 
     pub fn is_abandoned(&self) -> bool {
-        self.0.left.is_cancelled()
+        self.0.state().abandoned
     }
 
-    pub async fn abandoned(&self) {
-        self.0.left.cancelled().await;
+    /// Ends when the consumer has made room or has left.
+    pub fn stirred(&self) -> impl Future<Output = ()> + use<T> {
+        let shared = Arc::clone(&self.0);
+        async move { shared.stirred.notified().await }
     }
 
     pub fn finish(self, result: T) {
@@ -131,8 +127,8 @@ impl<T> Consumer<T> {
 
     /// Tells the producer to stop. The result still comes.
     pub fn leave(&self) {
-        self.0.left.cancel();
-        self.0.emptied.notify_one();
+        self.0.state().abandoned = true;
+        self.0.stirred.notify_one();
     }
 
     fn take(&self, state: &mut State<T>) -> Result<Batch<T>, AgentError> {
@@ -140,7 +136,7 @@ impl<T> Consumer<T> {
             return Err(AgentError::NoResult);
         }
         if std::mem::take(&mut state.bytes) >= MAX_WAITING_BYTES {
-            self.0.emptied.notify_one();
+            self.0.stirred.notify_one();
         }
         state.next_batch = Instant::now() + BATCH_INTERVAL;
         Ok(Batch { events: std::mem::take(&mut state.events), result: state.result.take() })

@@ -79,6 +79,9 @@ impl Run {
             wire.flush(&mut self.dialogue.outbox).await;
             producer.push(wire.reader().take_events());
             self.watch.restart_idle();
+            if producer.is_abandoned() && self.phase.0 != Phase::Stopping {
+                self.stop(Cut::Stopped);
+            }
 
             let has_room = producer.has_room();
             let stoppable = self.phase.0 != Phase::Stopping;
@@ -87,10 +90,9 @@ impl Run {
             tokio::select! {
                 biased;
                 () = abort.cancelled(), if stoppable => self.stop(Cut::Aborted),
-                () = producer.abandoned(), if stoppable => self.stop(Cut::Stopped),
+                () = producer.stirred() => self.phase.1 = Instant::now(),
                 cut = ring(limit), if stoppable => self.stop(cut),
                 phase = ring(patience) => self.lose_patience(phase, &mut wire),
-                () = producer.emptied(), if !has_room => self.phase.1 = Instant::now(),
                 () = wire.listen(has_room, |reader, kind, line| self.hear(reader, kind, line)) => {
                     self.follow(wire.reader().progress());
                 }

@@ -19,7 +19,7 @@ impl Transcript {
     pub async fn open(path: &Path) -> Result<Self, AgentError> {
         // Without O_NONBLOCK, a FIFO that nobody reads would block for ever.
         let opened = OpenOptions::new().write(true).create(true).mode(0o600).custom_flags(libc::O_NONBLOCK).open(path).await;
-        let file = opened.map_err(|source| AgentError::Transcript { path: path.to_owned(), source })?;
+        let file = opened.map_err(|source| AgentError::File { action: "write the transcript to", path: path.to_owned(), source })?;
         Ok(Self { file, unwritten: Vec::new() })
     }
 

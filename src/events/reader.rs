@@ -114,6 +114,18 @@ impl Reader {
         (self.tally.warnings, self.tally.unlisted_warnings) = (discarded.warnings, discarded.unlisted_warnings);
     }
 
+    /// A reader of the same conversation that has read nothing, to summarize a turn that never began.
+    #[must_use]
+    pub fn blank(&self) -> Self {
+        let mut blank = Self::new(self.agent(), EventFilter::NONE);
+        (blank.tally.session_id, blank.tally.usage) = (self.tally.session_id.clone(), self.tally.usage);
+        blank
+    }
+
+    pub fn agent(&self) -> Agent {
+        if matches!(self.dialect, Dialect::Claude(_)) { Agent::Claude } else { Agent::Codex }
+    }
+
     /// The events since the last call.
     pub fn take_events(&mut self) -> Vec<Event> {
         std::mem::take(&mut self.tally.events)
@@ -147,14 +159,10 @@ impl Reader {
 
     /// Summarizes what has been read since the last summary. The session id and the total usage carry over.
     pub fn take_summary(&mut self, circumstances: &Circumstances) -> Summary {
-        let agent = match &self.dialect {
-            Dialect::Claude(claude) => {
-                claude.mark_unfinished_tasks(&mut self.tally);
-                Agent::Claude
-            }
-            Dialect::Codex | Dialect::AppServer(_) => Agent::Codex,
-        };
-        verdict::summarize(agent, self.tally.turn_over(), circumstances)
+        if let Dialect::Claude(claude) = &self.dialect {
+            claude.mark_unfinished_tasks(&mut self.tally);
+        }
+        verdict::summarize(self.agent(), self.tally.turn_over(), circumstances)
     }
 
     fn read_frame(&mut self, line: &str) -> Option<FrameKind> {

@@ -85,6 +85,7 @@ impl AppServer {
                 reader.fail_turn(Failure::new(FailureKind::Other, reason));
                 Some(Notice::Answered)
             }
+            ("turn/start", None) => Some(Notice::Begun),
             ("thread/backgroundTerminals/clean", _) => {
                 self.turn.as_mut()?.cleaned = true;
                 self.answered_once_clean()

@@ -37,11 +37,13 @@ pub struct Claude {
     expand_prompt: bool,
     /// The id of the prompt that has no result yet.
     unanswered: Option<String>,
+    /// The CLI has taken that prompt from its queue.
+    begun: bool,
 }
 
 impl Claude {
     pub fn new(expand_prompt: bool) -> Self {
-        Self { expand_prompt, unanswered: None }
+        Self { expand_prompt, unanswered: None, begun: false }
     }
 
     /// A prompt that arrives during a background task's turn may be folded into it, so `origin` alone cannot tell.
@@ -52,11 +54,22 @@ impl Claude {
         names_ours || result.origin.is_nullish()
     }
 
-    /// A prompt that is interrupted before its turn begins gets no result.
-    fn is_dropped_by(&self, lifecycle: &Frame, reader: &Reader) -> bool {
-        lifecycle.state.is("cancelled")
-            && self.unanswered.as_ref().is_some_and(|ours| lifecycle.command_uuid.is(ours))
-            && !reader.progress().turn_running
+    fn read_lifecycle(&mut self, frame: &Frame, reader: &mut Reader) -> Option<Notice> {
+        self.unanswered.as_ref().filter(|ours| frame.command_uuid.is(ours))?;
+        match &*frame.state.text()? {
+            "started" => {
+                self.begun = true;
+                Some(Notice::Begun)
+            }
+            // A prompt that is interrupted before its turn begins gets no result.
+            "cancelled" if !(self.begun && reader.progress().turn_running) => {
+                self.unanswered = None;
+                reader.discard_turn();
+                reader.fail_turn(Failure::interrupted());
+                Some(Notice::Answered)
+            }
+            _ => None,
+        }
     }
 }
 
@@ -66,6 +79,7 @@ impl Protocol for Claude {
     }
 
     fn prompt(&mut self, text: &str, _: &Reader, outbox: &mut Outbox) {
+        self.begun = false;
         outbox.send(&json!({
             "type": "user",
             "uuid": self.unanswered.insert(Uuid::new_v4().to_string()),
@@ -109,11 +123,7 @@ impl Protocol for Claude {
                 let response = frame.response.filter(|response| response.request_id.is(GREETING_ID))?;
                 Some(response.error.string().map_or(Notice::Ready, Notice::Refused))
             }
-            "command_lifecycle" if self.is_dropped_by(&frame, reader) => {
-                self.unanswered = None;
-                reader.fail_turn(Failure::interrupted());
-                Some(Notice::Answered)
-            }
+            "command_lifecycle" => self.read_lifecycle(&frame, reader),
             _ => None,
         }
     }

@@ -26,6 +26,8 @@ pub enum Notice {
     Asked(Request),
     /// The request with this id needs no answer any more.
     Withdrawn(String),
+    /// The CLI has turned to our prompt.
+    Begun,
     /// The turn of our prompt is over.
     Answered,
     /// A turn that the CLI began by itself is over.

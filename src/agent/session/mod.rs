@@ -1,6 +1,7 @@
 //! One process, many prompts.
 
 mod driver;
+mod opening;
 mod requests;
 mod turn;
 
@@ -46,11 +47,7 @@ pub struct Session {
 impl Session {
     /// Starts the CLI and waits until it can take a prompt. Requests that go beyond `access` come as questions.
     pub async fn open(options: AgentOptions, settings: Settings) -> Result<(Self, mpsc::Receiver<Question>), AgentError> {
-        let mut launch = launch(&options, settings, Mode::Session).await?;
-        let id = match driver::greet(&mut launch).await {
-            Ok(id) => id,
-            Err(cause) => return Err(driver::explain_failed_start(launch, cause).await),
-        };
+        let (launch, id) = opening::greet(launch(&options, settings, Mode::Session).await?).await?;
         let pid = launch.wire.control().pid();
         let (orders, order_queue) = mpsc::unbounded_channel();
         let (requests, questions) = requests::Requests::new();

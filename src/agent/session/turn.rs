@@ -29,8 +29,8 @@ pub struct Prompt {
 /// The turn at the head of the queue.
 pub struct Turn {
     pub prompt: Prompt,
-    /// The prompt is held back while the CLI is in a turn of its own, which would absorb it.
-    pub sent: bool,
+    /// The CLI is still in a turn of its own, whose events are not this one's.
+    pub waiting: bool,
     pub watch: Watch,
     pub cut: Option<Cut>,
     interrupted_at: Option<Instant>,
@@ -40,7 +40,7 @@ pub struct Turn {
 
 impl Turn {
     pub fn new(prompt: Prompt, limits: Limits) -> Self {
-        Self { prompt, sent: false, watch: Watch::start(limits), cut: None, interrupted_at: None, interrupters: Vec::new() }
+        Self { prompt, waiting: false, watch: Watch::start(limits), cut: None, interrupted_at: None, interrupters: Vec::new() }
     }
 
     /// Says whether this is the first interruption, whose cause stands. `None` is the caller's own `interrupt`.

@@ -1,0 +1,260 @@
+//! The task that owns a session's CLI: it runs the turns in order and carries out the caller's orders.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use super::Order;
+use super::requests::Requests;
+use super::turn::{Prompt, Turn};
+use crate::agent::dialogue::Dialogue;
+use crate::agent::launch::Launch;
+use crate::agent::limits::{Cut, Limits, ring};
+use crate::agent::protocol::Notice;
+use crate::agent::wire::Wire;
+use crate::events::{Circumstances, EventFilter, FrameKind, Reader};
+use crate::process::{Control, Exit};
+
+/// How long the CLI gets to exit by itself when the session is closed between turns.
+const EXIT_GRACE: Duration = Duration::from_secs(5);
+
+pub async fn drive(launch: Launch, mut orders: mpsc::UnboundedReceiver<Order>, requests: Requests) -> Exit {
+    let Launch { mut wire, dialogue, limits, .. } = launch;
+    let mut driver = Driver {
+        control: wire.control().clone(),
+        expects_json: wire.expects_json(),
+        dialogue,
+        limits,
+        requests,
+        queue: VecDeque::new(),
+        turn: None,
+        paused: false,
+        life: Life::Open,
+    };
+    while !wire.is_over() {
+        driver.step(&mut wire, &mut orders).await;
+    }
+    wire.flush(&mut driver.dialogue.outbox).await;
+
+    orders.close();
+    while let Ok(order) = orders.try_recv() {
+        if let Order::Prompt(prompt) = order {
+            driver.queue.push_back(prompt);
+        }
+    }
+    let (stderr, mut blank) = (wire.stderr(), wire.reader().blank());
+    let circumstances = wire.circumstances(driver.life.cut(), &stderr);
+    let mut reader = std::mem::replace(wire.reader(), blank.blank());
+    let exit = wire.close().await;
+    if let Some(turn) = driver.turn {
+        turn.settle(&mut reader, circumstances.clone());
+    }
+    for prompt in driver.queue {
+        Turn::new(prompt, limits).settle(&mut blank, circumstances.clone());
+    }
+    exit
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Life {
+    Open,
+    /// The CLI's input is closed, and it has until this time to exit.
+    Leaving(Instant),
+    Stopping(Cut),
+}
+
+impl Life {
+    fn cut(self) -> Option<Cut> {
+        match self {
+            Self::Open => None,
+            Self::Leaving(_) => Some(Cut::Stopped),
+            Self::Stopping(cut) => Some(cut),
+        }
+    }
+}
+
+enum Alarm {
+    Limit(Cut),
+    InterruptIgnored,
+    ExitOverdue,
+}
+
+struct Driver {
+    control: Control,
+    dialogue: Dialogue,
+    limits: Limits,
+    expects_json: bool,
+    requests: Requests,
+    queue: VecDeque<Prompt>,
+    turn: Option<Turn>,
+    paused: bool,
+    life: Life,
+}
+
+impl Driver {
+    async fn step(&mut self, wire: &mut Wire, orders: &mut mpsc::UnboundedReceiver<Order>) {
+        self.begin_next_turn(wire.reader());
+        if self.turn.as_ref().is_some_and(|turn| turn.prompt.producer.is_abandoned()) {
+            self.interrupt(Some(Cut::Stopped), wire.reader());
+        }
+        wire.flush(&mut self.dialogue.outbox).await;
+        let has_room = self.deliver_events(wire.reader());
+        let winding_down = self.turn.as_ref().is_some_and(Turn::is_interrupted);
+        if self.paused && (winding_down || self.life != Life::Open) {
+            self.set_paused(false).await;
+        }
+
+        let alarm = self.alarm(!has_room || wire.reader().progress().in_tool_call);
+        let stirred = self.turn.as_ref().map(|turn| turn.prompt.producer.stirred());
+        let abort = wire.abort_token();
+        let takes_orders = self.life == Life::Open;
+        tokio::select! {
+            biased;
+            () = abort.cancelled(), if !matches!(self.life, Life::Stopping(_)) => self.stop(Cut::Aborted),
+            order = orders.recv(), if takes_orders => self.obey(order.unwrap_or(Order::Close), wire.reader()).await,
+            Some(()) = async { stirred?.await; Some(()) } => self.restart_idle(),
+            alarm = ring(alarm) => self.sound(alarm, wire),
+            () = wire.listen(has_room, |reader, kind, line| self.hear(reader, kind, line)) => self.restart_idle(),
+        }
+    }
+
+    fn begin_next_turn(&mut self, reader: &mut Reader) {
+        while self.turn.is_none()
+            && self.life == Life::Open
+            && let Some(prompt) = self.queue.pop_front()
+        {
+            let mut turn = Turn::new(prompt, self.limits);
+            if turn.prompt.producer.is_abandoned() {
+                turn.interrupt(Some(Cut::Stopped));
+                turn.settle(&mut reader.blank(), Circumstances::default());
+                continue;
+            }
+            turn.waiting = reader.progress().turn_running;
+            reader.discard_turn();
+            reader.set_filter(if turn.waiting { EventFilter::NONE } else { turn.prompt.filter });
+            self.dialogue.prompt(&std::mem::take(&mut turn.prompt.text), reader);
+            self.turn = Some(turn);
+        }
+    }
+
+    /// Says whether to read on. A turn that has to end cannot wait for its consumer, who may be waiting for that end.
+    fn deliver_events(&mut self, reader: &mut Reader) -> bool {
+        let Some(turn) = &mut self.turn else { return true };
+        turn.prompt.producer.push(reader.take_events());
+        let has_room = turn.prompt.producer.has_room();
+        if !has_room && turn.is_interrupted() && std::mem::take(&mut turn.prompt.filter) != EventFilter::NONE {
+            reader.warn("the consumer was behind when the turn was interrupted, so later events were dropped");
+            reader.set_filter(EventFilter::NONE);
+        }
+        has_room || turn.is_interrupted()
+    }
+
+    fn alarm(&self, excused: bool) -> Option<(Instant, Alarm)> {
+        match (self.life, &self.turn) {
+            (Life::Leaving(deadline), _) => Some((deadline, Alarm::ExitOverdue)),
+            (Life::Stopping(_), _) | (Life::Open, None) => None,
+            (Life::Open, Some(turn)) => turn.grace_ends().map(|at| (at, Alarm::InterruptIgnored)).or_else(|| {
+                let excused = excused || self.paused || self.requests.any_pending();
+                turn.watch.alarm(excused).map(|(at, cut)| (at, Alarm::Limit(cut)))
+            }),
+        }
+    }
+
+    fn sound(&mut self, alarm: Alarm, wire: &mut Wire) {
+        let reader = wire.reader();
+        match alarm {
+            Alarm::Limit(cut) => self.interrupt(Some(cut), reader),
+            Alarm::InterruptIgnored if reader.progress().turn_ended => {
+                reader.warn("a command of the interrupted turn may still be running");
+                self.end_turn(reader);
+            }
+            Alarm::InterruptIgnored => {
+                reader.warn("the CLI did not obey the interrupt, so it was stopped");
+                self.stop(self.turn.as_ref().and_then(|turn| turn.cut).unwrap_or(Cut::Stopped));
+            }
+            Alarm::ExitOverdue => self.stop(Cut::Stopped),
+        }
+    }
+
+    async fn obey(&mut self, order: Order, reader: &mut Reader) {
+        match order {
+            Order::Prompt(prompt) => self.queue.push_back(prompt),
+            Order::Interrupt(done) => {
+                self.interrupt(None, reader);
+                if let Some(turn) = &mut self.turn {
+                    turn.interrupters.push(done);
+                }
+            }
+            Order::Answer { question, decision } => {
+                if let Some(request) = self.requests.take(question) {
+                    self.dialogue.answer(&request, decision, reader);
+                    self.restart_idle();
+                }
+            }
+            Order::Pause(_done) => self.set_paused(true).await,
+            Order::Resume(_done) => self.set_paused(false).await,
+            Order::Close if self.turn.is_some() => self.stop(Cut::Stopped),
+            Order::Close => {
+                self.dialogue.take_leave();
+                self.life = Life::Leaving(Instant::now() + EXIT_GRACE);
+            }
+        }
+    }
+
+    fn hear(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) {
+        if let Some(cut) = self.turn.as_ref().filter(|turn| !turn.waiting).and_then(|turn| turn.watch.excess(reader.progress())) {
+            self.interrupt(Some(cut), reader);
+        }
+        match (self.dialogue.hear(reader, kind, line), &mut self.turn) {
+            (Some(Notice::Asked(request)), _) => {
+                if let Some(unasked) = self.requests.ask(request) {
+                    self.dialogue.refuse(&unasked, reader);
+                }
+            }
+            (Some(Notice::Withdrawn(id)), _) => self.requests.withdraw(&id),
+            (Some(Notice::Answered), _) => self.end_turn(reader),
+            (Some(Notice::Unprompted), None) => reader.discard_turn(),
+            (Some(Notice::Begun), Some(turn)) if !turn.waiting => {}
+            (Some(Notice::Unprompted | Notice::Begun), Some(turn)) => {
+                turn.waiting = false;
+                reader.discard_turn();
+                reader.set_filter(turn.prompt.filter);
+            }
+            _ => {}
+        }
+    }
+
+    fn interrupt(&mut self, cut: Option<Cut>, reader: &Reader) {
+        if self.turn.as_mut().is_some_and(|turn| turn.interrupt(cut)) {
+            self.dialogue.interrupt(reader);
+        }
+    }
+
+    fn end_turn(&mut self, reader: &mut Reader) {
+        // A result that our own signal brought about is no answer. The turn settles once the tree is gone.
+        if let Some(turn) = self.turn.take_if(|_| self.life == Life::Open) {
+            turn.settle(reader, Circumstances { expects_json: self.expects_json, ..Circumstances::default() });
+            self.dialogue.rest();
+        }
+    }
+
+    fn stop(&mut self, cut: Cut) {
+        self.dialogue.halt();
+        self.control.stop(cut.reason());
+        self.life = Life::Stopping(cut);
+    }
+
+    async fn set_paused(&mut self, paused: bool) {
+        if paused { self.control.pause().await } else { self.control.resume().await };
+        self.paused = paused;
+        self.restart_idle();
+    }
+
+    fn restart_idle(&mut self) {
+        if let Some(turn) = &mut self.turn {
+            turn.watch.restart_idle();
+        }
+    }
+}
