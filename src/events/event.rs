@@ -1,5 +1,6 @@
 //! The one event schema for both agents.
 
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::summary::ToolStatus;
@@ -39,7 +40,8 @@ impl Event {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum EventKind {
     Started,
     Text,
