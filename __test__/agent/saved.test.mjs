@@ -1,0 +1,99 @@
+import assert from 'node:assert/strict';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { test } from 'node:test';
+
+import { HostrunError, run, summarize, summarizeFile } from 'hostrun';
+
+import { COMPLETED, fixture, fixturePath, lines, tokens, tokensOf, verdict } from './frames.mjs';
+
+function scratch(t) {
+  const folder = mkdtempSync(join(tmpdir(), 'hostrun-saved-'));
+  t.after(() => rmSync(folder, { recursive: true }));
+  return folder;
+}
+
+const crlf = (text) => text.replaceAll('\n', '\r\n');
+const framesOf = (text) => text.trimEnd().split('\n').map((line) => JSON.parse(line));
+const withoutCounts = (summary) => ({ ...summary, stream: null });
+
+const FORMS = {
+  'with a byte order mark': (text) => `\ufeff${text}`,
+  'with CRLF': crlf,
+  'as a PowerShell redirect writes it': (text) => Buffer.from(`\ufeff${crlf(text)}`, 'utf16le'),
+  'in big-endian UTF-16': (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
+  'with blank lines': (text) => `\n${text.replaceAll('\n', '\n \n\n')}`,
+  'without a final newline': (text) => text.trimEnd(),
+  'in colour': (text) => `\x1b]0;title\x07${text.replaceAll('\n', '\x1b[0m\n\x1b[32m')}`,
+  'as one array': (text) => JSON.stringify(framesOf(text)),
+  'as an indented array': (text) => JSON.stringify(framesOf(text), null, 2),
+};
+
+for (const name of ['claude/subagent-session-state', 'codex/items']) {
+  for (const [form, save] of Object.entries(FORMS)) {
+    test(`${name} ${form} gives the clean file's summary`, async (t) => {
+      const clean = await summarizeFile(fixturePath(name));
+      assert.deepEqual(verdict(clean), COMPLETED);
+      const path = join(scratch(t), 'saved.jsonl');
+      writeFileSync(path, save(fixture(name)));
+      assert.deepEqual(await summarizeFile(path), clean);
+      assert.deepEqual(summarize(save(fixture(name))), clean);
+    });
+  }
+
+  test(`${name} among banners differs only in its count of noise`, () => {
+    const summary = summarize(`Script started\n[1] 4242\n{\n${fixture(name)}Script done\n`);
+    assert.deepEqual(withoutCounts(summary), withoutCounts(summarize(fixture(name))));
+    assert.equal(summary.stream.noiseLines, 4);
+  });
+}
+
+test("Claude's single JSON result is a transcript, compact or indented", () => {
+  const result = framesOf(fixture('claude/json-schema')).at(-1);
+  for (const indent of [0, 2]) {
+    const summary = summarize(JSON.stringify(result, null, indent));
+    assert.deepEqual([verdict(summary), tokensOf(summary.usage)], [COMPLETED, tokens(200, 20)]);
+    assert.deepEqual([summary.structuredOutput, summary.sessionId], [{ n: 1 }, result.session_id]);
+  }
+});
+
+test('what is no transcript is refused, with the reason', () => {
+  const cases = [
+    ['', {}, /it is empty/],
+    ['Dear diary,\n', {}, /no line of it is a frame/],
+    ['{"name":"package","type":"module"}\n', { agent: 'claude' }, /no line of it is a frame/],
+    [new Uint8Array([0x1f, 0x8b, 8, 0, 255]), {}, /no line of it is a frame/],
+    [lines({ type: 'user', parentUuid: null, message: {} }), {}, /a Claude Code session file/],
+    [lines({ type: 'session_meta', payload: {} }), {}, /a Codex rollout file/],
+    [fixture('codex/items'), { agent: 'claude' }, /the output of codex, not of claude/],
+  ];
+  for (const [transcript, options, message] of cases) {
+    assert.throws(() => summarize(transcript, options), { name: 'HostrunError', code: 'NOT_A_TRANSCRIPT', message });
+  }
+});
+
+test('a CLI that printed nothing and failed is a start-up failure, when the caller says so', () => {
+  assert.deepEqual(verdict(summarize('', { agent: 'codex', exitCode: 1 })), ['incomplete', 'startup']);
+});
+
+test('a file that cannot be summarized is named in the error', async (t) => {
+  const folder = scratch(t);
+  writeFileSync(join(folder, 'notes.txt'), 'notes');
+  assert.equal((await run('mkfifo', [join(folder, 'fifo')])).ok, true);
+  const cases = { missing: 'ENOENT', '': 'EISDIR', 'notes.txt': 'NOT_A_TRANSCRIPT', fifo: 'EINVAL' };
+  for (const [name, code] of Object.entries(cases)) {
+    const path = join(folder, name);
+    await assert.rejects(summarizeFile(path), (error) => {
+      assert.deepEqual([error instanceof HostrunError, error.code, error.message.includes(path)], [true, code, true]);
+      return true;
+    });
+  }
+});
+
+test('bad arguments are refused by name', async () => {
+  assert.throws(() => summarize(42), { code: 'INVALID_OPTION', message: /transcript/ });
+  assert.throws(() => summarize('', { agent: 'gemini' }), { code: 'INVALID_OPTION', message: /agent/ });
+  assert.throws(() => summarize('', { exitcode: 0 }), { code: 'INVALID_OPTION', message: /exitcode/ });
+  await assert.rejects(summarizeFile(undefined), { code: 'INVALID_OPTION', message: /path/ });
+});
