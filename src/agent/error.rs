@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::session::MAX_QUEUED_TURNS;
 use crate::error::Coded;
 use crate::events::{Agent, NotATranscript};
-use crate::process::StartError;
+use crate::process::{StartError, errno_code};
 
 #[derive(Debug, thiserror::Error)]
 pub enum AgentError {
@@ -35,7 +35,7 @@ impl Coded for AgentError {
         match self {
             Self::Start(error) => error.code(),
             Self::RepeatedArgument { .. } | Self::NotAThreadId => "INVALID_OPTION",
-            Self::File { source, .. } => crate::error::io_code(source),
+            Self::File { source, .. } => errno_code(source),
             Self::NotATranscript { .. } => "NOT_A_TRANSCRIPT",
             Self::Startup { .. } => "STARTUP",
             Self::SessionClosed => "SESSION_CLOSED",

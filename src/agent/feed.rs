@@ -15,12 +15,15 @@ const MAX_WAITING_BYTES: usize = 256 * 1024;
 const BATCH_INTERVAL: Duration = Duration::from_millis(10);
 
 pub fn feed<T>() -> (Producer<T>, Consumer<T>) {
-    let state = State { events: Vec::new(), bytes: 0, result: None, ended: false, abandoned: false, next_batch: Instant::now() };
-    let shared = Arc::new(Shared {
-        state: Mutex::new(state),
-        filled: Notify::new(),
-        stirred: Notify::new(),
-    });
+    let state = State {
+        events: Vec::new(),
+        bytes: 0,
+        result: None,
+        ended: false,
+        abandoned: false,
+        next_batch: Instant::now(),
+    };
+    let shared = Arc::new(Shared { state: Mutex::new(state), filled: Notify::new(), stirred: Notify::new() });
     (Producer(Arc::clone(&shared)), Consumer(shared))
 }
 

@@ -28,9 +28,13 @@ pub enum Cut {
 impl Cut {
     pub fn failure(self) -> Failure {
         let (kind, message) = match self {
-            Self::Timeout(limit) => (FailureKind::Timeout, format!("no result within timeoutMs ({})", limit.as_millis())),
+            Self::Timeout(limit) => {
+                (FailureKind::Timeout, format!("no result within timeoutMs ({})", limit.as_millis()))
+            }
             Self::Idle(limit) => (FailureKind::Idle, format!("no output for idleTimeoutMs ({})", limit.as_millis())),
-            Self::ToolCalls(limit) => (FailureKind::MaxToolCalls, format!("more tool calls than maxToolCalls ({limit})")),
+            Self::ToolCalls(limit) => {
+                (FailureKind::MaxToolCalls, format!("more tool calls than maxToolCalls ({limit})"))
+            }
             Self::Aborted => (FailureKind::Aborted, "aborted before the result".to_owned()),
             Self::Stopped => (FailureKind::Aborted, "stopped before the result".to_owned()),
         };

@@ -13,7 +13,7 @@ use super::options::{AgentOptions, Mode};
 use super::protocol::Notice;
 use super::wire::Wire;
 use crate::events::{EventFilter, FrameKind, Progress, Reader, Summary};
-use crate::process::{Control, Exit, Reason, Settings, runtime};
+use crate::process::{Control, Exit, Reason, Settings};
 
 /// How long the CLI gets to begin a turn about a task that has ended, and then to exit after its last result.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -45,7 +45,7 @@ pub async fn start(
         cut: None,
     };
     let (producer, consumer) = feed();
-    runtime().spawn(run.drive(wire, producer));
+    tokio::spawn(run.drive(wire, producer));
     Ok(consumer)
 }
 
@@ -99,9 +99,9 @@ impl Run {
             }
         }
         wire.flush(&mut self.dialogue.outbox).await;
-        let summary = wire.summarize(self.cut);
+        let stderr = wire.take_stderr();
+        let summary = wire.summarize(self.cut, &stderr);
         producer.push(wire.reader().take_events());
-        let stderr = wire.stderr();
         producer.finish(AgentResult { summary, stderr, exit: wire.close().await });
     }
 
@@ -152,7 +152,10 @@ impl Run {
         let warning = match phase {
             Phase::AwaitingTurn => return self.enter(Phase::AwaitingExit),
             Phase::AwaitingTasks => {
-                format!("background work outlasted backgroundWaitMs ({}) and was stopped", self.background_wait.as_millis())
+                format!(
+                    "background work outlasted backgroundWaitMs ({}) and was stopped",
+                    self.background_wait.as_millis()
+                )
             }
             _ => "the CLI lingered after its last result and was stopped".to_owned(),
         };

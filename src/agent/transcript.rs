@@ -12,20 +12,21 @@ use super::error::AgentError;
 pub struct Transcript {
     file: File,
     unwritten: Vec<u8>,
+    cleared: bool,
 }
 
 impl Transcript {
-    /// What the file held stays until [`Self::clear`], so a run that cannot start costs no earlier transcript.
+    /// What the file held stays until the first [`Self::write`], so a run that cannot start costs no earlier transcript.
     pub async fn open(path: &Path) -> Result<Self, AgentError> {
         // Without O_NONBLOCK, a FIFO that nobody reads would block for ever.
-        let opened = OpenOptions::new().write(true).create(true).mode(0o600).custom_flags(libc::O_NONBLOCK).open(path).await;
-        let file = opened.map_err(|source| AgentError::File { action: "write the transcript to", path: path.to_owned(), source })?;
-        Ok(Self { file, unwritten: Vec::new() })
-    }
-
-    pub async fn clear(&mut self) {
-        // A pipe or a device has no length, and any other trouble shows at the first write.
-        drop(self.file.set_len(0).await);
+        let opened =
+            OpenOptions::new().write(true).create(true).mode(0o600).custom_flags(libc::O_NONBLOCK).open(path).await;
+        let file = opened.map_err(|source| AgentError::File {
+            action: "write the transcript to",
+            path: path.to_owned(),
+            source,
+        })?;
+        Ok(Self { file, unwritten: Vec::new(), cleared: false })
     }
 
     pub fn add(&mut self, bytes: &[u8]) {
@@ -33,6 +34,10 @@ impl Transcript {
     }
 
     pub async fn write(&mut self) -> io::Result<()> {
+        if !std::mem::replace(&mut self.cleared, true) {
+            // A pipe or a device has no length, and any other trouble shows in the write.
+            drop(self.file.set_len(0).await);
+        }
         if self.unwritten.is_empty() {
             return Ok(());
         }

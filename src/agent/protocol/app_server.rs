@@ -130,7 +130,13 @@ impl AppServer {
         }))
     }
 
-    fn read_notification(&mut self, method: &str, params: Params, reader: &Reader, outbox: &mut Outbox) -> Option<Notice> {
+    fn read_notification(
+        &mut self,
+        method: &str,
+        params: Params,
+        reader: &Reader,
+        outbox: &mut Outbox,
+    ) -> Option<Notice> {
         match method {
             "serverRequest/resolved" => return Some(Notice::Withdrawn(params.request_id.raw()?.to_owned())),
             "turn/started" => {

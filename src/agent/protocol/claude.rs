@@ -96,7 +96,9 @@ impl Protocol for Claude {
     fn answer(&mut self, request: &Request, decision: Decision, _: &mut Reader, outbox: &mut Outbox) {
         let verdict = match decision {
             Decision::Allow { updated_input: None } => json!({ "behavior": "allow" }).to_string(),
-            Decision::Allow { updated_input: Some(input) } => format!(r#"{{"behavior":"allow","updatedInput":{input}}}"#),
+            Decision::Allow { updated_input: Some(input) } => {
+                format!(r#"{{"behavior":"allow","updatedInput":{input}}}"#)
+            }
             Decision::Deny { message } => json!({ "behavior": "deny", "message": message }).to_string(),
         };
         respond(&request.id, &format!(r#""subtype":"success","response":{verdict}"#), outbox);

@@ -44,7 +44,7 @@ pub async fn drive(launch: Launch, mut orders: mpsc::UnboundedReceiver<Order>, r
             driver.queue.push_back(prompt);
         }
     }
-    let (stderr, mut blank) = (wire.stderr(), wire.reader().blank());
+    let (stderr, mut blank) = (wire.take_stderr(), wire.reader().blank());
     let circumstances = wire.circumstances(driver.life.cut(), &stderr);
     let mut reader = std::mem::replace(wire.reader(), blank.blank());
     let exit = wire.close().await;
@@ -204,7 +204,9 @@ impl Driver {
     }
 
     fn hear(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) {
-        if let Some(cut) = self.turn.as_ref().filter(|turn| !turn.waiting).and_then(|turn| turn.watch.excess(reader.progress())) {
+        if let Some(cut) =
+            self.turn.as_ref().filter(|turn| !turn.waiting).and_then(|turn| turn.watch.excess(reader.progress()))
+        {
             self.interrupt(Some(cut), reader);
         }
         match (self.dialogue.hear(reader, kind, line), &mut self.turn) {
@@ -247,7 +249,11 @@ impl Driver {
     }
 
     async fn set_paused(&mut self, paused: bool) {
-        if paused { self.control.pause().await } else { self.control.resume().await };
+        if paused {
+            self.control.pause().await
+        } else {
+            self.control.resume().await
+        };
         self.paused = paused;
         self.restart_idle();
     }

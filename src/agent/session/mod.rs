@@ -19,7 +19,7 @@ use super::launch::launch;
 use super::options::{AgentOptions, Mode};
 use super::permission::Decision;
 use crate::events::EventFilter;
-use crate::process::{Exit, Settings, runtime};
+use crate::process::{Exit, Settings};
 
 pub const MAX_QUEUED_TURNS: usize = 1000;
 
@@ -38,7 +38,7 @@ enum Order {
 /// A live CLI. Dropping this closes it.
 pub struct Session {
     pub id: String,
-    pub pid: u32,
+    pub pid: i32,
     orders: mpsc::UnboundedSender<Order>,
     queue_slots: Arc<Semaphore>,
     exit: watch::Receiver<Option<Exit>>,
@@ -46,13 +46,16 @@ pub struct Session {
 
 impl Session {
     /// Starts the CLI and waits until it can take a prompt. Requests that go beyond `access` come as questions.
-    pub async fn open(options: AgentOptions, settings: Settings) -> Result<(Self, mpsc::Receiver<Question>), AgentError> {
+    pub async fn open(
+        options: AgentOptions,
+        settings: Settings,
+    ) -> Result<(Self, mpsc::Receiver<Question>), AgentError> {
         let (launch, id) = opening::greet(launch(&options, settings, Mode::Session).await?).await?;
         let pid = launch.wire.control().pid();
         let (orders, order_queue) = mpsc::unbounded_channel();
         let (requests, questions) = requests::Requests::new();
         let (report_exit, exit) = watch::channel(None);
-        runtime().spawn(async move { report_exit.send_replace(Some(driver::drive(launch, order_queue, requests).await)) });
+        tokio::spawn(async move { report_exit.send_replace(Some(driver::drive(launch, order_queue, requests).await)) });
         Ok((Self { id, pid, orders, queue_slots: Arc::new(Semaphore::new(MAX_QUEUED_TURNS)), exit }, questions))
     }
 
@@ -93,7 +96,7 @@ impl Session {
     /// Ends when the CLI's tree is gone.
     pub fn exited(&self) -> impl Future<Output = Result<Exit, AgentError>> + use<> {
         let mut exit = self.exit.clone();
-        async move { exit.wait_for(Option::is_some).await.ok().and_then(|exit| exit.clone()).ok_or(AgentError::NoResult) }
+        async move { exit.wait_for(Option::is_some).await.ok().and_then(|exit| *exit).ok_or(AgentError::NoResult) }
     }
 
     /// Sends at once, so that orders keep the order of the calls.

@@ -36,7 +36,10 @@ pub async fn greet(mut launch: Launch) -> Result<(Launch, String), AgentError> {
         (Some(Ok(())), Some(id)) => return Ok((launch, id)),
         (Some(Ok(())), None) => "it named no conversation".to_owned(),
         (Some(Err(reason)), _) => reason,
-        (None, _) => wire.summarize(None).failure.map_or_else(|| "it exited".to_owned(), |failure| failure.message),
+        (None, _) => {
+            let stderr = wire.take_stderr();
+            wire.summarize(None, &stderr).failure.map_or_else(|| "it exited".to_owned(), |failure| failure.message)
+        }
     };
     let agent = wire.reader().agent();
     wire.control().stop(Reason::Stopped);

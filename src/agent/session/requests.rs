@@ -42,7 +42,9 @@ impl Requests {
     /// Gives the request back if the caller cannot be asked.
     pub fn ask(&mut self, mut request: Request) -> Option<Request> {
         let room = (self.questions.try_reserve(), self.questions.clone().try_reserve_owned());
-        let (true, (Ok(question), Ok(withdrawal))) = (self.pending.len() < MAX_PENDING, room) else { return Some(request) };
+        let (true, (Ok(question), Ok(withdrawal))) = (self.pending.len() < MAX_PENDING, room) else {
+            return Some(request);
+        };
         self.asked = self.asked.wrapping_add(1);
         question.send(Question::Asked {
             number: self.asked,
@@ -61,7 +63,9 @@ impl Requests {
     }
 
     pub fn withdraw(&mut self, request_id: &str) {
-        for Pending { number, withdrawal, .. } in self.pending.extract_if(.., |pending| pending.request.id == request_id) {
+        for Pending { number, withdrawal, .. } in
+            self.pending.extract_if(.., |pending| pending.request.id == request_id)
+        {
             withdrawal.send(Question::Withdrawn { number });
         }
     }

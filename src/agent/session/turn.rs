@@ -40,7 +40,14 @@ pub struct Turn {
 
 impl Turn {
     pub fn new(prompt: Prompt, limits: Limits) -> Self {
-        Self { prompt, waiting: false, watch: Watch::start(limits), cut: None, interrupted_at: None, interrupters: Vec::new() }
+        Self {
+            prompt,
+            waiting: false,
+            watch: Watch::start(limits),
+            cut: None,
+            interrupted_at: None,
+            interrupters: Vec::new(),
+        }
     }
 
     /// Says whether this is the first interruption, whose cause stands. `None` is the caller's own `interrupt`.

@@ -75,7 +75,8 @@ impl AppServer {
         let params = message.params.unwrap_or_default();
         // A subagent has a thread of its own, whose turns must not end ours.
         let ours = params.thread_id.text().zip(tally.session_id.as_deref()).is_none_or(|(thread, ours)| thread == ours);
-        let may_ask = params.item.as_ref().is_some_and(|item| item.kind.is("commandExecution") || item.kind.is("fileChange"));
+        let may_ask =
+            params.item.as_ref().is_some_and(|item| item.kind.is("commandExecution") || item.kind.is("fileChange"));
         let kind = if ours { self.read_notification(&method, params, tally) } else { FrameKind::Ordinary };
         Some(if may_ask { FrameKind::Control } else { kind })
     }
@@ -120,14 +121,14 @@ impl AppServer {
         FrameKind::Ordinary
     }
 
-fn read_reply(&mut self, result: Json, tally: &mut Tally) {
-    if tally.session_id.is_none()
-        && let Some(Opened { thread: Some(thread), model }) = result.read()
-    {
-        tally.session_id = thread.id.text().map(|id| clip(&id, MAX_NAME_BYTES).to_owned());
-        (self.model, self.cli_version) = (model.string(), thread.cli_version.string());
+    fn read_reply(&mut self, result: Json, tally: &mut Tally) {
+        if tally.session_id.is_none()
+            && let Some(Opened { thread: Some(thread), model }) = result.read()
+        {
+            tally.session_id = thread.id.text().map(|id| clip(&id, MAX_NAME_BYTES).to_owned());
+            (self.model, self.cli_version) = (model.string(), thread.cli_version.string());
+        }
     }
-}
 }
 
 /// Tools keep the names that `codex exec` gives them.

@@ -1,0 +1,50 @@
+//! Summarizes a saved transcript, from memory or from a file of any size.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use super::error::AgentError;
+use crate::events::{Agent, SavedTranscript, Summary};
+
+const CHUNK_BYTES: usize = 256 * 1024;
+
+pub fn summarize(bytes: &[u8], agent: Option<Agent>, exit_code: Option<i32>) -> Result<Summary, AgentError> {
+    let mut transcript = SavedTranscript::new(agent);
+    transcript.push(bytes);
+    transcript.finish(exit_code).map_err(|cause| AgentError::NotATranscript { what: "the input".to_owned(), cause })
+}
+
+/// Blocks until the file has been read.
+pub fn summarize_file(path: &Path, agent: Option<Agent>, exit_code: Option<i32>) -> Result<Summary, AgentError> {
+    let mut transcript = SavedTranscript::new(agent);
+    open_regular(path).and_then(|file| read_into(file, &mut transcript)).map_err(|source| AgentError::File {
+        action: "read",
+        path: path.to_owned(),
+        source,
+    })?;
+    transcript.finish(exit_code).map_err(|cause| AgentError::NotATranscript { what: path.display().to_string(), cause })
+}
+
+/// A FIFO or a device might never end. A folder is left to fail at the first read, with its own error.
+fn open_regular(path: &Path) -> io::Result<File> {
+    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let kind = file.metadata()?.file_type();
+    if kind.is_file() || kind.is_dir() {
+        return Ok(file);
+    }
+    Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file"))
+}
+
+fn read_into(mut file: File, transcript: &mut SavedTranscript) -> io::Result<()> {
+    let mut chunk = vec![0; CHUNK_BYTES];
+    loop {
+        match file.read(&mut chunk) {
+            Ok(0) => return Ok(()),
+            Ok(length) => transcript.push(&chunk[..length]),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
