@@ -250,10 +250,10 @@ impl Driver {
 
     async fn set_paused(&mut self, paused: bool) {
         if paused {
-            self.control.pause().await
+            self.control.pause().await;
         } else {
-            self.control.resume().await
-        };
+            self.control.resume().await;
+        }
         self.paused = paused;
         self.restart_idle();
     }

@@ -13,7 +13,7 @@ const MAX_WAIT: Duration = Duration::from_secs(60);
 
 /// Gives the conversation's id. On failure, the CLI's tree is gone.
 pub async fn greet(mut launch: Launch) -> Result<(Launch, String), AgentError> {
-    let Launch { wire, dialogue, .. } = &mut launch;
+    let Launch { wire, dialogue, session_id, .. } = &mut launch;
     let deadline = Instant::now() + MAX_WAIT;
     let mut answer = None;
     dialogue.greet();
@@ -31,7 +31,7 @@ pub async fn greet(mut launch: Launch) -> Result<(Launch, String), AgentError> {
         }
     }
 
-    let id = wire.reader().session_id().map(str::to_owned).or(launch.session_id.take());
+    let id = wire.reader().session_id().map(str::to_owned).or(session_id.take());
     let cause = match (answer, id) {
         (Some(Ok(())), Some(id)) => return Ok((launch, id)),
         (Some(Ok(())), None) => "it named no conversation".to_owned(),

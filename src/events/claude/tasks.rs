@@ -21,7 +21,7 @@ shape! {
 
 #[derive(Debug, Default)]
 pub struct Tasks {
-    tasks: Vec<Task>,
+    known: Vec<Task>,
     /// A task has ended, and no turn has begun since.
     unreported: bool,
     /// The CLI's own word on whether it has work left, which it gives only when asked to.
@@ -37,7 +37,7 @@ struct Task {
 
 impl Tasks {
     pub fn in_background(&self) -> usize {
-        self.tasks.iter().filter(|task| task.in_background).count()
+        self.known.iter().filter(|task| task.in_background).count()
     }
 
     pub fn turn_may_follow(&self) -> bool {
@@ -62,13 +62,13 @@ impl Tasks {
     /// The call that started a background task succeeded at once. How the task ended is its true status.
     pub fn end(&mut self, frame: &TaskFrame, tally: &mut Tally) {
         let id = short(frame.task_id).unwrap_or_default();
-        let Some(index) = self.tasks.iter().position(|task| task.id == id) else { return };
+        let Some(index) = self.known.iter().position(|task| task.id == id) else { return };
         let status = match frame.status.text().as_deref() {
             Some("failed") => ToolStatus::Failed,
             Some("stopped" | "killed") => ToolStatus::Unfinished,
             _ => ToolStatus::Completed,
         };
-        let task = self.tasks.remove(index);
+        let task = self.known.remove(index);
         self.unreported |= task.in_background;
         if let Some(call) = task.tool_call_id {
             tally.tool_calls.revise(&call, status);
@@ -78,7 +78,7 @@ impl Tasks {
     /// The CLI's own list of what is in the background overrules what we inferred.
     pub fn replace_background(&mut self, frame: &TaskFrame) {
         let before = self.in_background();
-        for task in &mut self.tasks {
+        for task in &mut self.known {
             task.in_background = false;
         }
         frame.tasks.for_each_element(|task| {
@@ -89,7 +89,7 @@ impl Tasks {
     }
 
     pub fn mark_unfinished(&self, tally: &mut Tally) {
-        for task in self.tasks.iter().filter(|task| task.in_background) {
+        for task in self.known.iter().filter(|task| task.in_background) {
             if let Some(call) = &task.tool_call_id {
                 tally.tool_calls.revise(call, ToolStatus::Unfinished);
             }
@@ -99,14 +99,14 @@ impl Tasks {
 
     fn find_or_add(&mut self, id: Json) -> &mut Task {
         let id = short(id).unwrap_or_default();
-        let index = self.tasks.iter().position(|task| task.id == id).unwrap_or_else(|| {
-            if self.tasks.len() == MAX_TASKS {
-                self.tasks.remove(0);
+        let index = self.known.iter().position(|task| task.id == id).unwrap_or_else(|| {
+            if self.known.len() == MAX_TASKS {
+                self.known.remove(0);
             }
-            self.tasks.push(Task { id, tool_call_id: None, in_background: false });
-            self.tasks.len() - 1
+            self.known.push(Task { id, tool_call_id: None, in_background: false });
+            self.known.len() - 1
         });
-        &mut self.tasks[index]
+        &mut self.known[index]
     }
 }
 
