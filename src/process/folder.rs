@@ -13,11 +13,15 @@ use super::program::c_string;
 use super::{StartError, runtime, script};
 
 /// Runs inside the folder, and so can tell whether the path still names it. Neither `rm` nor `find` follows links.
+/// Given a `$2`, it removes the parent too, if that is then empty.
 const GUARD: &CStr = cr#"trap '' HUP INT TERM
 read -r _
 [ ! -L "$1" ] && [ "$1" -ef . ] || exit
 cd /
-rm -rf "$1" || { chmod u+rwx "$1"; find "$1" -type d -exec chmod u+rwx {} \; ; rm -rf "$1"; }"#;
+rm -rf "$1" || { chmod u+rwx "$1"; find "$1" -type d -exec chmod u+rwx {} \; ; rm -rf "$1"; }
+[ -z "$2" ] || rmdir "${1%/*}""#;
+
+const RANDOM_LETTERS: usize = 10;
 
 /// How long `close` waits for the guard, which a tree that cannot be killed would hold up for ever.
 const GUARD_LIMIT: Duration = Duration::from_secs(10);
@@ -38,14 +42,28 @@ pub struct FolderHold(pub(super) Weak<PipeWriter>);
 impl PrivateFolder {
     /// Makes a folder that only its owner can enter. The guard is armed when this returns, and the path has no links.
     pub fn create(parent: impl AsRef<Path>, prefix: &str) -> Result<Self, StartError> {
-        let failed = |source: io::Error| StartError::NoFolder { parent: parent.as_ref().to_owned(), source };
+        Self::make(parent.as_ref(), prefix, RANDOM_LETTERS, c"")
+    }
+
+    /// As `create`, with exactly this name, which must be new.
+    pub fn create_named(parent: &Path, name: &str) -> Result<Self, StartError> {
+        Self::make(parent, name, 0, c"")
+    }
+
+    /// As `create`, in a parent that goes with the last such folder in it.
+    pub fn create_in_shared(parent: &Path) -> Result<Self, StartError> {
+        Self::make(parent, "", RANDOM_LETTERS, c"shared")
+    }
+
+    fn make(parent: &Path, prefix: &str, random_letters: usize, shared: &CStr) -> Result<Self, StartError> {
+        let failed = |source: io::Error| StartError::NoFolder { parent: parent.to_owned(), source };
         runtime()?;
-        let real_parent = parent.as_ref().canonicalize().map_err(failed)?;
-        let private = Permissions::from_mode(0o700);
-        let made = tempfile::Builder::new().prefix(prefix).rand_bytes(10).permissions(private).tempdir_in(real_parent);
-        let made = made.map_err(failed)?;
+        let real_parent = parent.canonicalize().map_err(failed)?;
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(prefix).rand_bytes(random_letters).permissions(Permissions::from_mode(0o700));
+        let made = builder.tempdir_in(real_parent).map_err(failed)?;
         let path = c_string(made.path().as_os_str(), || "a folder's name".to_owned())?;
-        let (guard, lifeline) = script::start_on_lifeline(GUARD, &[c"hostrun-guard", &path], &path, &[])
+        let (guard, lifeline) = script::start_on_lifeline(GUARD, &[c"hostrun-guard", &path, shared], &path, &[])
             .map_err(StartError::system("start a private folder's guard"))?;
         Ok(Self { identity: identity_of(made.path()), path: made.keep(), guard, lifeline: Arc::new(lifeline) })
     }

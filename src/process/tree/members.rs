@@ -29,6 +29,12 @@ impl Members {
         Self { leader, session_valid_until, known: HashSet::new(), signaled: HashSet::new() }
     }
 
+    /// Counts the leader in, whether or not it leads a session.
+    pub fn with_leader(mut self, started: u64) -> Self {
+        self.known.insert((self.leader, started));
+        self
+    }
+
     /// The members that are alive, ancestors first.
     pub fn living(&mut self, leaf: Option<&Leaf>) -> Vec<Listed> {
         let in_leaf: HashSet<i32> = leaf.map(Leaf::members).unwrap_or_default().into_iter().collect();

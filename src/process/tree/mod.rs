@@ -1,5 +1,6 @@
 //! One command's process tree, under either containment. Both take the keeper's orders and give the same news.
 
+mod foreign;
 mod group;
 #[cfg(target_os = "linux")]
 mod image;
@@ -15,6 +16,7 @@ use super::program::Program;
 use super::protocol::Order;
 use super::sys::SpawnError;
 use super::{Containment, Resources, Settings, Status};
+pub use foreign::ForeignTree;
 use group::Group;
 
 pub(super) struct Launch<'a> {
