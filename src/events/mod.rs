@@ -4,6 +4,7 @@ mod claude;
 mod codex;
 mod documents;
 mod event;
+pub mod h2a;
 pub mod json;
 mod json_value;
 mod reader;
