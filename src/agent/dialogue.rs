@@ -36,8 +36,11 @@ impl Dialogue {
     }
 
     pub fn answer(&mut self, request: &Request, decision: Decision, reader: &mut Reader) {
-        let decision =
-            if self.halted { Decision::Deny { message: "The turn is ending.".to_owned() } } else { decision };
+        let decision = if self.halted {
+            Decision::Deny { message: "The turn is ending.".to_owned() }
+        } else {
+            self.gate.review(request, decision)
+        };
         self.protocol.answer(request, decision, reader, &mut self.outbox);
     }
 

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use super::isolation::IsolationError;
 use super::session::MAX_QUEUED_TURNS;
 use crate::error::Coded;
 use crate::events::{Agent, NotATranscript};
@@ -12,6 +13,8 @@ use crate::process::{StartError, errno_code};
 pub enum AgentError {
     #[error(transparent)]
     Start(#[from] StartError),
+    #[error(transparent)]
+    Isolation(#[from] IsolationError),
     #[error("option `args` must not set {name}, which hostrun controls for {purpose}")]
     RepeatedArgument { name: String, purpose: &'static str },
     #[error("option `resume` must be the sessionId of an earlier result, which for codex is a UUID")]
@@ -34,6 +37,7 @@ impl Coded for AgentError {
     fn code(&self) -> &'static str {
         match self {
             Self::Start(error) => error.code(),
+            Self::Isolation(error) => error.code(),
             Self::RepeatedArgument { .. } | Self::NotAThreadId => "INVALID_OPTION",
             Self::File { source, .. } => errno_code(source),
             Self::NotATranscript { .. } => "NOT_A_TRANSCRIPT",

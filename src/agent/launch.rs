@@ -6,8 +6,10 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::arguments;
+use super::belongings::Belongings;
 use super::dialogue::Dialogue;
 use super::error::AgentError;
+use super::isolation::{Isolation, Subject, WorkspaceLease};
 use super::limits::Limits;
 use super::options::{Access, AgentOptions, Mode};
 use super::permission::Gate;
@@ -34,7 +36,6 @@ struct Plan {
     protocol: Box<dyn Protocol>,
     reader: Reader,
     session_id: Option<String>,
-    scratch: Option<PrivateFolder>,
 }
 
 pub async fn launch(options: &AgentOptions, mut settings: Settings, mode: Mode) -> Result<Launch, AgentError> {
@@ -45,41 +46,63 @@ pub async fn launch(options: &AgentOptions, mut settings: Settings, mode: Mode) 
     };
     let cwd = settings.cwd.clone().unwrap_or_else(|| PathBuf::from("."));
     let workspace = cwd.canonicalize().map_err(|source| StartError::BadCwd { path: cwd, source })?;
-    let Plan { args, protocol, reader, session_id, scratch } = match options.agent {
-        Agent::Claude => plan_claude(options, mode, &mut settings)?,
-        Agent::Codex => plan_codex(options, mode, &workspace.to_string_lossy(), &mut settings)?,
-    };
-
     let abort = settings.cancel.clone();
-    let mut command = Command::new(options.binary.as_deref().unwrap_or(options.agent.name()), args, settings);
-    command.stdio[0] = Stdio::Pipe;
-    let (process, transcript) = match start(command, options.transcript_path.as_deref()).await {
+    let mut belongings = Belongings::default();
+    let (plan, process, transcript) = match start(options, settings, mode, &workspace, &mut belongings).await {
         Ok(started) => started,
         Err(error) => {
-            if let Some(scratch) = scratch {
-                scratch.close().await;
-            }
+            belongings.close().await;
             return Err(error);
         }
     };
-    let stream = StreamReader::new(reader, options.max_line_bytes);
-    let fittings = Fittings { stream, transcript, scratch, abort, expects_json: options.output_schema.is_some() };
-    let dialogue = Dialogue::new(protocol, Gate { access: options.access, workspace });
-    Ok(Launch { wire: Wire::new(process, fittings), dialogue, limits, session_id })
+    let boundary = belongings.isolation.as_ref().map(|isolation| isolation.boundary.clone());
+    let stream = StreamReader::new(plan.reader, options.max_line_bytes);
+    let fittings = Fittings { stream, transcript, belongings, abort, expects_json: options.output_schema.is_some() };
+    let dialogue = Dialogue::new(plan.protocol, Gate { access: options.access, workspace, boundary });
+    Ok(Launch { wire: Wire::new(process, fittings), dialogue, limits, session_id: plan.session_id })
 }
 
 async fn start(
-    command: Command,
-    transcript_path: Option<&Path>,
-) -> Result<(process::Process, Option<Transcript>), AgentError> {
-    let transcript = match transcript_path {
+    options: &AgentOptions,
+    mut settings: Settings,
+    mode: Mode,
+    workspace: &Path,
+    belongings: &mut Belongings,
+) -> Result<(Plan, process::Process, Option<Transcript>), AgentError> {
+    let mut binary = PathBuf::from(options.binary.as_deref().unwrap_or(options.agent.name()));
+    if let Some(isolation) = &options.isolation {
+        // Isolation changes PATH.
+        binary = workspace.join(process::find_program(&binary, &settings)?);
+        if !binary.exists() {
+            return Err(StartError::NotFound { program: binary, searched: false }.into());
+        }
+        let (may_edit, resumes) = (options.access != Access::Read, options.resume.is_some());
+        let subject = Subject { agent: options.agent, binary: &binary, workspace, may_edit, resumes };
+        belongings.isolation = Some(Isolation::prepare(isolation, subject, &mut settings).await?);
+    } else if (options.agent, options.access) == (Agent::Codex, Access::Edit) {
+        belongings.lease = WorkspaceLease::take(workspace).ok();
+    }
+    let plan = match options.agent {
+        Agent::Claude => plan_claude(options, mode, &mut settings, belongings.isolation.as_ref())?,
+        Agent::Codex => {
+            plan_codex(options, mode, &workspace.to_string_lossy(), &mut settings, &mut belongings.scratch)?
+        }
+    };
+    let transcript = match &options.transcript_path {
         Some(path) => Some(Transcript::open(path).await?),
         None => None,
     };
-    Ok((process::start(command).await?, transcript))
+    let mut command = Command::new(binary, &plan.args, settings);
+    command.stdio[0] = Stdio::Pipe;
+    Ok((plan, process::start(command).await?, transcript))
 }
 
-fn plan_claude(options: &AgentOptions, mode: Mode, settings: &mut Settings) -> Result<Plan, AgentError> {
+fn plan_claude(
+    options: &AgentOptions,
+    mode: Mode,
+    settings: &mut Settings,
+    isolation: Option<&Isolation>,
+) -> Result<Plan, AgentError> {
     for marker in NESTING_MARKERS {
         settings.env.remove(marker);
     }
@@ -87,20 +110,26 @@ fn plan_claude(options: &AgentOptions, mode: Mode, settings: &mut Settings) -> R
     settings.env.set("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
     let session_id = options.resume.clone().or_else(|| (mode == Mode::Session).then(|| Uuid::new_v4().to_string()));
     Ok(Plan {
-        args: arguments::claude::build(options, mode, session_id.as_deref())?,
+        args: arguments::claude::build(options, mode, session_id.as_deref(), isolation)?,
         protocol: Box::new(Claude::new(options.expand_prompt)),
         reader: Reader::new(Agent::Claude, EventFilter::NONE),
         session_id,
-        scratch: None,
     })
 }
 
-fn plan_codex(options: &AgentOptions, mode: Mode, cwd: &str, settings: &mut Settings) -> Result<Plan, AgentError> {
+fn plan_codex(
+    options: &AgentOptions,
+    mode: Mode,
+    cwd: &str,
+    settings: &mut Settings,
+    scratch: &mut Option<PrivateFolder>,
+) -> Result<Plan, AgentError> {
     let schema = options.output_schema.as_ref().filter(|_| mode == Mode::SingleRun);
-    let scratch = (options.access == Access::Edit || schema.is_some()).then(|| make_scratch(settings)).transpose()?;
+    let writes_tmp = options.access == Access::Edit && options.isolation.is_none();
+    *scratch = (writes_tmp || schema.is_some()).then(|| make_scratch(settings)).transpose()?;
     let mut schema_path = None;
-    if let Some(scratch) = &scratch {
-        if options.access == Access::Edit {
+    if let Some(scratch) = scratch {
+        if writes_tmp {
             // Codex's sandbox can write TMPDIR, which must therefore hold nobody else's files.
             settings.env.set("TMPDIR", scratch.path());
         }
@@ -120,7 +149,7 @@ fn plan_codex(options: &AgentOptions, mode: Mode, cwd: &str, settings: &mut Sett
             let thread = json!({
                 "cwd": cwd,
                 "model": options.model,
-                "sandbox": arguments::codex::sandbox(options.access),
+                "sandbox": arguments::codex::sandbox(options),
                 "approvalPolicy": if options.access == Access::Full { "never" } else { "on-request" },
                 "approvalsReviewer": "user",
             });
@@ -128,7 +157,7 @@ fn plan_codex(options: &AgentOptions, mode: Mode, cwd: &str, settings: &mut Sett
             (arguments::codex::app_server(options)?, Box::new(protocol), Reader::of_app_server(EventFilter::NONE))
         }
     };
-    Ok(Plan { args, protocol, reader, session_id: None, scratch })
+    Ok(Plan { args, protocol, reader, session_id: None })
 }
 
 fn make_scratch(settings: &mut Settings) -> Result<PrivateFolder, StartError> {

@@ -4,6 +4,7 @@
 //! that says what to write to it, and hands events and results to the caller through a `feed`.
 
 mod arguments;
+mod belongings;
 mod dialogue;
 mod error;
 mod feed;

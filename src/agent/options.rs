@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::value::RawValue;
 
+use super::isolation::IsolationOptions;
 use crate::events::Agent;
 
 /// What tools may do without asking.
@@ -47,4 +48,5 @@ pub struct AgentOptions {
     pub max_tool_calls: Option<u64>,
     pub max_line_bytes: usize,
     pub transcript_path: Option<PathBuf>,
+    pub isolation: Option<IsolationOptions>,
 }

@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::value::RawValue;
 
+use super::isolation::Boundary;
 use super::options::Access;
 use crate::events::json::{Json, fields_of, shape};
 
@@ -59,6 +60,8 @@ pub struct Gate {
     pub access: Access,
     /// Without symbolic links.
     pub workspace: PathBuf,
+    /// An isolated run's.
+    pub boundary: Option<Boundary>,
 }
 
 shape! {
@@ -68,7 +71,21 @@ shape! {
 impl Gate {
     /// `None` if the request goes beyond `access`, and is the caller's to decide.
     pub fn rule(&self, request: &Request) -> Option<Decision> {
-        self.is_within_access(request).then_some(Decision::Allow { updated_input: None })
+        let allowed = || self.is_within_access(request).then_some(Decision::Allow { updated_input: None });
+        self.veto(&request.tool_name, request.input.as_deref()).or_else(allowed)
+    }
+
+    /// Isolation outranks the caller, also when the caller has changed the input.
+    pub fn review(&self, request: &Request, decision: Decision) -> Decision {
+        let Decision::Allow { updated_input } = &decision else { return decision };
+        // The CLI takes an empty object to mean the original input.
+        let input = updated_input.as_deref().filter(|input| input.get() != "{}").or(request.input.as_deref());
+        self.veto(&request.tool_name, input).unwrap_or(decision)
+    }
+
+    fn veto(&self, tool: &str, input: Option<&RawValue>) -> Option<Decision> {
+        let message = self.boundary.as_ref()?.refusal(tool, input.map_or("", RawValue::get))?;
+        Some(Decision::Deny { message: message.to_owned() })
     }
 
     /// The answer to a request that goes beyond `access`, when there is nobody to ask.

@@ -3,11 +3,13 @@
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use super::belongings::Belongings;
+use super::isolation::Redactor;
 use super::limits::Cut;
 use super::protocol::Outbox;
 use super::transcript::Transcript;
 use crate::events::{Circumstances, Ending, FrameKind, Reader, StreamReader, Summary};
-use crate::process::{Control, Exit, Input, Output, PrivateFolder, Process, Reason};
+use crate::process::{Control, Exit, Input, Output, Process, Reason};
 use crate::stream::capture::{Capture, Overflow};
 
 const STDERR_TAIL_BYTES: usize = 64 * 1024;
@@ -18,7 +20,7 @@ const MAX_WAITING_WRITES: usize = 1024;
 pub struct Fittings {
     pub stream: StreamReader,
     pub transcript: Option<Transcript>,
-    pub scratch: Option<PrivateFolder>,
+    pub belongings: Belongings,
     pub abort: CancellationToken,
     /// An output schema was given.
     pub expects_json: bool,
@@ -27,8 +29,8 @@ pub struct Fittings {
 pub struct Wire {
     control: Control,
     stdin: Option<mpsc::Sender<Vec<u8>>>,
-    stdout: Option<Output>,
-    stderr: Option<Output>,
+    stdout: Option<(Output, Redactor)>,
+    stderr: Option<(Output, Redactor)>,
     stderr_tail: Capture,
     reading: bool,
     exit: Option<Exit>,
@@ -40,6 +42,8 @@ impl Wire {
         let Process { control, stdin, stdout, stderr } = process;
         let stderr_tail = Capture::new(STDERR_TAIL_BYTES, Overflow::Tail);
         let stdin = stdin.map(start_writer);
+        let redactor = fittings.belongings.isolation.as_ref().map(|isolation| isolation.redactor.clone());
+        let [stdout, stderr] = [stdout, stderr].map(|pipe| pipe.zip(Some(redactor.clone().unwrap_or_default())));
         Self { control, stdin, stdout, stderr, stderr_tail, reading: true, exit: None, fittings }
     }
 
@@ -139,10 +143,8 @@ impl Wire {
 
     /// Waits until the tree is gone, and then removes what was made for it.
     pub async fn close(mut self) -> Exit {
-        let exit = self.control.finished().await;
-        if let Some(scratch) = self.fittings.scratch.take() {
-            scratch.close().await;
-        }
+        let mut exit = self.control.finished().await;
+        exit.cleanup.confirmed &= std::mem::take(&mut self.fittings.belongings).close().await;
         exit
     }
 }
@@ -155,9 +157,10 @@ impl Drop for Wire {
 }
 
 /// Reads once, and drops the pipe at its end. After that, never returns.
-async fn read(pipe: &mut Option<Output>, consume: impl FnOnce(&[u8])) {
-    let Some(output) = pipe else { return std::future::pending().await };
-    if output.read_with(consume).await.is_none() {
+async fn read(pipe: &mut Option<(Output, Redactor)>, mut consume: impl FnMut(&[u8])) {
+    let Some((output, redactor)) = pipe else { return std::future::pending().await };
+    if output.read_with(|chunk| consume(&redactor.push(chunk))).await.is_none() {
+        consume(&redactor.finish());
         *pipe = None;
     }
 }

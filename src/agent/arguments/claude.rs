@@ -4,20 +4,26 @@ use serde_json::json;
 
 use super::Arguments;
 use crate::agent::error::AgentError;
+use crate::agent::isolation::{CLAUDE_TOOLS, Isolation};
 use crate::agent::options::{Access, AgentOptions, Mode};
 
 /// A single run has nobody to ask, so with `read` the model is not even offered the other tools.
 const READ_TOOLS: &str = "Read,Glob,Grep,Agent,Skill";
 
 /// `session_id` names a conversation that is not resumed.
-pub fn build(options: &AgentOptions, mode: Mode, session_id: Option<&str>) -> Result<Vec<String>, AgentError> {
+pub fn build(
+    options: &AgentOptions,
+    mode: Mode,
+    session_id: Option<&str>,
+    isolation: Option<&Isolation>,
+) -> Result<Vec<String>, AgentError> {
     let mut line = Arguments::default();
     line.switch("the protocol", "-p");
     line.flag("the protocol", "--input-format", "stream-json");
     line.flag("the protocol", "--output-format", "stream-json");
     line.switch("the protocol", "--verbose");
     line.reserve("the protocol", &["--print"]);
-    limit_access(&mut line, options.access, mode);
+    limit_access(&mut line, options.access, mode, isolation);
 
     if let Some(model) = &options.model {
         line.flag("`model`", "--model", model);
@@ -40,15 +46,20 @@ pub fn build(options: &AgentOptions, mode: Mode, session_id: Option<&str>) -> Re
 
 /// No permission mode enforces anything, because each obeys the user's allow rules. An ask rule outranks those, so
 /// one that matches every tool brings each call to us.
-fn limit_access(line: &mut Arguments, access: Access, mode: Mode) {
+fn limit_access(line: &mut Arguments, access: Access, mode: Mode, isolation: Option<&Isolation>) {
     const PURPOSE: &str = "`access`";
     line.flag(PURPOSE, "--permission-prompt-tool", "stdio");
     line.flag(PURPOSE, "--permission-mode", if access == Access::Edit { "acceptEdits" } else { "default" });
     line.reserve(PURPOSE, &["--dangerously-skip-permissions", "--permission-prompts"]);
+    let only_looks = (access, mode) == (Access::Read, Mode::SingleRun);
+    if let Some(isolation) = isolation {
+        // Its settings have the same ask rule.
+        return super::isolation::claude(line, isolation, if only_looks { READ_TOOLS } else { CLAUDE_TOOLS });
+    }
     if access == Access::Full {
         return;
     }
-    if (access, mode) == (Access::Read, Mode::SingleRun) {
+    if only_looks {
         line.flag(PURPOSE, "--tools", READ_TOOLS);
     } else {
         // The CLI searches through Bash, and offers its search tools only when they are named.

@@ -15,7 +15,9 @@ pub fn exec(options: &AgentOptions, cwd: &str, schema_path: Option<&str>) -> Res
     line.flag("`cwd`", "--cd", cwd);
     line.reserve("`cwd`", &["-C"]);
 
-    line.flag(ACCESS, "--sandbox", sandbox(options.access));
+    if let Some(sandbox) = sandbox(options) {
+        line.flag(ACCESS, "--sandbox", sandbox);
+    }
     line.config(ACCESS, "approval_policy", "never");
     if options.access != Access::Full {
         // A command that one of the user's rules allows would run outside the sandbox.
@@ -53,18 +55,21 @@ pub fn app_server(options: &AgentOptions) -> Result<Vec<String>, AgentError> {
     Ok(line.into_words())
 }
 
-pub fn sandbox(access: Access) -> &'static str {
-    match access {
+/// `None` with isolation, whose permission profile this would overrule.
+pub fn sandbox(options: &AgentOptions) -> Option<&'static str> {
+    options.isolation.is_none().then_some(match options.access {
         Access::Read => "read-only",
         Access::Edit => "workspace-write",
         Access::Full => "danger-full-access",
-    }
+    })
 }
 
 fn add_shared(line: &mut Arguments, options: &AgentOptions) -> Result<(), AgentError> {
     line.reserve(ACCESS, &["-s", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--yolo"]);
     line.reserve_keys(ACCESS, &["sandbox_mode", "default_permissions", "approvals_reviewer"]);
-    if options.access == Access::Edit {
+    if options.isolation.is_some() {
+        super::isolation::codex(line);
+    } else if options.access == Access::Edit {
         line.config(ACCESS, "sandbox_workspace_write.writable_roots", toml::value::Array::new());
         line.config(ACCESS, "sandbox_workspace_write.network_access", false);
         line.config(ACCESS, "sandbox_workspace_write.exclude_slash_tmp", true);

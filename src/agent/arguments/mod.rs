@@ -2,6 +2,7 @@
 
 pub mod claude;
 pub mod codex;
+mod isolation;
 
 use super::error::AgentError;
 

@@ -1,5 +1,6 @@
 //! The permission profile that shapes Codex's sandbox.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use toml::{Table, Value, toml};
@@ -39,7 +40,7 @@ impl CodexProfile<'_> {
         };
         let mut filesystem = Table::from_iter([(base.into(), "read".into())]);
         let readable = self.readable.iter().map(|path| (path.as_path(), "read"));
-        let writable = self.writable.iter().map(|path| (path.as_path(), "write"));
+        let writable = self.writable.iter().map(PathBuf::as_path).chain(self.pinned()).map(|path| (path, "write"));
         let hidden = outermost(self.hidden).into_iter().map(|path| (path, "deny"));
         for (path, access) in readable.chain(writable).chain(hidden) {
             filesystem.insert(literal(path)?.into(), access.into());
@@ -60,6 +61,23 @@ impl CodexProfile<'_> {
             shell_environment_policy = { inherit = "none", set = variables }
             permissions = permissions
         })
+    }
+
+    /// The folders on the way from a writable one down to a hidden or read-only path. The sandbox leaves its
+    /// placeholders in these too.
+    ///
+    /// Each gets a rule of its own, which makes it a mount point. Otherwise one command could rename it, and the
+    /// next would find the hidden path under a name that no rule covers.
+    pub fn pinned(&self) -> BTreeSet<&Path> {
+        let hidden = outermost(self.hidden);
+        let guarded = hidden.into_iter().chain(self.readable.iter().map(PathBuf::as_path));
+        let is_movable = |folder: &&Path| self.writable.iter().any(|root| folder.starts_with(root) && folder != root);
+        let is_read_only = |folder: &&Path| self.readable.iter().any(|root| folder.starts_with(root));
+        guarded
+            .flat_map(|path| path.ancestors().skip(1))
+            .filter(is_movable)
+            .filter(|folder| !is_read_only(folder))
+            .collect()
     }
 }
 

@@ -1,15 +1,22 @@
 //! A CLI's login, on its way into a private home.
 
+use std::ffi::OsStr;
 use std::fs::OpenOptions;
 use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::time::Duration;
 
 use serde_json::{Map, Value};
 
 use super::{IsolationError, write_private_file};
+use crate::process::{Command, Settings, run};
+use crate::stream::capture::{Capture, Overflow};
 
 pub const MAX_CREDENTIAL_BYTES: usize = 1024 * 1024;
+
+/// A locked keychain asks for its password, and waits.
+const KEYCHAIN_LIMIT: Duration = Duration::from_secs(10);
 
 /// Has no `Debug`, so that it cannot be printed by accident.
 pub struct Credential {
@@ -24,6 +31,23 @@ impl Credential {
             Ok(bytes) => Self::from_bytes(bytes, origin),
             Err(cause) => Err(IsolationError::CredentialUnreadable { origin, cause }),
         }
+    }
+
+    /// Claude's login on macOS, for the user whom `settings.env` names. Elsewhere it is unreadable.
+    pub async fn from_keychain(settings: &Settings) -> Result<Self, IsolationError> {
+        let origin = "in the keychain".to_owned();
+        let mut args = ["find-generic-password", "-s", "Claude Code-credentials", "-w"].map(OsStr::new).to_vec();
+        if let Some(account) = settings.env.get("USER").or(settings.env.get("LOGNAME")) {
+            args.extend([OsStr::new("-a"), account]);
+        }
+        let settings = Settings { timeout: Some(KEYCHAIN_LIMIT), kill_grace: Duration::ZERO, ..settings.clone() };
+        let captures = [(); 2].map(|()| Capture::new(MAX_CREDENTIAL_BYTES + 1, Overflow::Head));
+        let cause = match run(Command::new("/usr/bin/security", args, settings), None, captures).await {
+            Ok(ran) if ran.exit.ok() => return Self::from_bytes(ran.stdout.bytes, origin),
+            Ok(_) => io::Error::other("it is locked, or has no login"),
+            Err(error) => io::Error::other(error),
+        };
+        Err(IsolationError::CredentialUnreadable { origin, cause })
     }
 
     /// `origin` completes "the credential …" in errors.
@@ -43,7 +67,7 @@ impl Credential {
     }
 
     /// The keys and tokens in it. A credential that is not JSON is refused: Codex would call the API without one.
-    pub fn secrets(&self) -> Result<Vec<String>, IsolationError> {
+    pub(super) fn secrets(&self) -> Result<Vec<String>, IsolationError> {
         // The parser's own message can quote the text.
         let fields: Map<String, Value> = serde_json::from_slice(self.json())
             .map_err(|_| IsolationError::CredentialMalformed { origin: self.origin.clone() })?;

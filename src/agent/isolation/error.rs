@@ -4,6 +4,8 @@ use std::io;
 use std::path::PathBuf;
 
 use super::credential::MAX_CREDENTIAL_BYTES;
+use crate::error::Coded;
+use crate::process::StartError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum IsolationError {
@@ -22,7 +24,7 @@ pub enum IsolationError {
     #[error("{role} {path:?} is hidden from tools, but holds {needed} {needed_path:?}")]
     HidesNeeded { role: &'static str, path: PathBuf, needed: &'static str, needed_path: PathBuf },
     #[error("isolation.env cannot set {0}, which isolation sets itself")]
-    ReservedVariable(String),
+    ReservedVariable(&'static str),
     #[error("resume with isolation needs isolation.stateDir, the same folder as in the conversation's first run")]
     ResumeWithoutState,
     #[error(
@@ -37,10 +39,12 @@ pub enum IsolationError {
     ForeignFolder(PathBuf),
     #[error("cannot create {path:?}: {cause}")]
     Create { path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Start(#[from] StartError),
 }
 
-impl IsolationError {
-    pub fn code(&self) -> &'static str {
+impl Coded for IsolationError {
+    fn code(&self) -> &'static str {
         match self {
             Self::CredentialUnreadable { .. }
             | Self::CredentialOversized { .. }
@@ -54,6 +58,7 @@ impl IsolationError {
             Self::SandboxMissing(_) | Self::NoTemporaryFolder | Self::ForeignFolder(_) | Self::Create { .. } => {
                 "SANDBOX_UNAVAILABLE"
             }
+            Self::Start(error) => error.code(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink};
 use std::path::Path;
 
 use super::IsolationError;
@@ -18,6 +18,11 @@ pub fn write_private_file(path: &Path, bytes: &[u8]) -> Result<(), IsolationErro
     created(path, file.and_then(|mut file| file.write_all(bytes)))
 }
 
-pub(super) fn created<T>(path: &Path, result: io::Result<T>) -> Result<T, IsolationError> {
+/// Makes `path` a link to `target`.
+pub(super) fn link(path: &Path, target: &Path) -> Result<(), IsolationError> {
+    created(path, symlink(target, path))
+}
+
+fn created<T>(path: &Path, result: io::Result<T>) -> Result<T, IsolationError> {
     result.map_err(|cause| IsolationError::Create { path: path.into(), cause })
 }

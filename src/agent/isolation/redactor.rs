@@ -11,19 +11,38 @@ const MIN_SECRET_BYTES: usize = 12;
 /// Needs no escaping, so a JSON line stays one.
 const REPLACEMENT: &[u8] = b"[redacted]";
 
+/// Serves one stream. The default has no secrets, and passes every chunk on as it is.
 #[derive(Clone, Default)]
-pub struct Redactor(Vec<Finder<'static>>);
+pub struct Redactor {
+    secrets: Vec<Finder<'static>>,
+    /// The end of the stream so far, if it could be the start of a secret.
+    withheld: Vec<u8>,
+}
 
 impl Redactor {
-    pub fn new(mut secrets: Vec<String>) -> Self {
-        secrets.retain(|secret| secret.len() >= MIN_SECRET_BYTES);
+    pub(super) fn new(mut secrets: Vec<String>) -> Self {
+        // One with a line feed is no key, and could hold back the end of a frame.
+        secrets.retain(|secret| secret.len() >= MIN_SECRET_BYTES && !secret.contains('\n'));
         // One secret may contain another.
         secrets.sort_by_key(|secret| Reverse(secret.len()));
-        Self(secrets.iter().map(|secret| Finder::new(secret).into_owned()).collect())
+        Self { secrets: secrets.iter().map(|secret| Finder::new(secret).into_owned()).collect(), withheld: Vec::new() }
     }
 
-    pub fn redact<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        self.0.iter().fold(Cow::Borrowed(bytes), |bytes, secret| replace(&bytes, secret).map_or(bytes, Cow::Owned))
+    pub fn push<'a>(&mut self, chunk: &'a [u8]) -> Cow<'a, [u8]> {
+        let mut bytes =
+            if self.withheld.is_empty() { Cow::Borrowed(chunk) } else { [&self.finish(), chunk].concat().into() };
+        for secret in &self.secrets {
+            bytes = replace(&bytes, secret).map_or(bytes, Cow::Owned);
+        }
+        if let Some(start) = self.secrets.iter().filter_map(|secret| unfinished(&bytes, secret.needle())).min() {
+            self.withheld = bytes.to_mut().split_off(start);
+        }
+        bytes
+    }
+
+    /// Ends the stream, and gives what was withheld.
+    pub fn finish(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.withheld)
     }
 }
 
@@ -41,14 +60,29 @@ fn replace(bytes: &[u8], secret: &Finder) -> Option<Vec<u8>> {
     })
 }
 
+/// Where `secret` begins, if the next chunk may complete it.
+fn unfinished(bytes: &[u8], secret: &[u8]) -> Option<usize> {
+    (bytes.len().saturating_sub(secret.len())..bytes.len()).find(|start| secret.starts_with(&bytes[*start..]))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn every_occurrence_goes_and_clean_text_is_not_copied() {
-        let redactor = Redactor::new(["sk-0123456789", "sk-0123456789-more", "key"].map(String::from).into());
-        assert_eq!(*redactor.redact(b"sk-0123456789 key sk-0123456789-more."), *b"[redacted] key [redacted].");
-        assert!(matches!(redactor.redact(b"sk-012345678"), Cow::Borrowed(_)));
+    fn every_secret_goes_wherever_the_stream_is_cut() {
+        let stream = b"sk-0123456789 key ssk-0123456789rt-abcdefghis sk-01";
+        for size in 1..=stream.len() {
+            let mut redactor = Redactor::new(["sk-0123456789", "rt-abcdefghis", "key"].map(String::from).into());
+            let mut clean: Vec<u8> = stream.chunks(size).flat_map(|chunk| redactor.push(chunk).into_owned()).collect();
+            clean.extend(redactor.finish());
+            assert_eq!(clean, b"[redacted] key s[redacted][redacted] sk-01", "chunks of {size}");
+        }
+    }
+
+    #[test]
+    fn a_clean_line_is_neither_copied_nor_withheld() {
+        let mut redactor = Redactor::new(vec!["sk-0123456789".into()]);
+        assert!(matches!(redactor.push(b"sk-012345678\n"), Cow::Borrowed(b"sk-012345678\n")));
     }
 }

@@ -1,0 +1,60 @@
+//! The variables of an isolated CLI. Its tools can read every one of them.
+
+use std::env::{join_paths, split_paths};
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use super::IsolationError;
+use crate::process::Environment;
+
+/// `ANTHROPIC_BASE_URL` is here because, without it, a gateway's credential would be sent elsewhere.
+const INHERITED: [&str; 11] = [
+    "ANTHROPIC_BASE_URL",
+    "LANG",
+    "LANGUAGE",
+    "LOGNAME",
+    "NODE_EXTRA_CA_CERTS",
+    "SHELL",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+    "TERM",
+    "TZ",
+    "USER",
+];
+
+/// These name the private home.
+const RESERVED: [&str; 5] = ["CLAUDE_CODE_TMPDIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "HOME", "TMPDIR"];
+
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// The harmless variables of `outer`, and then those that the caller has `given`.
+pub fn allow_listed(outer: &Environment, given: &Environment, workspace: &Path) -> Result<Environment, IsolationError> {
+    if let Some(name) = RESERVED.into_iter().find(|name| given.get(name).is_some()) {
+        return Err(IsolationError::ReservedVariable(name));
+    }
+    let path = trusted_path(outer.get("PATH").unwrap_or_default(), workspace);
+    let is_harmless = |name: &str| INHERITED.contains(&name) || name.starts_with("LC_");
+    let inherited = outer.iter().filter(|(name, _)| name.to_str().is_some_and(is_harmless));
+    Ok([(OsStr::new("PATH"), path.as_os_str())].into_iter().chain(inherited).chain(given.iter()).collect())
+}
+
+/// The CLI runs `git` and `bwrap` from `PATH`, unconfined, so no folder that tools can write may be on it.
+fn trusted_path(path: &OsStr, workspace: &Path) -> OsString {
+    let is_trusted =
+        |folder: &Path| folder.is_absolute() && folder.canonicalize().is_ok_and(|real| !real.starts_with(workspace));
+    let trusted = join_paths(split_paths(path).filter(|folder| is_trusted(folder))).unwrap_or_default();
+    if trusted.is_empty() { SYSTEM_PATH.into() } else { trusted }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_and_the_folders_that_tools_can_write_stay_behind() {
+        let outer =
+            Environment::from_iter([("PATH", "/usr/lib::.:/usr/bin"), ("LC_ALL", "C"), ("TZ", "A"), ("MY_KEY", "k")]);
+        let env = allow_listed(&outer, &Environment::from_iter([("TZ", "B")]), Path::new("/usr/lib")).unwrap();
+        assert_eq!(env, Environment::from_iter([("PATH", "/usr/bin"), ("LC_ALL", "C"), ("TZ", "B")]));
+    }
+}

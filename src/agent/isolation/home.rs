@@ -1,0 +1,100 @@
+//! The folders of one isolated run.
+//!
+//! ```text
+//! $TMPDIR/hostrun-<uid>/<random>/   the credential and the conversation: hidden
+//! $TMPDIR/hostrun-<random>/         HOME and TMPDIR: readable
+//! ```
+//!
+//! A run hides all of `hostrun-<uid>`. Were it to hide only its own copy of the credential, its tools could read that
+//! of the run beside it.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use nix::unistd::{AccessFlags, access, geteuid};
+
+use super::boundary::Boundary;
+use super::paths::literal;
+use super::{IsolationError, create_private_folder};
+use crate::process::{Environment, FolderHold, PrivateFolder};
+
+/// Claude's sandbox puts sockets below it, and a socket's whole path must fit in 104 bytes.
+const MAX_TEMPORARY_PATH_BYTES: usize = 48;
+
+/// Another run that ends may remove the shared folder just after we have made it.
+const ATTEMPTS: usize = 8;
+
+pub struct PrivateHome {
+    secret: PrivateFolder,
+    open: PrivateFolder,
+}
+
+impl PrivateHome {
+    /// Makes the folders, and has `boundary` hide the secret one.
+    pub fn create(env: &Environment, boundary: &mut Boundary) -> Result<Self, IsolationError> {
+        let temporary = temporary_folder(env, boundary).ok_or(IsolationError::NoTemporaryFolder)?;
+        let shared = temporary.join(format!("hostrun-{}", geteuid()));
+        let secret = create_secret(&shared)?;
+        boundary.hide("the folder of staged credentials", &shared)?;
+        Ok(Self { secret, open: PrivateFolder::create(temporary, "hostrun-")? })
+    }
+
+    pub fn secret_folder(&self) -> &Path {
+        self.secret.path()
+    }
+
+    /// A path that tools cannot read.
+    pub fn secret(&self, name: &str) -> PathBuf {
+        self.secret.path().join(name)
+    }
+
+    /// Makes a folder that tools can read.
+    pub fn open_folder(&self, name: &str) -> Result<PathBuf, IsolationError> {
+        let path = self.open.path().join(name);
+        create_private_folder(&path).map(|()| path)
+    }
+
+    pub fn holds(&self) -> [FolderHold; 2] {
+        [self.secret.hold(), self.open.hold()]
+    }
+
+    /// Returns whether both folders are gone.
+    pub async fn close(self) -> bool {
+        tokio::join!(self.secret.close(), self.open.close()) == (true, true)
+    }
+}
+
+/// In the workspace, tools could change the CLI's settings. In a hidden folder, the sandbox could not start.
+fn temporary_folder(env: &Environment, boundary: &Boundary) -> Option<PathBuf> {
+    let preferred = env.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from);
+    [preferred, "/tmp".into(), "/var/tmp".into()].iter().filter_map(|path| path.canonicalize().ok()).find(|path| {
+        literal(path).is_ok_and(|text| text.len() <= MAX_TEMPORARY_PATH_BYTES)
+            && !path.starts_with(&boundary.workspace)
+            && !boundary.is_hidden(path)
+            && access(path, AccessFlags::W_OK).is_ok()
+    })
+}
+
+fn create_secret(shared: &Path) -> Result<PrivateFolder, IsolationError> {
+    let is_foreign = || {
+        let private = |found: std::fs::Metadata| {
+            found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o777 == 0o700
+        };
+        shared.symlink_metadata().is_ok_and(|found| !private(found))
+    };
+    let mut attempts_left = ATTEMPTS;
+    loop {
+        // Why it failed, if not because the folder exists, shows in the next step.
+        let _ = DirBuilder::new().mode(0o700).create(shared);
+        let made = (!is_foreign()).then(|| PrivateFolder::create_in_shared(shared));
+        attempts_left -= 1;
+        match made {
+            // Only now that it is not empty can the folder no longer be swapped for another user's.
+            Some(Ok(folder)) if !is_foreign() => return Ok(folder),
+            Some(Err(_)) if attempts_left > 0 => {}
+            Some(Err(error)) => return Err(error.into()),
+            _ => return Err(IsolationError::ForeignFolder(shared.into())),
+        }
+    }
+}
