@@ -6,3 +6,8 @@ pub mod isolation;
 pub mod pi;
 pub mod sevro;
 pub mod shell;
+pub mod cancel;
+#[allow(unsafe_code, reason = "Node-API calls")]
+mod mailbox;
+pub mod process;
+pub mod promise;

@@ -1,0 +1,15 @@
+// The errors of `child_process`, in its shapes.
+import { constants } from 'node:os';
+
+const ERRNOS: Record<string, number> = constants.errno;
+
+/** `error` is a code, such as `'ENOENT'`, or its number. */
+export function systemError(error: string | number, syscall: string, cause?: unknown): NodeJS.ErrnoException {
+  const [code, errno] = Object.entries(ERRNOS).find((entry) => entry.includes(error)) ?? ['UNKNOWN', Number(error)];
+  const options = cause === undefined ? undefined : { cause };
+  return Object.assign(new Error(`${syscall} ${code}`, options), { errno: -errno, code, syscall });
+}
+
+export function abortError(cause: unknown): Error {
+  return Object.assign(new Error('The operation was aborted', { cause }), { code: 'ABORT_ERR', name: 'AbortError' });
+}

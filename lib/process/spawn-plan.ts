@@ -1,0 +1,115 @@
+// Turns the arguments of `spawn`, in all the forms that Node takes, into what the addon takes.
+import { constants } from 'node:os';
+import { fileURLToPath } from 'node:url';
+
+import { HostrunError } from '../error.js';
+import type { NativeCommand, NativeProcessOptions } from '../native.js';
+import {
+  aBoolean,
+  aName,
+  anArgument,
+  anObject,
+  arrayOf,
+  aWait,
+  type Check,
+  checkOptions,
+  type Checks,
+  invalidOption,
+  isObject,
+} from '../options.js';
+import { PROCESS_CHECKS, toNativeOptions } from './options.js';
+import type { SpawnOptions } from './spawn.js';
+
+export interface SpawnPlan {
+  command: NativeCommand;
+  options: NativeProcessOptions;
+  signal: AbortSignal | undefined;
+}
+
+const checkedWhenRead: Check = () => {};
+
+const SPAWN_CHECKS: Checks<SpawnOptions> = {
+  ...PROCESS_CHECKS,
+  cwd: (value, name) => value instanceof URL || anArgument(value, name),
+  stdio: checkedWhenRead,
+  shell: (value, name) => typeof value === 'boolean' || anArgument(value, name),
+  argv0: anArgument,
+  timeout: aWait,
+  killSignal: checkedWhenRead,
+  detached: aBoolean,
+  windowsHide: aBoolean,
+};
+
+export function planSpawn(command: string, second: unknown, third: unknown): SpawnPlan {
+  aName(command, 'command');
+  const [givenArgs, givenOptions] = isObject(second) ? [[], second] : [second ?? [], third ?? {}];
+  const args = readArgs(givenArgs);
+  const options = readOptions(givenOptions);
+
+  const shell = options.shell === true ? '/bin/sh' : options.shell;
+  const file = shell || command;
+  const cwd = options.cwd instanceof URL ? fileURLToPath(options.cwd) : options.cwd || undefined;
+  const timeoutMs = Math.min(options.timeoutMs ?? Infinity, options.timeout || Infinity);
+  return {
+    command: {
+      file,
+      argv0: options.argv0 ?? file,
+      args: shell ? ['-c', [command, ...args].join(' ')] : args,
+      stdio: readStdio(options.stdio ?? 'pipe'),
+      stopSignal: signalNumber(options.killSignal ?? 'SIGTERM'),
+    },
+    options: toNativeOptions({ ...options, cwd, timeoutMs }),
+    signal: options.signal,
+  };
+}
+
+/** Throws what Node throws for a signal that it does not know. */
+export function signalNumber(signal: unknown): number {
+  const known: Record<string, number> = constants.signals;
+  const number = typeof signal === 'string' ? known[signal.toUpperCase()] : Object.values(known).find((n) => n === signal);
+  if (number !== undefined) return number;
+  throw Object.assign(new TypeError(`Unknown signal: ${String(signal)}`), { code: 'ERR_UNKNOWN_SIGNAL' });
+}
+
+function readArgs(given: unknown): string[] {
+  const args = Array.isArray(given) ? given.map((arg: unknown) => (typeof arg === 'number' ? `${arg}` : arg)) : given;
+  arrayOf(anArgument)(args, 'args');
+  return args as string[];
+}
+
+/** As in Node, an option that is null is not given. */
+function readOptions(given: unknown): SpawnOptions {
+  anObject(given, 'options');
+  const options = Object.fromEntries(Object.entries(given as object).filter(([, value]) => value != null));
+  for (const name of ['uid', 'gid']) {
+    if (name in options) throw unsupported(`${name}: a tree can only be ended by the user who owns it`);
+  }
+  checkOptions(options, SPAWN_CHECKS);
+  return options;
+}
+
+function readStdio(stdio: unknown): NativeCommand['stdio'] {
+  const entries: unknown = typeof stdio === 'string' ? [stdio, stdio, stdio] : stdio;
+  if (!Array.isArray(entries)) throw invalidOption('stdio must be a string or an array');
+  if (entries.includes('ipc')) throw unsupported("stdio 'ipc'");
+  if (entries.length > 3) throw unsupported('more than three entries in stdio');
+  return [0, 1, 2].map((fd) => {
+    const entry: unknown = entries[fd] ?? 'pipe';
+    if (entry === 'pipe' || entry === 'overlapped') return 'pipe';
+    if (entry === 'ignore') return entry;
+    const descriptor = entry === 'inherit' ? fd : descriptorOf(entry);
+    if (typeof descriptor === 'number' && descriptor === (descriptor & 0x7fff_ffff)) return descriptor;
+    throw invalidOption(`stdio[${fd}] must be 'pipe', 'ignore', 'inherit', a descriptor, or a stream that has one open`);
+  });
+}
+
+/** A socket keeps its descriptor on its handle. */
+function descriptorOf(entry: unknown): unknown {
+  if (!isObject(entry)) return entry;
+  const { fd, _handle: handle } = entry;
+  return fd ?? (isObject(handle) ? handle.fd : undefined);
+}
+
+function unsupported(what: string): HostrunError {
+  return new HostrunError('UNSUPPORTED', `spawn does not support ${what}`);
+}

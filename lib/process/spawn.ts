@@ -1,0 +1,46 @@
+import type { Readable, Stream, Writable } from 'node:stream';
+
+import type { Child } from './child.js';
+import type { ProcessOptions } from './options.js';
+
+/** A pipe, `/dev/null`, the host's own descriptor, or another descriptor by its number or its stream. */
+export type StdioEntry = 'pipe' | 'overlapped' | 'ignore' | 'inherit' | number | Stream | null | undefined;
+
+/** The options of `spawn`: those of every process, and those of `child_process.spawn` that it can honour. */
+export interface SpawnOptions extends Omit<ProcessOptions, 'cwd'> {
+  /** The working directory. Default: the host's. */
+  cwd?: string | URL | undefined;
+  /** For stdin, stdout and stderr; there is no fourth. Default: `'pipe'`. */
+  stdio?: 'pipe' | 'overlapped' | 'ignore' | 'inherit' | readonly StdioEntry[] | undefined;
+  /** Joins the command and its arguments with spaces, unquoted, and gives them to `/bin/sh` or to this shell. */
+  shell?: boolean | string | undefined;
+  /** The name under which the command sees itself. */
+  argv0?: string | undefined;
+  /** Node's name for `timeoutMs`, where 0 is no limit. */
+  timeout?: number | undefined;
+  /** Replaces SIGTERM when the tree is stopped. */
+  killSignal?: NodeJS.Signals | number | undefined;
+  /** Changes nothing: the command always leads its own session, and never outlives the host. */
+  detached?: boolean | undefined;
+  /** Changes nothing. */
+  windowsHide?: boolean | undefined;
+}
+
+type AllPiped = SpawnOptions & { stdio?: 'pipe' | readonly ['pipe', 'pipe', 'pipe'] | undefined };
+
+/**
+ * `child_process.spawn`, for a whole process tree: when the command ends, or the host does, so does all that it started.
+ */
+export function spawn(command: string, args?: readonly string[], options?: AllPiped): Child<Writable, Readable>;
+/** As `spawn`, without arguments. */
+export function spawn(command: string, options: AllPiped): Child<Writable, Readable>;
+/** As `spawn`, where `stdio` may leave a stream null. */
+export function spawn(command: string, args?: readonly string[], options?: SpawnOptions): Child;
+/** As `spawn`, without arguments, where `stdio` may leave a stream null. */
+export function spawn(command: string, options: SpawnOptions): Child;
+export function spawn(command: string, args?: readonly string[] | SpawnOptions, options?: SpawnOptions): Child {
+  // Loaded at first use, since Node's streams take longer to load than all the rest of hostrun.
+  const { Child } = require('./child.js') as typeof import('./child.js');
+  const { planSpawn } = require('./spawn-plan.js') as typeof import('./spawn-plan.js');
+  return new Child(planSpawn(command, args, options));
+}

@@ -1,0 +1,23 @@
+// Checks the formatting, lints and types of all code. With --fix it only formats. It needs a build, for the types.
+import { attempt, installTools, tool } from './support/steps.mjs';
+
+/** @type {[string, string[]][]} */
+const FIXES = [
+  ['Formatting Rust', ['cargo', 'fmt']],
+  ['Formatting the keeper', ['rustfmt', '--edition=2024', 'src/keeper/main.rs']],
+  ['Formatting JavaScript and TypeScript', [tool('oxfmt')]],
+];
+
+/** @type {[string, string[]][]} */
+const CHECKS = [
+  ...FIXES.map(([title, argv]) => /** @type {[string, string[]]} */ ([`${title}: check`, [...argv, '--check']])),
+  ['Linting Rust', ['cargo', 'clippy', '--locked', '--all-targets', '--', '-D', 'warnings']],
+  ['Linting JavaScript and TypeScript', [tool('oxlint'), '--deny-warnings']],
+  ['Type-checking lib/', [tool('tsc'), '--noEmit']],
+  ['Type-checking the scripts', [tool('tsc'), '--project', 'scripts']],
+];
+
+installTools();
+const failed = (process.argv.includes('--fix') ? FIXES : CHECKS).filter(([title, argv]) => !attempt(title, argv));
+for (const [title] of failed) console.error(`✗ Failed: ${title}`);
+process.exitCode = failed.length === 0 ? 0 : 1;

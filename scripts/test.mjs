@@ -1,0 +1,61 @@
+// Runs the tests: node scripts/test.mjs [--no-build] [--on node,bun,…] [FILE…]
+//
+// A lane is a runtime (node, node24, bun) and what differs about it (unprivileged, process-group), joined by "+".
+// With files or lanes given, the Rust tests are left out. node24 is the program that HOSTRUN_NODE24 names.
+import { chownSync, readdirSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+
+import { loopbackOnly, withScratchEnvironment } from './support/offline.mjs';
+import { AGENTS, attempt, build, installAgents, ROOT } from './support/steps.mjs';
+
+const NOBODY = 65_534;
+
+/** Generous, so that only a hang reaches it. */
+const TEST_LIMIT_MS = 280_000;
+const FILE_LIMIT_MS = 900_000;
+
+const { values, positionals } = parseArgs({
+  options: { 'no-build': { type: 'boolean' }, on: { type: 'string' } },
+  allowPositionals: true,
+});
+
+if (!values['no-build']) build();
+installAgents();
+
+const files = positionals.length > 0 ? positionals.map((file) => resolve(file)) : allTestFiles();
+const offline = loopbackOnly();
+const lanes = (values.on ?? 'node,bun,node+process-group').split(',');
+const wantsRust = positionals.length === 0 && values.on === undefined;
+
+const failed = wantsRust && !attempt('Rust tests', ['cargo', 'test', '--locked', '--quiet']) ? ['Rust'] : [];
+failed.push(...lanes.filter((lane) => !runLane(lane)));
+console.error(failed.length === 0 ? '\n✓ All tests passed' : `\n✗ Failed: ${failed.join(', ')}`);
+process.exitCode = failed.length === 0 ? 0 : 1;
+
+function allTestFiles() {
+  const tests = join(ROOT, '__test__');
+  const areas = readdirSync(tests, { withFileTypes: true }).filter((entry) => entry.isDirectory());
+  const paths = areas.flatMap(({ name }) => readdirSync(join(tests, name)).map((file) => join(tests, name, file)));
+  return paths.filter((path) => path.endsWith('.test.mjs')).sort();
+}
+
+/** @param {string} lane */
+function runLane(lane) {
+  const traits = new Set(lane.split('+'));
+  const node = traits.delete('node24') ? process.env.HOSTRUN_NODE24 : process.execPath;
+  const [, bun, unprivileged, group] = ['node', 'bun', 'unprivileged', 'process-group'].map((trait) => traits.delete(trait));
+  if (traits.size > 0) throw new Error(`unknown lane: ${lane}`);
+  if (node === undefined) throw new Error('the lane node24 needs HOSTRUN_NODE24, the path of that node');
+
+  const runner = bun
+    ? [join(AGENTS, 'node_modules/.bin/bun'), 'test', `--timeout=${TEST_LIMIT_MS}`]
+    : [node, '--test', '--test-reporter=spec', '--test-concurrency=2', `--test-timeout=${FILE_LIMIT_MS}`];
+  const dropsRoot = unprivileged && process.getuid?.() === 0;
+  const asUser = dropsRoot ? ['setpriv', `--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups'] : [];
+  return withScratchEnvironment(node, (env) => {
+    if (dropsRoot) for (const folder of [env.HOME, env.TMPDIR]) chownSync(folder ?? '', NOBODY, NOBODY);
+    if (group) env.HOSTRUN_CONTAINMENT = 'process-group';
+    return attempt(`JavaScript tests: ${lane}`, [...offline, ...asUser, ...runner, ...files], { env });
+  });
+}

@@ -1,0 +1,220 @@
+//! `spawn`: a started tree, and its pipes. No promise here keeps the event loop alive unless it says so.
+
+use std::sync::Arc;
+
+use napi::bindgen_prelude::{Buffer, Either, Uint8ArraySlice};
+use napi::Env;
+use napi_derive::napi;
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::exit::{Exit, ExitReason};
+use super::options::NativeProcessOptions;
+use crate::binding::cancel::Cancellation;
+use crate::binding::promise::{self, Failure, Promise, Result, guarded};
+use crate::error::Coded;
+use crate::process::{self, Command, Control, Input, Output, Process, Reason, Signal, StartError, Stdio};
+
+#[napi(string_enum = "lowercase")]
+pub enum NativeStdio {
+    Pipe,
+    Ignore,
+}
+
+#[napi(object, object_to_js = false)]
+pub struct NativeCommand {
+    pub file: String,
+    pub argv0: String,
+    pub args: Vec<String>,
+    /// A number is one of the host's descriptors.
+    pub stdio: Vec<Either<NativeStdio, i32>>,
+    pub stop_signal: i32,
+}
+
+/// Why nothing started.
+#[napi(object, object_from_js = false)]
+pub struct NativeStartFailure {
+    pub code: String,
+    pub message: String,
+    pub errno: i32,
+}
+
+/// The command's own end, which can come before its tree's.
+#[napi(object, use_nullable = true, object_from_js = false)]
+pub struct NativeStatus {
+    pub reason: ExitReason,
+    pub exit_code: Option<i32>,
+    pub signal: Option<String>,
+}
+
+/// Blocks until the command has been executed, since the caller needs its pid at once.
+#[napi]
+pub fn spawn(
+    env: &Env,
+    command: NativeCommand,
+    options: NativeProcessOptions,
+    cancellation: Option<&Cancellation>,
+) -> Result<Either<NativeChild, NativeStartFailure>> {
+    guarded(|| {
+        let mut settings = options.into_settings(env, cancellation)?;
+        settings.stop_signal = Signal::numbered(command.stop_signal).unwrap_or(Signal::TERMINATE);
+        Ok(match start(command, settings) {
+            Ok(process) => Either::A(process.into()),
+            Err(error) => {
+                Either::B(NativeStartFailure { code: error.code().to_owned(), message: error.to_string(), errno: error.errno() })
+            }
+        })
+    })
+}
+
+fn start(command: NativeCommand, settings: process::Settings) -> std::result::Result<Process, StartError> {
+    let stdio = command.stdio.into_iter().map(|entry| match entry {
+        Either::A(NativeStdio::Pipe) => Ok(Stdio::Pipe),
+        Either::A(NativeStdio::Ignore) => Ok(Stdio::Null),
+        Either::B(fd) => Stdio::inherit(fd).map_err(|source| StartError::System { action: "pass on a descriptor", source }),
+    });
+    let stdio = stdio.collect::<std::result::Result<_, _>>()?;
+    let command = Command { argv0: Some(command.argv0.into()), stdio, ..Command::new(command.file, command.args, settings) };
+    process::runtime()?.handle().block_on(process::start(command))
+}
+
+#[napi]
+pub struct NativeChild {
+    control: Control,
+    stdin: Pipe<Input>,
+    outputs: [Pipe<Reader>; 2],
+}
+
+struct Reader {
+    output: Output,
+    caught_up: bool,
+}
+
+/// A pipe that can be closed while a read or write is waiting on it.
+struct Pipe<End> {
+    end: Option<Arc<Mutex<End>>>,
+    closed: CancellationToken,
+}
+
+impl<End: Send + 'static> Pipe<End> {
+    fn new(end: Option<End>) -> Self {
+        Self { end: end.map(|end| Arc::new(Mutex::new(end))), closed: CancellationToken::new() }
+    }
+
+    /// `None` if the pipe is closed first.
+    fn with<T, Work: Future<Output = Option<T>>, Start: FnOnce(tokio::sync::OwnedMutexGuard<End>) -> Work>(
+        &self,
+        work: Start,
+    ) -> impl Future<Output = Option<T>> + use<End, T, Work, Start> {
+        let end = self.end.clone();
+        let work = self.closed.clone().run_until_cancelled_owned(async { work(end?.lock_owned().await).await });
+        async { work.await.flatten() }
+    }
+
+    fn close(&mut self) {
+        self.end = None;
+        self.closed.cancel();
+    }
+}
+
+impl From<Process> for NativeChild {
+    fn from(Process { control, stdin, stdout, stderr }: Process) -> Self {
+        let reader = |output| Reader { output, caught_up: false };
+        Self { control, stdin: Pipe::new(stdin), outputs: [stdout, stderr].map(|output| Pipe::new(output.map(reader))) }
+    }
+}
+
+#[napi]
+impl NativeChild {
+    #[napi(getter)]
+    pub fn pid(&self) -> i32 {
+        self.control.pid()
+    }
+
+    /// The next bytes of descriptor 1 or 2, or null at its end. From the command's exit until `catchUp` it does not wait.
+    #[napi]
+    pub fn read(&self, env: &Env, fd: u32) -> Result<Promise<Option<Buffer>>> {
+        let control = self.control.clone();
+        let reading = self.output(fd).with(|mut reader| async move {
+            let must_yield = !reader.caught_up;
+            tokio::select! {
+                biased;
+                bytes = reader.output.read_with(<[u8]>::to_vec) => bytes,
+                _ = control.exited(), if must_yield => Some(Vec::new()),
+            }
+        });
+        promise::spawn_unref(env, async { Ok(reading.await.map(Buffer::from)) })
+    }
+
+    /// What is in the pipe now. After the command's exit, that is the rest of what the command wrote.
+    #[napi]
+    pub fn catch_up(&self, env: &Env, fd: u32) -> Result<Promise<Option<Buffer>>> {
+        let reading = self.output(fd).with(|mut reader| async move {
+            let mut bytes = Vec::new();
+            reader.output.read_buffered(|chunk| bytes.extend_from_slice(chunk));
+            reader.caught_up = true;
+            Some(bytes)
+        });
+        promise::spawn_unref(env, async { Ok(reading.await.map(Buffer::from)) })
+    }
+
+    /// Resolves when the bytes are in the pipe, or with false if it is closed.
+    #[napi]
+    pub fn write(&self, env: &Env, bytes: Uint8ArraySlice) -> Result<Promise<bool>> {
+        let bytes = bytes.to_vec();
+        let writing = self.stdin.with(|mut input| async move { Some(input.write_all(&bytes).await) });
+        promise::spawn_unref(env, async { Ok(writing.await == Some(true)) })
+    }
+
+    #[napi]
+    pub fn close(&mut self, fd: u32) {
+        match fd {
+            0 => self.stdin.close(),
+            _ => self.outputs[usize::from(fd == 2)].close(),
+        }
+    }
+
+    #[napi]
+    pub fn exited(&self, env: &Env) -> Result<Promise<NativeStatus>> {
+        let control = self.control.clone();
+        promise::spawn_unref(env, async move {
+            let status = control.exited().await;
+            let reason = control.cause().ok_or_else(|| Failure::internal("an exit has no cause"))?.into();
+            Ok(NativeStatus { reason, exit_code: status.code, signal: status.signal.map(|signal| signal.to_string()) })
+        })
+    }
+
+    #[napi]
+    pub fn finished(&self, env: &Env) -> Result<Promise<Exit>> {
+        let control = self.control.clone();
+        promise::spawn_unref(env, async move { Ok(control.finished().await.into()) })
+    }
+
+    #[napi]
+    pub fn signal(&self, signal: i32) {
+        if let Some(signal) = Signal::numbered(signal) {
+            self.control.signal(signal);
+        }
+    }
+
+    #[napi]
+    pub fn stop(&self) {
+        self.control.stop(Reason::Stopped);
+    }
+
+    /// Keeps the event loop alive until it is done.
+    #[napi]
+    pub fn pause(&self, env: &Env) -> Result<Promise<()>> {
+        promise::when_done(env, self.control.pause())
+    }
+
+    /// Keeps the event loop alive until it is done.
+    #[napi]
+    pub fn resume(&self, env: &Env) -> Result<Promise<()>> {
+        promise::when_done(env, self.control.resume())
+    }
+
+    fn output(&self, fd: u32) -> &Pipe<Reader> {
+        &self.outputs[usize::from(fd == 2)]
+    }
+}

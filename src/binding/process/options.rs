@@ -1,0 +1,82 @@
+//! The options that every kind of run takes. `lib/` has checked them.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use napi::Env;
+use napi_derive::napi;
+use nix::unistd::{AccessFlags, access};
+
+use super::exit::Containment;
+use crate::binding::cancel::{Cancellation, token_for};
+use crate::binding::promise::Failure;
+use crate::process::{self, AfterExit, Environment, Settings};
+
+#[napi(string_enum = "lowercase")]
+#[derive(Clone, Copy)]
+pub enum CgroupMode {
+    Off,
+    Auto,
+    Required,
+}
+
+#[napi(object, object_to_js = false)]
+pub struct NativeProcessOptions {
+    pub cwd: Option<String>,
+    /// `NAME=value` entries, each ended by a NUL. One string crosses much faster than an object.
+    pub env: String,
+    pub timeout_ms: Option<f64>,
+    pub idle_timeout_ms: Option<f64>,
+    pub kill_grace_ms: Option<f64>,
+    pub drain_ms: Option<f64>,
+    pub containment: Option<Containment>,
+    pub cgroup: Option<CgroupMode>,
+}
+
+impl NativeProcessOptions {
+    /// Trees started with the result end with `cancellation`, and when this environment is torn down.
+    pub fn into_settings(self, env: &Env, cancellation: Option<&Cancellation>) -> Result<Settings, Failure> {
+        Ok(Settings {
+            cwd: directory_at_call(self.cwd),
+            env: Environment::from_block(self.env.into_bytes()),
+            timeout: duration(self.timeout_ms),
+            idle_timeout: duration(self.idle_timeout_ms),
+            kill_grace: duration(self.kill_grace_ms).unwrap_or(Settings::DEFAULT_KILL_GRACE),
+            after_exit: AfterExit::Drain(duration(self.drain_ms).unwrap_or(Settings::DEFAULT_DRAIN)),
+            containment: self.containment.map(|containment| match containment {
+                Containment::Subreaper => process::Containment::Subreaper,
+                Containment::ProcessGroup => process::Containment::ProcessGroup,
+            }),
+            cgroup: match self.cgroup {
+                None | Some(CgroupMode::Off) => process::CgroupMode::Off,
+                Some(CgroupMode::Auto) => process::CgroupMode::Auto,
+                Some(CgroupMode::Required) => process::CgroupMode::Required,
+            },
+            cancel: token_for(env, cancellation)?,
+            ..Settings::default()
+        })
+    }
+}
+
+/// The start happens on another thread, perhaps after a `process.chdir`. A host whose own directory cannot be
+/// reached by its path can still hand it down.
+fn directory_at_call(cwd: Option<String>) -> Option<PathBuf> {
+    let cwd = cwd.map(PathBuf::from);
+    if cwd.as_ref().is_some_and(|cwd| cwd.is_absolute()) {
+        return cwd;
+    }
+    match (std::env::current_dir().ok().filter(|own| access(own, AccessFlags::X_OK).is_ok()), cwd) {
+        (Some(own), Some(cwd)) => Some(own.join(cwd)),
+        (own, cwd) => own.or(cwd),
+    }
+}
+
+/// `Infinity` is no limit.
+pub fn duration(milliseconds: Option<f64>) -> Option<Duration> {
+    Duration::try_from_secs_f64(milliseconds? / 1000.0).ok()
+}
+
+#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates")]
+pub fn count(number: f64) -> usize {
+    number as usize
+}

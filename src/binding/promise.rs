@@ -1,0 +1,150 @@
+//! Runs work on the addon's threads, and gives JavaScript its outcome: a value, or an error with a `code`.
+
+use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
+use std::task::Poll;
+
+use napi::bindgen_prelude::{JsObjectValue, ToNapiValue, Unknown};
+use napi::{Env, sys};
+use napi_derive::napi;
+
+use super::mailbox::{Deferred, Mailbox};
+use crate::error::Coded;
+use crate::process::runtime;
+
+/// What an export returns. napi throws the error, with its status as the `code`.
+pub type Result<T> = napi::Result<T, String>;
+
+/// An error on its way to JavaScript. `?` makes one of any `Coded` error.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub code: &'static str,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+
+    /// A fault in hostrun, or a runtime that refused it something.
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        Self::new("INTERNAL", format!("internal error: {cause}"))
+    }
+
+    fn panicked(payload: Box<dyn std::any::Any + Send>) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        Self::internal(text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("a panic"))
+    }
+
+    fn into_error(self, env: &Env) -> napi::Result<Unknown<'_>> {
+        let mut error = env.create_error(napi::Error::from_reason(self.message))?;
+        error.set_named_property("code", self.code)?;
+        error.into_unknown(env)
+    }
+}
+
+impl<E: Coded> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::new(error.code(), error.to_string())
+    }
+}
+
+impl From<Failure> for napi::Error<String> {
+    fn from(failure: Failure) -> Self {
+        Self::new(failure.code.to_owned(), failure.message)
+    }
+}
+
+/// Wraps the body of a synchronous export, where a panic would otherwise abort the host.
+pub fn guarded<T>(body: impl FnOnce() -> std::result::Result<T, Failure>) -> Result<T> {
+    Ok(caught(body)?)
+}
+
+fn caught<T>(body: impl FnOnce() -> std::result::Result<T, Failure>) -> std::result::Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| Err(Failure::panicked(payload)))
+}
+
+/// Valid until the export that made it returns it.
+pub struct Promise<T> {
+    pub(super) raw: sys::napi_value,
+    value: PhantomData<T>,
+}
+
+/// The work goes on if its environment is torn down, so it must end when `closing` is cancelled, as a tree does.
+pub fn spawn<T, Work>(env: &Env, work: Work) -> Result<Promise<T>>
+where
+    T: ToNapiValue + Send + 'static,
+    Work: Future<Output = std::result::Result<T, Failure>> + Send + 'static,
+{
+    guarded(|| launch(env, work, true))
+}
+
+/// As `spawn`, for work that has no result and cannot fail.
+pub fn when_done(env: &Env, work: impl Future<Output = ()> + Send + 'static) -> Result<Promise<()>> {
+    spawn(env, async {
+        work.await;
+        Ok(())
+    })
+}
+
+/// As `spawn`, but the pending promise does not keep the event loop alive.
+pub fn spawn_unref<T, Work>(env: &Env, work: Work) -> Result<Promise<T>>
+where
+    T: ToNapiValue + Send + 'static,
+    Work: Future<Output = std::result::Result<T, Failure>> + Send + 'static,
+{
+    guarded(|| launch(env, work, false))
+}
+
+fn launch<T, Work>(env: &Env, work: Work, holds_loop: bool) -> std::result::Result<Promise<T>, Failure>
+where
+    T: ToNapiValue + Send + 'static,
+    Work: Future<Output = std::result::Result<T, Failure>> + Send + 'static,
+{
+    let runtime = runtime()?;
+    let mailbox = Mailbox::of(env).map_err(Failure::internal)?;
+    let (deferred, raw) = Deferred::new(env).map_err(Failure::internal)?;
+    let slot = mailbox.slot();
+    runtime.spawn(async move {
+        let outcome = catching_panics(work).await;
+        slot.post(move |env, mailbox| {
+            if holds_loop {
+                mailbox.release();
+            }
+            match caught(|| outcome?.into_unknown(env).map_err(Failure::internal)) {
+                Ok(value) => deferred.resolve(env, value),
+                Err(failure) => drop(failure.into_error(env).map(|error| deferred.reject(env, error))),
+            }
+        });
+    });
+    if holds_loop {
+        mailbox.hold();
+    }
+    Ok(Promise { raw, value: PhantomData })
+}
+
+async fn catching_panics<T>(
+    work: impl Future<Output = std::result::Result<T, Failure>>,
+) -> std::result::Result<T, Failure> {
+    let mut work = pin!(work);
+    std::future::poll_fn(|context| {
+        caught(|| Ok(work.as_mut().poll(context))).unwrap_or_else(|failure| Poll::Ready(Err(failure)))
+    })
+    .await
+}
+
+/// Keeps the event loop alive, or lets go of it again. Calls must pair up.
+#[napi]
+pub fn hold_event_loop(env: &Env, hold: bool) -> Result<()> {
+    guarded(|| {
+        let mailbox = Mailbox::of(env).map_err(Failure::internal)?;
+        if hold {
+            mailbox.hold();
+        } else {
+            mailbox.release();
+        }
+        Ok(())
+    })
+}
