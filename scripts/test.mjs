@@ -44,7 +44,9 @@ function allTestFiles() {
 function runLane(lane) {
   const traits = new Set(lane.split('+'));
   const node = traits.delete('node24') ? process.env.HOSTRUN_NODE24 : process.execPath;
-  const [, bun, unprivileged, group] = ['node', 'bun', 'unprivileged', 'process-group'].map((trait) => traits.delete(trait));
+  const [, bun, unprivileged, group] = ['node', 'bun', 'unprivileged', 'process-group'].map((trait) =>
+    traits.delete(trait),
+  );
   if (traits.size > 0) throw new Error(`unknown lane: ${lane}`);
   if (node === undefined) throw new Error('the lane node24 needs HOSTRUN_NODE24, the path of that node');
 

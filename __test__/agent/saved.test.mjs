@@ -15,7 +15,11 @@ function scratch(t) {
 }
 
 const crlf = (text) => text.replaceAll('\n', '\r\n');
-const framesOf = (text) => text.trimEnd().split('\n').map((line) => JSON.parse(line));
+const framesOf = (text) =>
+  text
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
 const withoutCounts = (summary) => ({ ...summary, stream: null });
 
 const FORMS = {

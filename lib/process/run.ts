@@ -65,7 +65,11 @@ export function run(
   options: RunOptions & { encoding: 'buffer' },
 ): Promise<RunResult<Buffer>>;
 /** As `run`, for options whose encoding is not known until run time. */
-export function run(command: string, args?: readonly string[], options?: RunOptions): Promise<RunResult<string | Buffer>>;
+export function run(
+  command: string,
+  args?: readonly string[],
+  options?: RunOptions,
+): Promise<RunResult<string | Buffer>>;
 export async function run(
   command: string,
   args: readonly string[] = [],

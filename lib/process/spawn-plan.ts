@@ -66,7 +66,8 @@ export function planSpawn(command: string, second: unknown, third: unknown): Spa
 /** Throws what Node throws for a signal that it does not know. */
 export function signalNumber(signal: unknown): number {
   const known: Record<string, number> = constants.signals;
-  const number = typeof signal === 'string' ? known[signal.toUpperCase()] : Object.values(known).find((n) => n === signal);
+  const number =
+    typeof signal === 'string' ? known[signal.toUpperCase()] : Object.values(known).find((n) => n === signal);
   if (number !== undefined) return number;
   throw Object.assign(new TypeError(`Unknown signal: ${String(signal)}`), { code: 'ERR_UNKNOWN_SIGNAL' });
 }
@@ -99,7 +100,9 @@ function readStdio(stdio: unknown): NativeCommand['stdio'] {
     if (entry === 'ignore') return entry;
     const descriptor = entry === 'inherit' ? fd : descriptorOf(entry);
     if (typeof descriptor === 'number' && descriptor === (descriptor & 0x7fff_ffff)) return descriptor;
-    throw invalidOption(`stdio[${fd}] must be 'pipe', 'ignore', 'inherit', a descriptor, or a stream that has one open`);
+    throw invalidOption(
+      `stdio[${fd}] must be 'pipe', 'ignore', 'inherit', a descriptor, or a stream that has one open`,
+    );
   });
 }
 

@@ -48,12 +48,12 @@ export class OutputStream extends Readable {
     done(error);
   }
 
-  #enqueue(read: (child: NativeChild) => Promise<Buffer | null>): Promise<void> {
+  #enqueue(read: (child: NativeChild) => Promise<Buffer | null | undefined>): Promise<void> {
     this.#lastRead = this.#lastRead
       .then(() => (this.#ended || !this.#child ? null : this.#keepAlive.during(read(this.#child))))
       .then(
         // Outside the promise, so that a listener that throws is an uncaught exception, as it is in Node.
-        (chunk) => queueMicrotask(() => this.#deliver(chunk)),
+        (chunk) => queueMicrotask(() => this.#deliver(chunk ?? null)),
         (error: unknown) => void this.destroy(error as Error),
       );
     return this.#lastRead;

@@ -54,7 +54,7 @@ pub fn start(startup: &Startup, invocation: &Invocation) -> Result<i32, (Step, E
 
 pub fn decimal(digits: &[u8]) -> Option<i64> {
     digits.first()?;
-    digits.iter().try_fold(0_i64, |number, digit| {
-        number.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into())
-    })
+    digits
+        .iter()
+        .try_fold(0_i64, |number, digit| number.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into()))
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use napi::bindgen_prelude::{Buffer, Either, Uint8ArraySlice};
 use napi::Env;
+use napi::bindgen_prelude::{Buffer, Either, Uint8ArraySlice};
 use napi_derive::napi;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -60,9 +60,11 @@ pub fn spawn(
         settings.stop_signal = Signal::numbered(command.stop_signal).unwrap_or(Signal::TERMINATE);
         Ok(match start(command, settings) {
             Ok(process) => Either::A(process.into()),
-            Err(error) => {
-                Either::B(NativeStartFailure { code: error.code().to_owned(), message: error.to_string(), errno: error.errno() })
-            }
+            Err(error) => Either::B(NativeStartFailure {
+                code: error.code().to_owned(),
+                message: error.to_string(),
+                errno: error.errno(),
+            }),
         })
     })
 }
@@ -71,10 +73,13 @@ fn start(command: NativeCommand, settings: process::Settings) -> std::result::Re
     let stdio = command.stdio.into_iter().map(|entry| match entry {
         Either::A(NativeStdio::Pipe) => Ok(Stdio::Pipe),
         Either::A(NativeStdio::Ignore) => Ok(Stdio::Null),
-        Either::B(fd) => Stdio::inherit(fd).map_err(|source| StartError::System { action: "pass on a descriptor", source }),
+        Either::B(fd) => {
+            Stdio::inherit(fd).map_err(|source| StartError::System { action: "pass on a descriptor", source })
+        }
     });
     let stdio = stdio.collect::<std::result::Result<_, _>>()?;
-    let command = Command { argv0: Some(command.argv0.into()), stdio, ..Command::new(command.file, command.args, settings) };
+    let command =
+        Command { argv0: Some(command.argv0.into()), stdio, ..Command::new(command.file, command.args, settings) };
     process::runtime()?.handle().block_on(process::start(command))
 }
 

@@ -1,7 +1,7 @@
 //! `run`.
 
-use napi::bindgen_prelude::{Buffer, Either, Uint8ArraySlice};
 use napi::Env;
+use napi::bindgen_prelude::{Buffer, Either, Uint8ArraySlice};
 use napi_derive::napi;
 
 use super::exit::{Exit, number};
