@@ -46,12 +46,14 @@ export class Child<In extends Writable | null = Writable | null, Out extends Rea
   readonly #keepAlive = new KeepAlive();
 
   /** @internal */
-  constructor({ command, options, signal }: SpawnPlan) {
+  constructor({ command, options, signal, folder }: SpawnPlan) {
     super();
     this.spawnfile = command.file;
     this.spawnargs = [command.argv0, ...command.args];
     const cancellation = signal && new native.Cancellation();
-    const started = signal?.aborted ? undefined : callNative(() => native.spawn(command, options, cancellation));
+    const started = signal?.aborted
+      ? undefined
+      : callNative(() => native.spawn(command, options, cancellation, folder));
     const tree = started instanceof native.NativeChild ? started : undefined;
     const failure = started && !(started instanceof native.NativeChild) ? this.#startError(started) : undefined;
 

@@ -3,7 +3,7 @@ import { constants } from 'node:os';
 import { fileURLToPath } from 'node:url';
 
 import { HostrunError } from '../error.js';
-import type { NativeCommand, NativeProcessOptions } from '../native.js';
+import type { NativeCommand, NativeFolder, NativeProcessOptions } from '../native.js';
 import {
   aBoolean,
   aName,
@@ -24,6 +24,8 @@ export interface SpawnPlan {
   command: NativeCommand;
   options: NativeProcessOptions;
   signal: AbortSignal | undefined;
+  /** It lasts as long as the tree. */
+  folder?: NativeFolder | undefined;
 }
 
 const checkedWhenRead: Check = () => {};

@@ -1,1 +1,4 @@
-//! What `hostrun/h2a` needs natively.
+//! What `hostrun/h2a` needs of the core.
+
+pub mod reader;
+pub mod tree;

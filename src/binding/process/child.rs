@@ -9,6 +9,7 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::exit::{Exit, ExitReason};
+use super::folder::NativeFolder;
 use super::options::NativeProcessOptions;
 use crate::binding::cancel::Cancellation;
 use crate::binding::promise::{self, Failure, Promise, Result, guarded};
@@ -54,9 +55,11 @@ pub fn spawn(
     command: NativeCommand,
     options: NativeProcessOptions,
     cancellation: Option<&Cancellation>,
+    folder: Option<&NativeFolder>,
 ) -> Result<Either<NativeChild, NativeStartFailure>> {
     guarded(|| {
         let mut settings = options.into_settings(env, cancellation)?;
+        settings.folders.extend(folder.and_then(NativeFolder::hold));
         settings.stop_signal = Signal::numbered(command.stop_signal).unwrap_or(Signal::TERMINATE);
         Ok(match start(command, settings) {
             Ok(process) => Either::A(process.into()),

@@ -2,5 +2,6 @@
 
 pub mod child;
 pub mod exit;
+pub mod folder;
 pub mod options;
 pub mod run;
