@@ -8,6 +8,7 @@ pub mod h2a;
 pub mod json;
 mod json_value;
 mod reader;
+pub mod records;
 mod saved;
 mod summary;
 mod tally;

@@ -1,0 +1,161 @@
+//! Claude's frames as they were written, for a caller that drives the conversation itself.
+
+use std::collections::VecDeque;
+
+use super::json::{Json, fields_of, parse, shape};
+use super::{Agent, EventFilter, FrameKind, Reader};
+use crate::stream::lines::{self, Line, LineFramer};
+
+shape! {
+    struct Control<'a> { kind = "type": Json<'a>, request_id: Json<'a>, request: Option<Request<'a>> }
+    struct Request<'a> { subtype: Json<'a>, tool_use_id: Json<'a>, tool_name: Json<'a>, input: Json<'a> }
+    struct TurnEnd<'a> { user_message_uuids: Json<'a>, origin: Option<Origin<'a>> }
+    struct Origin<'a> { kind: Json<'a> }
+}
+
+/// One line of the stream. Each text is valid JSON.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Record<'a> {
+    Plain(&'a str),
+    /// A `can_use_tool` request with all that an answer needs.
+    PermissionRequest(&'a str),
+    /// A result, failed or not.
+    TurnEnd(&'a str),
+    /// A line over the limit, which is skipped.
+    Oversized,
+}
+
+/// Picks the JSON lines out of a stream, and keeps count of the messages that still wait for a result.
+#[derive(Debug)]
+pub struct RecordReader {
+    framer: LineFramer,
+    conversation: Conversation,
+}
+
+#[derive(Debug)]
+struct Conversation {
+    reader: Reader,
+    /// Oldest first, each with the `uuid` that it was sent with, if any.
+    unanswered: VecDeque<Option<String>>,
+    has_had_result: bool,
+}
+
+impl RecordReader {
+    pub fn new(max_line_bytes: usize) -> Self {
+        let reader = Reader::new(Agent::Claude, EventFilter::NONE);
+        let conversation = Conversation { reader, unanswered: VecDeque::new(), has_had_result: false };
+        Self { framer: LineFramer::new(max_line_bytes), conversation }
+    }
+
+    pub fn push(&mut self, mut chunk: &[u8], mut on_record: impl FnMut(Record)) {
+        while let Some(line) = self.framer.next_line(&mut chunk) {
+            match line {
+                Line::Whole(bytes) => self.conversation.read(&lines::decode(bytes), &mut on_record),
+                Line::Oversized => on_record(Record::Oversized),
+            }
+        }
+    }
+
+    /// Ends the stream, and reads its last line if that had no line feed.
+    pub fn finish(&mut self, on_record: impl FnMut(Record)) {
+        if let Some(rest) = self.framer.finish() {
+            self.conversation.read(&lines::decode(rest), on_record);
+        }
+    }
+
+    /// Counts a message that is about to be sent. One sent while another is active needs a `uuid`: the CLI may
+    /// answer several with one result, and names only those that have one.
+    pub fn expect_answer(&mut self, uuid: Option<String>) {
+        self.conversation.unanswered.push_back(uuid);
+    }
+
+    /// Takes back the last [`Self::expect_answer`], because the message was not sent.
+    pub fn expect_one_less(&mut self) {
+        self.conversation.unanswered.pop_back();
+    }
+
+    /// The unanswered messages, or 1 during a turn that nobody asked for.
+    pub fn active_requests(&self) -> usize {
+        let Conversation { reader, unanswered, has_had_result } = &self.conversation;
+        unanswered.len().max(usize::from(*has_had_result && !reader.progress().turn_ended))
+    }
+
+    pub fn session_id(&self) -> Option<&str> {
+        self.conversation.reader.session_id()
+    }
+}
+
+impl Conversation {
+    fn read(&mut self, line: &str, mut on_record: impl FnMut(Record)) {
+        let mut is_frame = false;
+        self.reader.read_line(line, |_, kind, frame| {
+            is_frame = true;
+            on_record(match kind {
+                FrameKind::TurnEnd => {
+                    self.has_had_result = true;
+                    strike_answered(&mut self.unanswered, &fields_of(frame));
+                    Record::TurnEnd(frame)
+                }
+                FrameKind::Control if asks_permission(&fields_of(frame)) => Record::PermissionRequest(frame),
+                _ => Record::Plain(frame),
+            });
+        });
+        if !is_frame && parse::<Json>(line.trim()).is_ok() {
+            on_record(Record::Plain(line.trim()));
+        }
+    }
+}
+
+fn strike_answered(unanswered: &mut VecDeque<Option<String>>, result: &TurnEnd) {
+    let was_asked_for = !result.origin.as_ref().is_some_and(|origin| origin.kind.is("task-notification"));
+    if was_asked_for && (unanswered.front() == Some(&None) || !result.user_message_uuids.is_array()) {
+        unanswered.pop_front();
+    }
+    result.user_message_uuids.for_each_element(|uuid| {
+        if let Some(uuid) = uuid.text() {
+            unanswered.retain(|sent| sent.as_deref() != Some(&uuid));
+        }
+    });
+}
+
+fn asks_permission(frame: &Control) -> bool {
+    frame.kind.is("control_request")
+        && frame.request_id.is_string()
+        && frame.request.as_ref().is_some_and(|request| {
+            request.subtype.is("can_use_tool")
+                && request.tool_use_id.is_string()
+                && request.tool_name.is_string()
+                && !request.input.is_absent()
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn active_after(reader: &mut RecordReader, frame: &str) -> usize {
+        reader.push(format!("{frame}\n").as_bytes(), |_| {});
+        reader.active_requests()
+    }
+
+    #[test]
+    fn one_result_can_answer_several_messages() {
+        let mut reader = RecordReader::new(1000);
+        for uuid in [None, Some("a"), Some("b"), Some("c")] {
+            reader.expect_answer(uuid.map(str::to_owned));
+        }
+        assert_eq!(active_after(&mut reader, r#"{"type":"result","user_message_uuids":["a"]}"#), 2);
+        assert_eq!(active_after(&mut reader, r#"{"type":"result","user_message_uuids":["b","c"]}"#), 0);
+    }
+
+    #[test]
+    fn a_background_turn_is_active_and_answers_no_message() {
+        let mut reader = RecordReader::new(1000);
+        reader.expect_answer(None);
+        assert_eq!(active_after(&mut reader, r#"{"type":"result"}"#), 0);
+        assert_eq!(active_after(&mut reader, r#"{"type":"system","subtype":"init"}"#), 1);
+        reader.expect_answer(Some("a".to_owned()));
+        assert_eq!(active_after(&mut reader, r#"{"type":"result","origin":{"kind":"task-notification"}}"#), 1);
+        assert_eq!(active_after(&mut reader, r#"{"type":"result","user_message_uuids":["a"]}"#), 0);
+    }
+}
