@@ -10,3 +10,4 @@ pub mod evidence;
 pub mod process;
 pub mod shell;
 pub mod stream;
+pub mod worker;

@@ -15,12 +15,12 @@ shape! {
 
 /// One line of the stream. Each text is valid JSON.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Record<'a> {
-    Plain(&'a str),
+pub enum Record {
+    Plain(String),
     /// A `can_use_tool` request with all that an answer needs.
-    PermissionRequest(&'a str),
+    PermissionRequest(String),
     /// A result, failed or not.
-    TurnEnd(&'a str),
+    TurnEnd(String),
     /// A line over the limit, which is skipped.
     Oversized,
 }
@@ -47,19 +47,19 @@ impl RecordReader {
         Self { framer: LineFramer::new(max_line_bytes), conversation }
     }
 
-    pub fn push(&mut self, mut chunk: &[u8], mut on_record: impl FnMut(Record)) {
+    pub fn push(&mut self, mut chunk: &[u8], records: &mut Vec<Record>) {
         while let Some(line) = self.framer.next_line(&mut chunk) {
             match line {
-                Line::Whole(bytes) => self.conversation.read(&lines::decode(bytes), &mut on_record),
-                Line::Oversized => on_record(Record::Oversized),
+                Line::Whole(bytes) => self.conversation.read(&lines::decode(bytes), records),
+                Line::Oversized => records.push(Record::Oversized),
             }
         }
     }
 
     /// Ends the stream, and reads its last line if that had no line feed.
-    pub fn finish(&mut self, on_record: impl FnMut(Record)) {
+    pub fn finish(&mut self, records: &mut Vec<Record>) {
         if let Some(rest) = self.framer.finish() {
-            self.conversation.read(&lines::decode(rest), on_record);
+            self.conversation.read(&lines::decode(rest), records);
         }
     }
 
@@ -86,22 +86,22 @@ impl RecordReader {
 }
 
 impl Conversation {
-    fn read(&mut self, line: &str, mut on_record: impl FnMut(Record)) {
+    fn read(&mut self, line: &str, records: &mut Vec<Record>) {
         let mut is_frame = false;
         self.reader.read_line(line, |_, kind, frame| {
             is_frame = true;
-            on_record(match kind {
+            records.push(match kind {
                 FrameKind::TurnEnd => {
                     self.has_had_result = true;
                     strike_answered(&mut self.unanswered, &fields_of(frame));
-                    Record::TurnEnd(frame)
+                    Record::TurnEnd(frame.to_owned())
                 }
-                FrameKind::Control if asks_permission(&fields_of(frame)) => Record::PermissionRequest(frame),
-                _ => Record::Plain(frame),
+                FrameKind::Control if asks_permission(&fields_of(frame)) => Record::PermissionRequest(frame.to_owned()),
+                _ => Record::Plain(frame.to_owned()),
             });
         });
         if !is_frame && parse::<Json>(line.trim()).is_ok() {
-            on_record(Record::Plain(line.trim()));
+            records.push(Record::Plain(line.trim().to_owned()));
         }
     }
 }
@@ -134,7 +134,7 @@ mod tests {
     use super::*;
 
     fn active_after(reader: &mut RecordReader, frame: &str) -> usize {
-        reader.push(format!("{frame}\n").as_bytes(), |_| {});
+        reader.push(format!("{frame}\n").as_bytes(), &mut Vec::new());
         reader.active_requests()
     }
 

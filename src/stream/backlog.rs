@@ -1,7 +1,7 @@
 //! Output that waits to be collected: chunks from both pipes, in order, within a count and a size.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 /// After each collection, a full backlog waits this long for the next before it drops anything.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -19,8 +19,14 @@ pub enum Source {
 pub struct Chunk {
     pub source: Source,
     pub text: String,
-    /// When it was read, in the words of whoever read it.
+    /// When it was read, in ISO 8601. It is text because a restored chunk brings its own.
     pub at: String,
+}
+
+impl Chunk {
+    pub fn now(source: Source, text: String) -> Self {
+        Self { source, text, at: humantime::format_rfc3339_millis(SystemTime::now()).to_string() }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,0 +1,61 @@
+// What the `claude-jsonl` transport adds to a command line, and writes to the CLI.
+import type { PermissionDecision } from './types.js';
+
+const PROTOCOL = [
+  ['--input-format', 'stream-json'],
+  ['--output-format', 'stream-json'],
+  ['--permission-prompt-tool', 'stdio'],
+] as const;
+
+const CHOOSES_SESSION = /^--(?:continue|fork-session|resume|session-id)(?:=|$)/;
+const TAKES_SESSION = new Set(['--resume', '--session-id']);
+
+/** `args` with whichever of the protocol's flags it lacks. Throws if it asks for another protocol. */
+export function withProtocolFlags(args: readonly string[]): string[] {
+  const added = args.includes('-p') || args.includes('--print') ? [] : ['-p'];
+  for (const [flag, wanted] of PROTOCOL) {
+    const given = valuesOf(flag, args);
+    if (given.some((value) => value !== wanted)) throw new Error(`${flag} must be ${wanted} in claude-jsonl mode`);
+    if (given.length === 0) added.push(flag, wanted);
+  }
+  return [...args, ...added, ...(args.includes('--verbose') ? [] : ['--verbose'])];
+}
+
+/** `args` with `--resume sessionId` in place of whatever chose their conversation. */
+export function resuming(sessionId: string, args: readonly string[]): string[] {
+  if (args.includes('--no-session-persistence')) {
+    throw new Error(`session ${sessionId} was started with --no-session-persistence and cannot be resumed`);
+  }
+  // The CLI lets a later `--resume` outrank `-c` and `-r`. They stay, since they may be a launcher's, as in `sh -c`.
+  const isValue = (arg: string, index: number) => !arg.startsWith('-') && TAKES_SESSION.has(args[index - 1] ?? '');
+  const kept = args.filter((arg, index) => !CHOOSES_SESSION.test(arg) && !isValue(arg, index));
+  return [...kept, '--resume', sessionId];
+}
+
+export function userFrame(content: string, uuid: string | undefined): string {
+  return JSON.stringify({ type: 'user', message: { role: 'user', content }, uuid });
+}
+
+export function permissionFrame(
+  requestId: string,
+  toolUseID: string,
+  decision: PermissionDecision,
+  updatedInput: unknown,
+): string {
+  // The CLI takes a null `updatedInput`, or a denial without a message, for a protocol error.
+  const response =
+    decision.behavior === 'allow'
+      ? { behavior: 'allow', updatedInput: updatedInput ?? undefined }
+      : { behavior: 'deny', message: decision.message ?? 'permission denied by supervisor' };
+  return JSON.stringify({
+    type: 'control_response',
+    response: { subtype: 'success', request_id: requestId, response, toolUseID },
+  });
+}
+
+function valuesOf(flag: string, args: readonly string[]): (string | undefined)[] {
+  return args.flatMap((arg, index) => {
+    if (arg === flag) return [args[index + 1]];
+    return arg.startsWith(`${flag}=`) ? [arg.slice(flag.length + 1)] : [];
+  });
+}

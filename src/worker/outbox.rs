@@ -1,0 +1,41 @@
+//! A worker's backlog, shared between the task that fills it and the caller that collects from it.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::Notify;
+
+use crate::stream::backlog::{Backlog, Caps, Chunk};
+
+#[derive(Clone)]
+pub struct Outbox(Arc<Shared>);
+
+struct Shared {
+    backlog: Mutex<Backlog>,
+    collected: Notify,
+}
+
+impl Outbox {
+    pub fn new(caps: Caps) -> Self {
+        Self(Arc::new(Shared { backlog: Backlog::new(caps).into(), collected: Notify::new() }))
+    }
+
+    pub fn backlog(&self) -> MutexGuard<'_, Backlog> {
+        self.0.backlog.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn collect(&self) -> VecDeque<Chunk> {
+        let chunks = self.backlog().collect();
+        self.0.collected.notify_one();
+        chunks
+    }
+
+    /// While somebody keeps collecting, a full backlog slows the worker and drops nothing.
+    pub(super) async fn put_when_there_is_room(&self, chunk: Chunk) {
+        loop {
+            let Some(deadline) = self.backlog().hold_until(chunk.text.len()) else { break };
+            let _ = tokio::time::timeout_at(deadline.into(), self.0.collected.notified()).await;
+        }
+        self.backlog().push(chunk);
+    }
+}
