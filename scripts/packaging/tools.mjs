@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 
@@ -15,11 +15,11 @@ export const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'
 /** @typedef {{ cwd?: string, env?: NodeJS.ProcessEnv }} Place */
 
 /**
- * @param {string} folder Relative to the checkout.
+ * @param {string} folder Absolute, or relative to the checkout.
  * @returns {Record<string, any>}
  */
 export function readManifest(folder) {
-  return JSON.parse(readFileSync(join(ROOT, folder, 'package.json'), 'utf8'));
+  return JSON.parse(readFileSync(resolve(ROOT, folder, 'package.json'), 'utf8'));
 }
 
 /**

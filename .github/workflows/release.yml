@@ -1,0 +1,102 @@
+# Builds the packages once, tests those very files on each system, and publishes them for a tag such as v1.2.3.
+name: Release
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+    tags: ['v*']
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - run: node scripts/packaging/build.mjs
+      - uses: actions/upload-artifact@v4
+        with:
+          name: packages
+          path: target/packages/*.tgz
+          if-no-files-found: error
+
+  test:
+    name: test ${{ matrix.system.platform }} on Node ${{ matrix.node }}
+    needs: build
+    runs-on: ${{ matrix.system.runner }}
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        node: [20, 24]
+        system:
+          - { platform: linux-x64-gnu, runner: ubuntu-24.04 }
+          - { platform: linux-arm64-gnu, runner: ubuntu-24.04-arm }
+          - { platform: darwin-x64, runner: macos-15-intel }
+          - { platform: darwin-arm64, runner: macos-15 }
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: ${{ matrix.node }}
+      - uses: actions/download-artifact@v4
+        with:
+          name: packages
+          path: target/packages
+      - name: Let the agents' sandboxes run
+        if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y bubblewrap socat
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: npm ci --ignore-scripts
+      - run: npm ci
+        working-directory: __test__/agents
+      - name: Put the packed files where the tests load them
+        env:
+          PLATFORM: ${{ matrix.system.platform }}
+        run: |
+          tar -xzf target/packages/hostrun-[0-9]*.tgz --strip-components 1 package/dist package/index.js
+          tar -xzf target/packages/hostrun-binding-"$PLATFORM"-*.tgz --strip-components 1 "package/hostrun.$PLATFORM.node"
+      - run: node scripts/test.mjs --no-build --on node,bun
+
+  publish:
+    if: github.ref_type == 'tag'
+    needs: test
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    environment: npm
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - uses: actions/download-artifact@v4
+        with:
+          name: packages
+      - name: Publish the platform packages, then the one that depends on them
+        run: |
+          version=${GITHUB_REF_NAME#v}
+          test -f "hostrun-$version.tgz" || { echo "The tag is not the version in package.json." >&2; exit 1; }
+          case $version in *-*) channel=next ;; *) channel=latest ;; esac
+          for tarball in ./hostrun-binding-*.tgz "./hostrun-$version.tgz"; do
+            # A run that failed halfway can be repeated.
+            name=$(tar -xzOf "$tarball" package/package.json | jq -r .name)
+            if [ -z "$(npm view "$name@$version" version 2>/dev/null)" ]; then
+              npm publish "$tarball" --provenance --access public --tag "$channel"
+            fi
+          done

@@ -1,0 +1,48 @@
+// Says why the native binary did not load, and what to do. The generated loader blames npm whatever the cause.
+import { HostrunError } from './error.js';
+
+const REINSTALL = 'Delete node_modules and install again on this machine.';
+const BUILD = 'install hostrun from its git repository, which builds it with cargo';
+
+/** By what the dynamic linker or the runtime said. */
+const CURES: readonly (readonly [RegExp, string])[] = [
+  [/addons is disabled|allow-addons/, 'Start the runtime without --no-addons, or with --allow-addons under the permission model.'],
+  [/GLIBC_[\d.]+' not found/, `It was built for a newer glibc. Use a published package, or ${BUILD}.`],
+  [/failed to map segment/, 'Its file system is probably mounted noexec. Install hostrun on one that is not.'],
+  [/Permission denied|EACCES/, 'Make the file readable by this user.'],
+  [/code signature|system policy/, 'macOS refuses its signature. Sign it as you sign the application that loads it.'],
+];
+
+/** @param failure What the generated loader threw. Its chain of causes has one message for each place that it tried. */
+export function explainLoadFailure(failure: unknown): HostrunError {
+  const { platform, arch } = process;
+  if (platform === 'win32') return new HostrunError('UNSUPPORTED', 'hostrun does not support Windows yet. Run it under WSL 2.');
+  if (!['darwin', 'linux'].includes(platform) || !['arm64', 'x64'].includes(arch)) {
+    const message = `hostrun does not support ${platform} on ${arch}. It needs Linux or macOS, on x64 or arm64.`;
+    return new HostrunError('UNSUPPORTED', message);
+  }
+
+  const attempts = causesOf(failure);
+  const refusal = attempts.find((message) => !/^Cannot find (?:module|package|native binding)/.test(message));
+  if (refusal !== undefined) {
+    const cure = CURES.find(([symptom]) => symptom.test(refusal))?.[1];
+    const advice = cure ?? `It is probably damaged, or built for another system. ${REINSTALL}`;
+    return new HostrunError('LOAD_FAILED', `hostrun's native binary did not load: ${refusal}\n${advice}`);
+  }
+  if (attempts.some((message) => message.includes(`hostrun.linux-${arch}-musl.node`))) {
+    const message = `hostrun has no prebuilt binary for musl, as on Alpine. Use a system with glibc, or ${BUILD}.`;
+    return new HostrunError('UNSUPPORTED', message);
+  }
+  const name = `@hostrun/binding-${platform}-${arch}${platform === 'linux' ? '-gnu' : ''}`;
+  return new HostrunError(
+    'LOAD_FAILED',
+    `hostrun's native binary is missing: ${name} is not installed, and none was built.\n` +
+      `${REINSTALL} Do not omit optional dependencies, and allow its prepare script if it comes from git. ` +
+      'In a checkout, run `npm run build`.',
+  );
+}
+
+function causesOf(failure: unknown): string[] {
+  const { message, cause } = failure as Error;
+  return [String(message), ...(cause ? causesOf(cause) : [])];
+}
