@@ -7,13 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use nix::sys::signal::Signal;
-
 pub use self::outbox::Outbox;
 use self::pipes::Pipes;
 use crate::events::DEFAULT_MAX_LINE_BYTES;
 use crate::events::records::{Record, RecordReader};
-use crate::process::{self, AfterExit, Command, Control, Exit, Input, Reason, StartError, Stdio};
+use crate::process::{self, AfterExit, CgroupMode, Command, Control, Exit, Input, Reason, Settings, Signal, StartError, Stdio};
 use crate::stream::backlog::{Chunk, Source};
 
 /// What one read from a pipe brought.
@@ -32,16 +30,31 @@ pub struct Worker {
     outbox: Outbox,
     records: Option<Mutex<RecordReader>>,
     told_to_end: AtomicBool,
+    why_no_cgroup: Option<String>,
 }
 
 impl Worker {
     /// With `reads_records`, stdout is also read as Claude's frames.
-    pub async fn start(mut command: Command, outbox: Outbox, reads_records: bool) -> Result<Self, StartError> {
-        command.stdio = vec![Stdio::Pipe, Stdio::Pipe, Stdio::Pipe];
-        // Only the command is ever given time to end. What it leaves behind is killed at once.
-        command.settings.after_exit = AfterExit::Drain(Duration::ZERO);
-        command.settings.kill_grace = Duration::ZERO;
-        let process = process::start(command).await?;
+    pub async fn start(
+        (program, args): (&str, &[String]),
+        settings: Settings,
+        outbox: Outbox,
+        reads_records: bool,
+    ) -> Result<Self, StartError> {
+        let start = |cgroup| {
+            // Only the command is ever given time to end. What it leaves behind is killed at once.
+            let (after_exit, kill_grace) = (AfterExit::Drain(Duration::ZERO), Duration::ZERO);
+            let command = Command::new(program, args, Settings { kill_grace, after_exit, cgroup, ..settings.clone() });
+            process::start(Command { stdio: vec![Stdio::Pipe, Stdio::Pipe, Stdio::Pipe], ..command })
+        };
+        // `Auto` would go without a cgroup and not say why.
+        let (process, why_no_cgroup) = match settings.cgroup {
+            CgroupMode::Auto => match start(CgroupMode::Required).await {
+                Err(StartError::NoCgroup { why }) => (start(CgroupMode::Off).await?, Some(why)),
+                started => (started?, None),
+            },
+            mode => (start(mode).await?, None),
+        };
         Ok(Self {
             control: process.control,
             input: process.stdin.into(),
@@ -49,11 +62,16 @@ impl Worker {
             outbox,
             records: reads_records.then(|| RecordReader::new(DEFAULT_MAX_LINE_BYTES).into()),
             told_to_end: AtomicBool::new(false),
+            why_no_cgroup,
         })
     }
 
     pub fn control(&self) -> &Control {
         &self.control
+    }
+
+    pub fn why_no_cgroup(&self) -> Option<&str> {
+        self.why_no_cgroup.as_deref()
     }
 
     /// Reads once from either pipe, and puts the text in the outbox. `None` when both pipes have ended.
@@ -95,9 +113,9 @@ impl Worker {
 
     /// Sends SIGTERM to the command alone, so that it can end its children in its own way, and kills all after `grace`.
     pub async fn stop(&self, grace: Duration) {
-        if !grace.is_zero() && !self.has_exited().await {
+        if !grace.is_zero() && self.control.cause().is_none() {
             self.told_to_end.store(true, Ordering::Relaxed);
-            self.control.signal(Signal::SIGTERM);
+            self.control.signal(Signal::TERMINATE);
             let exits = async {
                 // A paused command cannot act on the signal.
                 self.control.resume().await;
@@ -117,9 +135,5 @@ impl Worker {
             exit.reason = Reason::Stopped;
         }
         exit
-    }
-
-    async fn has_exited(&self) -> bool {
-        tokio::time::timeout(Duration::ZERO, self.control.exited()).await.is_ok()
     }
 }
