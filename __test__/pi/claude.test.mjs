@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { stageAgent, turns } from '../support/agents.mjs';
-import { assertGone, eventually, startWorker, stateOf } from './support.mjs';
+import { assertGone, until } from '../support/processes.mjs';
+import { startWorker, stateOf } from './support.mjs';
 
 const { say, shell } = turns.claude;
-const SLOW = { timeout: 280_000 };
 
 async function startClaude(t, script, task, args = []) {
   const stage = await stageAgent('claude', script);
@@ -28,7 +28,7 @@ async function startClaude(t, script, task, args = []) {
 
 const lastHistory = (stage) => JSON.stringify(stage.modelRequests().at(-1).messages);
 
-test('two turns, an allow and a deny, a stop, and the conversation resumed', SLOW, async (t) => {
+test('two turns, an allow and a deny, a stop, and the conversation resumed', async (t) => {
   const script = [shell('touch asked'), say('first done'), shell('touch denied'), say('second done'), say('third done')];
   const worker = await startClaude(t, script, 'the first task', ['--session-id', crypto.randomUUID()]);
   const { adapter, handle, stage, answer, file, nth } = worker;
@@ -65,22 +65,22 @@ test('two turns, an allow and a deny, a stop, and the conversation resumed', SLO
   assertGone(resumed.pid);
 });
 
-test('pause reaches a running command, merged messages are all answered, and stop leaves nothing', SLOW, async (t) => {
+test('pause reaches a running command, merged messages are all answered, and stop leaves nothing', async (t) => {
   const command = (name) => shell(`sh -c 'echo $$ > ${name}; exec sleep 200'`);
   const worker = await startClaude(t, [command('one'), say('merged'), command('two')], 'the task');
   const { adapter, handle, stage, answer, file, nth } = worker;
-  const pidIn = (name) => eventually(() => existsSync(file(name)) && Number(readFileSync(file(name), 'utf8')));
+  const pidIn = (name) => until(() => existsSync(file(name)) && Number(readFileSync(file(name), 'utf8')));
 
   await answer(0, { behavior: 'allow' });
   const pids = [handle.pid, await pidIn('one')];
   await adapter.pause(handle);
-  await eventually(() => pids.every((pid) => stateOf(pid) === 'T'));
+  await until(() => pids.every((pid) => stateOf(pid) === 'T'));
   await adapter.send(handle, 'sent while paused', 'paused');
   assert.equal((await adapter.getStatus(handle)).activeRequests, 2);
   await adapter.resume(handle);
-  await eventually(() => pids.every((pid) => stateOf(pid) !== 'T'));
+  await until(() => pids.every((pid) => stateOf(pid) !== 'T'));
 
-  await eventually(() => worker.ofType('jsonl').some(({ record }) => record.type === 'command_lifecycle'));
+  await until(() => worker.ofType('jsonl').some(({ record }) => record.type === 'command_lifecycle'));
   process.kill(pids[1], 'SIGTERM');
   assert.equal((await nth('turn_completed')).result.result, 'merged');
   assert.match(lastHistory(stage), /sent while paused/);

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { eventually, startScript, stateOf, textOf } from './support.mjs';
+import { assertGone, until } from '../support/processes.mjs';
+import { startScript, stateOf, textOf } from './support.mjs';
 
 const MORE_THAN_A_PIPE_HOLDS = 'x'.repeat(4 * 1024 * 1024);
 
@@ -30,7 +31,7 @@ test('after the end a delivered key still succeeds, until the worker is stopped'
 test('a write that timed out arrives whole and once, and nothing piles up behind it', async (t) => {
   const script = 'kill -STOP $$; while read line; do echo "${#line}"; done';
   const { adapter, handle, printed, text } = await startScript(t, script, { inputWriteTimeoutMs: 50 });
-  await eventually(() => stateOf(handle.pid) === 'T');
+  await until(() => stateOf(handle.pid) === 'T');
   const large = 'x'.repeat(2 * 1024 * 1024);
   const timedOut = { message: 'worker stdin write timed out' };
   await assert.rejects(adapter.send(handle, large, 'large'), timedOut);
@@ -38,7 +39,7 @@ test('a write that timed out arrives whole and once, and nothing piles up behind
   await assert.rejects(adapter.send(handle, 'never written', 'small'), timedOut);
 
   process.kill(handle.pid, 'SIGCONT');
-  const delivered = (message, key) => eventually(() => adapter.send(handle, message, key).then(() => true, () => false));
+  const delivered = (message, key) => until(() => adapter.send(handle, message, key).then(() => true, () => false));
   await delivered(large, 'large');
   await delivered('end', 'small');
   await printed(/^3\n/m);
@@ -57,7 +58,7 @@ test('a task that cannot be written stops the worker', async (t) => {
   const options = { inputWriteTimeoutMs: 50 };
   const error = await startScript(t, 'sleep 200', options, { task: MORE_THAN_A_PIPE_HOLDS }).then(assert.fail, (e) => e);
   assert.equal(error.message, 'worker stdin write timed out');
-  assert.equal(stateOf(error.workerHandle.pid), '');
+  assertGone(error.workerHandle.pid);
 });
 
 test('stop does not wait for ever behind a write that is stuck', async (t) => {

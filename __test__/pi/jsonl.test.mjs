@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { eventually, startScript, startWorker } from './support.mjs';
+import { until } from '../support/processes.mjs';
+import { startScript, startWorker } from './support.mjs';
 
 const JSONL = { mode: 'claude-jsonl' };
 const FLAGS = '--input-format stream-json --output-format stream-json --permission-prompt-tool stdio --verbose';
@@ -80,12 +81,12 @@ test('every JSON line is a record, and only a whole request asks for permission'
   assert.deepEqual(events.slice(-last.length).map(({ type }) => type), last);
 });
 
-test('a line over 64 MiB is skipped and reported, and the next one is read', { timeout: 280_000 }, async (t) => {
+test('a line over 64 MiB is skipped and reported, and the next one is read', async (t) => {
   const script = `perl -e 'print "x" x 65536 for 0..1024'; printf '\\n{"type":"result"}\\n'`;
   const records = [];
   const eventListener = ({ record }) => void (record && records.push(record));
   const { adapter, handle } = await startScript(t, script, { ...JSONL, maxOutputBytes: 1000 }, { eventListener });
-  await eventually(() => records.length > 0);
+  await until(() => records.length > 0);
   assert.deepEqual(records, [{ type: 'result' }]);
   assert.match((await adapter.getStatus(handle)).runtimeError, /line of more than 67108864 bytes was skipped/);
 });

@@ -5,7 +5,11 @@ import { test } from 'node:test';
 
 import { ProcessWorkerAdapter } from 'hostrun/pi';
 
-import { assertGone, CONTAINED, eventually, startScript, stateOf, textOf } from './support.mjs';
+import { assertGone, containment, describeProcess, onLinux, until } from '../support/processes.mjs';
+import { startScript, stateOf, textOf } from './support.mjs';
+
+const testOnLinux = onLinux ? test : () => {};
+const testWithKeeper = containment === 'subreaper' ? test : () => {};
 
 /** Leaves a child in a session of its own, as the CLI does with each command, and prints its pid once it is there. */
 const CHILD = `perl -MPOSIX -e 'setsid; $| = 1; print "child $$\\n"; sleep 200' &`;
@@ -84,7 +88,7 @@ for (const [script, expected] of [
   });
 }
 
-test('what a worker leaves behind is gone when it is reported as ended', { skip: !CONTAINED }, async (t) => {
+testWithKeeper('what a worker leaves behind is gone when it is reported as ended', async (t) => {
   const worker = await startScript(t, `trap '' TERM; ${CHILD} read line`, { cgroupMode: 'off' });
   const child = await childPid(worker);
   await worker.adapter.send(worker.handle, 'leave', 'k');
@@ -122,10 +126,10 @@ test('pause and resume reach a child in another session, and a paused worker can
   const { adapter, handle } = worker;
   const pids = [handle.pid, await childPid(worker)];
   await adapter.pause(handle);
-  await eventually(() => pids.every((pid) => stateOf(pid) === 'T'));
+  await until(() => pids.every((pid) => stateOf(pid) === 'T'));
   assert.equal((await adapter.getStatus(handle)).running, true);
   await adapter.resume(handle);
-  await eventually(() => pids.every((pid) => stateOf(pid) === 'S'));
+  await until(() => pids.every((pid) => stateOf(pid) === 'S'));
 
   await adapter.pause(handle);
   await adapter.stop(handle, 'while paused');
@@ -133,7 +137,7 @@ test('pause and resume reach a child in another session, and a paused worker can
   assertGone(...pids);
 });
 
-const parentOf = (pid) => Number(readFileSync(`/proc/${pid}/status`, 'utf8').match(/^PPid:\s+(\d+)/m)[1]);
+const parentOf = (pid) => describeProcess(pid).parent;
 
 /** The process that hostrun put between this one and the worker. */
 function keeperOf({ pid }) {
@@ -142,7 +146,7 @@ function keeperOf({ pid }) {
   return keeper;
 }
 
-test('a clean-up that misses its deadline rejects, and can be tried again', { skip: !CONTAINED }, async (t) => {
+testWithKeeper('a clean-up that misses its deadline rejects, and can be tried again', async (t) => {
   const { adapter, handle, ended } = await startScript(t, 'sleep 200', { killGraceMs: 0, cgroupMode: 'off' });
   const keeper = keeperOf(handle);
   process.kill(keeper, 'SIGSTOP');
@@ -157,7 +161,7 @@ test('a clean-up that misses its deadline rejects, and can be tried again', { sk
   assertGone(handle.pid);
 });
 
-test('a clean-up that cannot be confirmed is reported', { skip: !CONTAINED }, async (t) => {
+testWithKeeper('a clean-up that cannot be confirmed is reported', async (t) => {
   const { adapter, handle, ended } = await startScript(t, 'exec sleep 200', { cgroupMode: 'off' });
   process.kill(keeperOf(handle), 'SIGKILL');
   const { processGroupCleaned, cleanupError } = await ended();
@@ -166,7 +170,7 @@ test('a clean-up that cannot be confirmed is reported', { skip: !CONTAINED }, as
   await assert.rejects(adapter.stop(handle, 'again'), { message: cleanupError });
 });
 
-test('each cgroupMode does what it says, or says why it cannot', { skip: process.platform !== 'linux' }, async (t) => {
+testOnLinux('each cgroupMode does what it says, or says why it cannot', async (t) => {
   const cgroupIn = (text) => text.match(/^0::(.*)$/m)?.[1];
   const own = cgroupIn(readFileSync('/proc/self/cgroup', 'utf8'));
   const report = async (cgroupMode) => {

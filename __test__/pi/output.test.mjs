@@ -3,7 +3,8 @@ import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { eventually, recorder, startScript, textOf } from './support.mjs';
+import { until } from '../support/processes.mjs';
+import { recorder, startScript, textOf } from './support.mjs';
 
 /** Makes `cat` print each line as a chunk of its own. */
 async function echoEach({ adapter, handle, printed }, lines) {
@@ -15,7 +16,7 @@ async function echoEach({ adapter, handle, printed }, lines) {
 
 const truncated = async ({ adapter, handle }) => (await adapter.getStatus(handle)).outputTruncated;
 
-test('100 MiB pass through one worker with nothing dropped while it is being read', { timeout: 280_000 }, async (t) => {
+test('100 MiB pass through one worker with nothing dropped while it is being read', async (t) => {
   const [blocks, block] = [1600, '€'.repeat(21_842)];
   const script = `perl -e '$block = "€" x 21842; printf "%09d%s\\n", $_, $block for 1..${blocks}'`;
   const worker = await startScript(t, `read go; ${script}`, {}, { eventListener: undefined });
@@ -83,7 +84,7 @@ test('restored chunks come first, unchanged, and within the caps', async (t) => 
 test('a character split across reads stays whole, on each stream', async (t) => {
   const script = String.raw`printf 'a\342'; printf 'b\360\237' >&2; read go; printf '\202\254\342'; printf '\216\211' >&2`;
   const worker = await startScript(t, script);
-  await eventually(() => worker.ofType('output').length === 2);
+  await until(() => worker.ofType('output').length === 2);
   await worker.adapter.send(worker.handle, 'go', 'go');
   await worker.ended();
   assert.deepEqual([worker.text('stdout'), worker.text('stderr')], ['a€\uFFFD', 'b🎉']);

@@ -1,35 +1,10 @@
-import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { tmpdir } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 
 import { ProcessWorkerAdapter } from 'hostrun/pi';
 
-/** Whether a daemon is certain to be found. */
-export const CONTAINED = process.platform === 'linux' && process.env.HOSTRUN_CONTAINMENT !== 'process-group';
+import { describeProcess, isAlive, until } from '../support/processes.mjs';
 
-/** Polls until `check` gives something truthy, and returns that. */
-export async function eventually(check) {
-  const deadline = Date.now() + 60_000;
-  for (;;) {
-    const value = await check();
-    if (value) return value;
-    assert.ok(Date.now() < deadline, `never happened: ${check}`);
-    await sleep(10);
-  }
-}
-
-/** The first letter of a process's state, or '' if it is gone. A zombie counts as gone. */
-export function stateOf(pid) {
-  try {
-    return execFileSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).trim()[0].replace('Z', '');
-  } catch (error) {
-    if (error.status !== 1) throw error;
-    return '';
-  }
-}
-
-export const assertGone = (...pids) => assert.deepEqual(pids.filter(stateOf), [], 'these are still alive');
+export const stateOf = (pid) => describeProcess(pid)?.state;
 
 /** A listener that keeps what it hears. */
 export function recorder() {
@@ -44,8 +19,8 @@ export function recorder() {
     listener: (event) => void events.push(event),
     ofType,
     text,
-    nth: (type, index = 0) => eventually(() => ofType(type)[index]),
-    printed: (pattern) => eventually(() => text().match(pattern)),
+    nth: (type, index = 0) => until(() => ofType(type)[index]),
+    printed: (pattern) => until(() => text().match(pattern)),
   };
 }
 
@@ -57,7 +32,7 @@ export async function startWorker(t, input, options = {}) {
   const handle = await adapter.start({ task: '', cwd: tmpdir(), eventListener: heard.listener, ...input });
   t.after(async () => {
     await adapter.killProcessGroup(handle, 'the test is over').catch(() => {});
-    await eventually(() => !stateOf(handle.pid));
+    await until(() => !isAlive(handle.pid));
   });
   const ended = () => heard.nth('exited').then(() => adapter.getStatus(handle));
   return { adapter, handle, ended, ...heard };

@@ -7,7 +7,7 @@ import { test } from 'node:test';
 
 import { verify, workerEnvironment } from 'hostrun/pi';
 
-import { assertGone } from './support.mjs';
+import { assertGone } from '../support/processes.mjs';
 
 const verifyScript = (script, timeoutMs) => verify(tmpdir(), { command: 'sh', args: ['-c', script] }, timeoutMs);
 

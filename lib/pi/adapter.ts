@@ -1,3 +1,4 @@
+import { aString } from '../options.js';
 import { permissionFrame, resuming, withProtocolFlags } from './claude.js';
 import { assertSafeWorkerCommand } from './policy.js';
 import { type ProcessWorkerAdapterOptions, type Settings, settingsFrom } from './settings.js';
@@ -38,6 +39,7 @@ export class ProcessWorkerAdapter implements WorkerAdapter {
    * If either of the last two fails, the error's `workerHandle` leads to the status and the output.
    */
   async start(input: WorkerStartInput): Promise<WorkerHandle> {
+    aString(input.task ?? '', 'task');
     return this.#start(input);
   }
 
@@ -57,6 +59,8 @@ export class ProcessWorkerAdapter implements WorkerAdapter {
 
   /** Writes a message after all earlier ones. A key that has been delivered before succeeds and writes nothing. */
   async send(handle: WorkerHandle, message: string, idempotencyKey: string): Promise<void> {
+    aString(message, 'message');
+    aString(idempotencyKey, 'idempotencyKey');
     await this.#worker(handle).send(message, idempotencyKey);
   }
 

@@ -1,4 +1,4 @@
-import type { PiArrival, PiRecord } from '../../index.js';
+import type { PiArrival, PiRecord } from '../native.js';
 import type { WorkerEvent, WorkerEventListener, WorkerHandle } from './types.js';
 
 /** The fields of a permission request that the native reader has checked. */

@@ -1,5 +1,6 @@
-import { run, type RunResult } from '../index.js';
+import { run, type RunResult } from '../process/run.js';
 import { workerEnvironment } from './environment.js';
+import { spawnError } from './launch.js';
 import { assertSafeWorkerCommand } from './policy.js';
 
 /** A program and its arguments. No shell reads them. */
@@ -46,7 +47,7 @@ export async function verify(
   const options = { cwd, env, timeoutMs: timeoutMs === 0 ? undefined : timeoutMs, maxOutputBytes: MAX_OUTPUT };
   return run(command, args, options).then(
     (ran) => verdict(ran.ok ? 0 : ran.exitCode || 1, ran.stdout + ran.stderr + (ran.ok ? '' : cause(ran, line, timeoutMs))),
-    (error: Error) => verdict(1, error.message),
+    (error: Error) => verdict(1, spawnError(error, command).message),
   );
 }
 

@@ -1,12 +1,15 @@
-import type { PiOutbox, PiWorker } from '../../index.js';
-import { native } from '../native.js';
+import { PiOutbox, type PiWorker } from '../native.js';
+import { systemError } from '../process/node-errors.js';
 import { userFrame } from './claude.js';
 import { endsWithin } from './deadline.js';
 import { WorkerEvents } from './events.js';
 import { InputQueue } from './input.js';
-import { endOf, launch } from './launch.js';
+import { launch, statusAtEnd } from './launch.js';
 import type { Settings } from './settings.js';
 import type { WorkerHandle, WorkerStartInput, WorkerStatus } from './types.js';
+
+/** A write of this size succeeds into an empty pipe, whether or not anybody then reads it. */
+const PIPE_BYTES = 64 * 1024;
 
 /** One process tree, from before its start until after its end. */
 export class Worker {
@@ -28,7 +31,7 @@ export class Worker {
     this.handle = { id: crypto.randomUUID(), startedAt: new Date().toISOString(), cwd: input.cwd };
     this.input = input;
     this.events = new WorkerEvents(this.handle);
-    this.outbox = new native.PiOutbox(settings.maxOutputChunks, settings.maxOutputBytes);
+    this.outbox = new PiOutbox(settings.maxOutputChunks, settings.maxOutputBytes);
     this.#settings = settings;
     this.#queue = new InputQueue(settings.inputWriteTimeoutMs);
     if (input.eventListener) this.events.subscribe(input.eventListener);
@@ -40,15 +43,16 @@ export class Worker {
 
   async start(): Promise<void> {
     try {
-      this.#process = await launch(this.input, this.#settings, this.outbox, this.#status);
+      this.#process = await launch(this.input, this.#settings, this.outbox);
     } catch (error) {
       this.outbox.note(`worker spawn error: ${(error as Error).message}\n`);
       Object.assign(this.#status, { running: false, exitCode: -1, exitReason: 'failed', processGroupCleaned: true });
       throw Object.defineProperty(error, 'workerHandle', { value: this.handle });
     }
     this.handle.pid = this.#process.pid;
-    // The task is counted before any output is read, so that an early result cannot find nothing to answer.
-    const task = this.input.task ? this.#writeMessage(this.input.task) : undefined;
+    if (this.#process.whyNoCgroup !== null) this.#status.cgroupError = this.#process.whyNoCgroup;
+    // The task is counted before any output is read, so that an early result finds it.
+    const task = this.input.task ? this.#writeTask(this.#process) : undefined;
     this.#ended = this.#follow(this.#process);
     try {
       if (task) await this.#queue.add({ key: undefined, write: () => task });
@@ -69,7 +73,7 @@ export class Worker {
   }
 
   respond(requestId: string, frame: string): Promise<void> {
-    return this.#queue.add({ key: `answer ${requestId}`, write: () => this.#write(frame) });
+    return this.#queue.add({ key: `answer ${requestId}`, write: async () => this.#write(this.#writable(), frame) });
   }
 
   async pause(): Promise<void> {
@@ -97,14 +101,13 @@ export class Worker {
   }
 
   async #follow(process: PiWorker): Promise<void> {
-    const finished = process.finished();
     for (let arrival = await process.read(); arrival; arrival = await process.read()) {
       if (arrival.chunk) this.#status.lastOutputAt = arrival.chunk.at;
       if (arrival.sessionId) this.handle.sessionId = arrival.sessionId;
       if (arrival.problem) this.#status.runtimeError = arrival.problem;
       this.events.announce(arrival);
     }
-    Object.assign(this.#status, endOf(await finished));
+    Object.assign(this.#status, statusAtEnd(await process.finished()));
     this.#process = undefined;
     this.events.emit({ type: 'exited', handle: this.handle, exitCode: this.#status.exitCode, signal: this.#status.signal });
   }
@@ -123,20 +126,43 @@ export class Worker {
     if (this.#stopping) throw new Error('worker is stopping');
   }
 
-  #writeMessage(message: string): Promise<void> {
-    if (!this.#isJsonl) return this.#write(message);
-    const uuid = this.#process?.activeRequests ? crypto.randomUUID() : undefined;
-    return this.#write(userFrame(message, uuid), { uuid });
-  }
-
-  async #write(line: string, request?: { uuid?: string }): Promise<void> {
-    if (!this.#process) throw new Error('worker is not running');
+  #writable(): PiWorker {
+    if (!this.#process || this.#process.isOver) throw new Error('worker is not running');
     this.#refuseIfStopping();
     if (this.#stdinError) throw new Error(`worker stdin is unavailable: ${this.#stdinError}`);
-    if (!(await this.#process.write(`${line}\n`, request))) {
-      this.#stdinError = 'write EPIPE';
-      this.outbox.note(`worker stdin error: ${this.#stdinError}\n`);
-      throw Object.assign(new Error(this.#stdinError), { code: 'EPIPE' });
+    return this.#process;
+  }
+
+  /** Whether a quick command starts must not depend on its exiting before or after a write that it never reads. */
+  async #writeTask(process: PiWorker): Promise<void> {
+    const line = this.#request(process, this.input.task);
+    if (Buffer.byteLength(line) >= PIPE_BYTES) return this.#write(process, line);
+    if (await process.write(`${line}\n`)) this.#status.lastInputAt = new Date().toISOString();
+    else process.expectOneLess();
+  }
+
+  async #writeMessage(message: string): Promise<void> {
+    const process = this.#writable();
+    await this.#write(process, this.#request(process, message)).catch((error: unknown) => {
+      process.expectOneLess();
+      throw error;
+    });
+  }
+
+  /** Counts a message as active, and returns the line that carries it. */
+  #request(process: PiWorker, message: string): string {
+    if (!this.#isJsonl) return message;
+    const uuid = process.activeRequests > 0 ? crypto.randomUUID() : undefined;
+    process.expectAnswer(uuid);
+    return userFrame(message, uuid);
+  }
+
+  async #write(process: PiWorker, line: string): Promise<void> {
+    if (!(await process.write(`${line}\n`))) {
+      const error = systemError('EPIPE', 'write');
+      this.#stdinError = error.message;
+      this.outbox.note(`worker stdin error: ${error.message}\n`);
+      throw error;
     }
     this.#status.lastInputAt = new Date().toISOString();
   }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 pub use self::outbox::Outbox;
 use self::pipes::Pipes;
-use crate::events::DEFAULT_MAX_LINE_BYTES;
+pub use crate::events::DEFAULT_MAX_LINE_BYTES as MAX_LINE_BYTES;
 use crate::events::records::{Record, RecordReader};
 use crate::process::{self, AfterExit, CgroupMode, Command, Control, Exit, Input, Reason, Settings, Signal, StartError, Stdio};
 use crate::stream::backlog::{Chunk, Source};
@@ -36,7 +36,8 @@ pub struct Worker {
 impl Worker {
     /// With `reads_records`, stdout is also read as Claude's frames.
     pub async fn start(
-        (program, args): (&str, &[String]),
+        program: &str,
+        args: &[String],
         settings: Settings,
         outbox: Outbox,
         reads_records: bool,
@@ -60,7 +61,7 @@ impl Worker {
             input: process.stdin.into(),
             pipes: Pipes::new(process.stdout, process.stderr).into(),
             outbox,
-            records: reads_records.then(|| RecordReader::new(DEFAULT_MAX_LINE_BYTES).into()),
+            records: reads_records.then(|| RecordReader::new(MAX_LINE_BYTES).into()),
             told_to_end: AtomicBool::new(false),
             why_no_cgroup,
         })

@@ -1,1 +1,4 @@
-//! What `hostrun/pi` needs natively.
+//! What `hostrun/pi` needs of a worker and its output.
+
+pub mod outbox;
+pub mod worker;
