@@ -13,7 +13,7 @@ const { say, shell } = turns.claude;
 async function startClaude(t, script, task, args = []) {
   const stage = await stageAgent('claude', script);
   const { binary, cwd, env, model } = stage.options;
-  // An undefined value would let this process's own through.
+  // The adapter would otherwise hand down this process's own.
   const blank = { USER: 'test', LOGNAME: 'test', SHELL: '/bin/bash', TERM: 'dumb' };
   const input = { command: binary, args: ['--model', model, ...args], cwd, env: { ...blank, ...env }, task };
   const worker = await startWorker(t, input, { mode: 'claude-jsonl' });
@@ -29,7 +29,13 @@ async function startClaude(t, script, task, args = []) {
 const lastHistory = (stage) => JSON.stringify(stage.modelRequests().at(-1).messages);
 
 test('two turns, an allow and a deny, a stop, and the conversation resumed', async (t) => {
-  const script = [shell('touch asked'), say('first done'), shell('touch denied'), say('second done'), say('third done')];
+  const script = [
+    shell('touch asked'),
+    say('first done'),
+    shell('touch denied'),
+    say('second done'),
+    say('third done'),
+  ];
   const worker = await startClaude(t, script, 'the first task', ['--session-id', crypto.randomUUID()]);
   const { adapter, handle, stage, answer, file, nth } = worker;
   const active = async () => (await adapter.getStatus(handle)).activeRequests;
@@ -46,7 +52,10 @@ test('two turns, an allow and a deny, a stop, and the conversation resumed', asy
   const second = await nth('turn_completed', 1);
   assert.deepEqual([second.sequence, second.result.result, await active()], [2, 'second done', 0]);
   assert.match(lastHistory(stage), /permission denied by supervisor/);
-  assert.deepEqual(['asked', 'allowed', 'denied'].map((name) => existsSync(file(name))), [false, true, false]);
+  assert.deepEqual(
+    ['asked', 'allowed', 'denied'].map((name) => existsSync(file(name))),
+    [false, true, false],
+  );
 
   await adapter.stop(handle, 'for now');
   assert.equal((await adapter.getStatus(handle)).exitReason, 'stopped');

@@ -9,7 +9,9 @@ const MORE_THAN_A_PIPE_HOLDS = 'x'.repeat(4 * 1024 * 1024);
 test('the task and the messages arrive in order, each key once', async (t) => {
   const { adapter, handle, printed, text } = await startScript(t, 'cat', {}, { task: 'task' });
   const messages = Array.from({ length: 200 }, (_, index) => `"é" $(message) ${index}`);
-  await Promise.all(messages.flatMap((message) => [message, 'again'].map((line) => adapter.send(handle, line, message))));
+  await Promise.all(
+    messages.flatMap((message) => [message, 'again'].map((line) => adapter.send(handle, line, message))),
+  );
   await adapter.send(handle, 'end', '__proto__');
   await printed(/end\n/);
   assert.deepEqual(text().split('\n'), ['task', ...messages, 'end', '']);
@@ -39,7 +41,13 @@ test('a write that timed out arrives whole and once, and nothing piles up behind
   await assert.rejects(adapter.send(handle, 'never written', 'small'), timedOut);
 
   process.kill(handle.pid, 'SIGCONT');
-  const delivered = (message, key) => until(() => adapter.send(handle, message, key).then(() => true, () => false));
+  const delivered = (message, key) =>
+    until(() =>
+      adapter.send(handle, message, key).then(
+        () => true,
+        () => false,
+      ),
+    );
   await delivered(large, 'large');
   await delivered('end', 'small');
   await printed(/^3\n/m);
@@ -56,7 +64,10 @@ test('a closed stdin fails that write and every later one, and uses up no key', 
 
 test('a task that cannot be written stops the worker', async (t) => {
   const options = { inputWriteTimeoutMs: 50 };
-  const error = await startScript(t, 'sleep 200', options, { task: MORE_THAN_A_PIPE_HOLDS }).then(assert.fail, (e) => e);
+  const error = await startScript(t, 'sleep 200', options, { task: MORE_THAN_A_PIPE_HOLDS }).then(
+    assert.fail,
+    (e) => e,
+  );
   assert.equal(error.message, 'worker stdin write timed out');
   assertGone(error.workerHandle.pid);
 });

@@ -8,7 +8,8 @@ const JSONL = { mode: 'claude-jsonl' };
 const FLAGS = '--input-format stream-json --output-format stream-json --permission-prompt-tool stdio --verbose';
 const INIT = '{"type":"system","subtype":"init","session_id":"s-1"}';
 
-const startWithArgs = (t, script, args) => startWorker(t, { command: 'sh', args: ['-c', script, 'worker', ...args] }, JSONL);
+const startWithArgs = (t, script, args) =>
+  startWorker(t, { command: 'sh', args: ['-c', script, 'worker', ...args] }, JSONL);
 const startPrinting = (t, output) => startScript(t, 'printf %s "$OUTPUT"', JSONL, { env: { OUTPUT: output } });
 
 test('the flags of the protocol are added where they are missing', async (t) => {
@@ -25,7 +26,9 @@ test('the flags of the protocol are added where they are missing', async (t) => 
     assert.equal(worker.text(), expected);
   }
   for (const args of [['--output-format', 'json'], ['--output-format=text'], ['--output-format']]) {
-    await assert.rejects(startWithArgs(t, ':', args), { message: '--output-format must be stream-json in claude-jsonl mode' });
+    await assert.rejects(startWithArgs(t, ':', args), {
+      message: '--output-format must be stream-json in claude-jsonl mode',
+    });
   }
 });
 
@@ -63,13 +66,19 @@ test('every JSON line is a record, and only a whole request asks for permission'
     { ...asks, request: 'can_use_tool' },
     ...Object.keys(request).map((key) => ({ ...asks, request: { ...request, [key]: undefined } })),
   ];
-  const results = [{ is_error: true, type: 'result' }, { type: 'result', result: 'no line feed follows' }];
+  const results = [
+    { is_error: true, type: 'result' },
+    { type: 'result', result: 'no line feed follows' },
+  ];
   const lines = [7, null, ['a'], { no: 'type' }, ...incomplete, asks, ...results].map((value) => JSON.stringify(value));
   const worker = await startPrinting(t, `not json\n{"type":"result"\n\n${lines.join(' \r\n')}`);
   await worker.ended();
 
   const { handle, events, ofType } = worker;
-  assert.deepEqual(ofType('jsonl').map(({ record }) => JSON.stringify(record)), lines);
+  assert.deepEqual(
+    ofType('jsonl').map(({ record }) => JSON.stringify(record)),
+    lines,
+  );
   const expected = { requestId: 'r', toolUseId: 't', toolName: 'Bash', input: null, raw: asks };
   assert.deepEqual(ofType('permission_request'), [{ type: 'permission_request', handle, request: expected }]);
   assert.deepEqual(
@@ -78,7 +87,10 @@ test('every JSON line is a record, and only a whole request asks for permission'
   );
   assert.equal(events[0].type, 'output');
   const last = ['jsonl', 'permission_request', 'jsonl', 'turn_completed', 'jsonl', 'turn_completed', 'exited'];
-  assert.deepEqual(events.slice(-last.length).map(({ type }) => type), last);
+  assert.deepEqual(
+    events.slice(-last.length).map(({ type }) => type),
+    last,
+  );
 });
 
 test('a line over 64 MiB is skipped and reported, and the next one is read', async (t) => {
@@ -114,7 +126,14 @@ test('active requests rise with each message and fall with each result', async (
 
 test('a resumed worker gets the same command with its conversation in place of the first choice', async (t) => {
   const script = `echo '${INIT}'; echo "$*" >&2; read line`;
-  const worker = await startWithArgs(t, script, ['--session-id', 's-0', '--fork-session', '--resume=old', '--model', 'm']);
+  const worker = await startWithArgs(t, script, [
+    '--session-id',
+    's-0',
+    '-c', '--fork-session',
+    '--resume=old',
+    '--model',
+    'm',
+  ]);
   const { adapter, handle } = worker;
   await worker.nth('jsonl');
   assert.equal(handle.sessionId, 's-1');

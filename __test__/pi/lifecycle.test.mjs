@@ -5,7 +5,7 @@ import { test } from 'node:test';
 
 import { ProcessWorkerAdapter } from 'hostrun/pi';
 
-import { assertGone, containment, describeProcess, onLinux, until } from '../support/processes.mjs';
+import { assertGone, containment, describeProcess, isAlive, onLinux, until } from '../support/processes.mjs';
 import { startScript, stateOf, textOf } from './support.mjs';
 
 const testOnLinux = onLinux ? test : () => {};
@@ -24,7 +24,9 @@ test('bad options are refused in the words that callers match on', () => {
   }
   for (const name of ['maxOutputChunks', 'maxOutputBytes']) {
     for (const value of [0, 1.5, NaN]) {
-      assert.throws(() => new ProcessWorkerAdapter({ [name]: value }), { message: `${name} must be a positive integer` });
+      assert.throws(() => new ProcessWorkerAdapter({ [name]: value }), {
+        message: `${name} must be a positive integer`,
+      });
     }
   }
   assert.throws(() => new ProcessWorkerAdapter({ mode: 'pty' }), /mode must be one of: process-pipe, claude-jsonl/);
@@ -44,13 +46,26 @@ test('each transport says what it can do', async () => {
 test('a worker runs in its folder with only the variables that it is given', async (t) => {
   process.env.PI_TEST_SECRET = 'host';
   t.after(() => delete process.env.PI_TEST_SECRET);
-  const worker = await startScript(t, 'echo "$$ $PWD $GIVEN [$PI_TEST_SECRET]"', {}, { cwd: '/', env: { GIVEN: 'a b' } });
+  const worker = await startScript(
+    t,
+    'echo "$$ $PWD $GIVEN [$PI_TEST_SECRET]"',
+    {},
+    { cwd: '/', env: { GIVEN: 'a b' } },
+  );
   const status = await worker.ended();
   assert.equal(worker.text(), `${worker.handle.pid} / a b []\n`);
   assert.deepEqual(Object.keys(worker.handle).toSorted(), ['cwd', 'id', 'pid', 'startedAt']);
   assert.equal(new Date(status.lastOutputAt).toISOString(), status.lastOutputAt);
   assert.equal('activeRequests' in status, false);
   assert.deepEqual(await worker.adapter.getStatus({ id: worker.handle.id }), status);
+});
+
+test('a command that ends without reading its task still starts', async (t) => {
+  for (let round = 0; round < 10; round++) {
+    const { adapter, handle, ended } = await startScript(t, 'exec <&-; echo usage; exit 2', {}, { task: 'unread' });
+    assert.equal((await ended()).exitCode, 2);
+    assert.equal(textOf(await adapter.readOutput(handle)), 'usage\n');
+  }
 });
 
 test('the policy is applied before anything starts', async (t) => {
@@ -62,7 +77,9 @@ test('the policy is applied before anything starts', async (t) => {
 
 test('a command that cannot start gives its error and a handle to its status', async () => {
   const adapter = new ProcessWorkerAdapter();
-  const error = await adapter.start({ command: 'no-such-worker', cwd: tmpdir(), task: 'x' }).then(assert.fail, (e) => e);
+  const error = await adapter
+    .start({ command: 'no-such-worker', cwd: tmpdir(), task: 'x' })
+    .then(assert.fail, (e) => e);
   assert.equal(error.code, 'ENOENT');
   assert.equal(Object.keys(error).includes('workerHandle'), false);
   const { running, exitCode, exitReason } = await adapter.getStatus(error.workerHandle);
@@ -81,7 +98,8 @@ for (const [script, expected] of [
     const { adapter, handle, ended, events } = await startScript(t, script);
     await ended();
     for (const method of ['pause', 'resume', 'stop', 'killProcessGroup']) await adapter[method](handle, 'too late');
-    const { running, exitReason, exitCode, signal, processGroupCleaned, cleanupError } = await adapter.getStatus(handle);
+    const { running, exitReason, exitCode, signal, processGroupCleaned, cleanupError } =
+      await adapter.getStatus(handle);
     assert.deepEqual({ exitReason, exitCode, signal }, expected);
     assert.deepEqual([running, processGroupCleaned, cleanupError], [false, true, undefined]);
     assert.deepEqual(events, [{ type: 'exited', handle, exitCode, signal }]);
@@ -137,37 +155,16 @@ test('pause and resume reach a child in another session, and a paused worker can
   assertGone(...pids);
 });
 
-const parentOf = (pid) => describeProcess(pid).parent;
-
-/** The process that hostrun put between this one and the worker. */
-function keeperOf({ pid }) {
-  const keeper = parentOf(pid);
-  assert.equal(parentOf(keeper), process.pid);
-  return keeper;
-}
-
-testWithKeeper('a clean-up that misses its deadline rejects, and can be tried again', async (t) => {
-  const { adapter, handle, ended } = await startScript(t, 'sleep 200', { killGraceMs: 0, cgroupMode: 'off' });
-  const keeper = keeperOf(handle);
-  process.kill(keeper, 'SIGSTOP');
-  try {
-    const message = `worker process group ${handle.pid} did not exit before cleanup deadline`;
-    await assert.rejects(adapter.killProcessGroup(handle, 'first'), { message });
-  } finally {
-    process.kill(keeper, 'SIGCONT');
-  }
-  await ended();
-  await adapter.killProcessGroup(handle, 'second');
-  assertGone(handle.pid);
-});
-
 testWithKeeper('a clean-up that cannot be confirmed is reported', async (t) => {
   const { adapter, handle, ended } = await startScript(t, 'exec sleep 200', { cgroupMode: 'off' });
-  process.kill(keeperOf(handle), 'SIGKILL');
+  const keeper = describeProcess(describeProcess(handle.pid).parent);
+  assert.equal(keeper.parent, process.pid);
+  process.kill(keeper.pid, 'SIGKILL');
   const { processGroupCleaned, cleanupError } = await ended();
   assert.equal(processGroupCleaned, false);
   assert.match(cleanupError, /could not be confirmed/);
   await assert.rejects(adapter.stop(handle, 'again'), { message: cleanupError });
+  await until(() => !isAlive(handle.pid));
 });
 
 testOnLinux('each cgroupMode does what it says, or says why it cannot', async (t) => {

@@ -17,8 +17,8 @@ async function echoEach({ adapter, handle, printed }, lines) {
 const truncated = async ({ adapter, handle }) => (await adapter.getStatus(handle)).outputTruncated;
 
 test('100 MiB pass through one worker with nothing dropped while it is being read', async (t) => {
-  const [blocks, block] = [1600, '€'.repeat(21_842)];
-  const script = `perl -e '$block = "€" x 21842; printf "%09d%s\\n", $_, $block for 1..${blocks}'`;
+  const [blocks, block] = [1600, `${'€'.repeat(842)}${'x'.repeat(63_000)}`];
+  const script = `perl -e '$block = "€" x 842 . "x" x 63000; printf "%09d%s\\n", $_, $block for 1..${blocks}'`;
   const worker = await startScript(t, `read go; ${script}`, {}, { eventListener: undefined });
   const { adapter, handle } = worker;
   await adapter.readOutput(handle);
@@ -73,7 +73,10 @@ test('restored chunks come first, unchanged, and within the caps', async (t) => 
   await echoEach(worker, ['c']);
   await adapter.restoreOutput(handle, taken);
   const all = await adapter.readOutput(handle);
-  assert.deepEqual(all, worker.ofType('output').map(({ chunk }) => chunk));
+  assert.deepEqual(
+    all,
+    worker.ofType('output').map(({ chunk }) => chunk),
+  );
   assert.equal(await truncated(worker), false);
 
   await adapter.restoreOutput(handle, [{ stream: 'stderr', text: 'older', at: 'earlier' }, ...all]);

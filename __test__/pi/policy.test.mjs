@@ -89,7 +89,12 @@ test('a review passes only with a human who gives a reason, and a denial never d
   const review = { message: 'Worker command blocked by policy (review): command requires explicit human approval' };
   assertSafeWorkerCommand('ls');
   assertSafeWorkerCommand('git', ['push'], approval);
-  for (const weak of [undefined, { actor: 'model', reason: 'x' }, { actor: 'human', reason: ' ' }, { actor: 'human' }]) {
+  for (const weak of [
+    undefined,
+    { actor: 'model', reason: 'x' },
+    { actor: 'human', reason: ' ' },
+    { actor: 'human' },
+  ]) {
     assert.throws(() => assertSafeWorkerCommand('git', ['push'], weak), review);
   }
   assert.throws(() => assertSafeWorkerCommand('reboot', [], approval), {

@@ -26,9 +26,11 @@ export function resuming(sessionId: string, args: readonly string[]): string[] {
   if (args.includes('--no-session-persistence')) {
     throw new Error(`session ${sessionId} was started with --no-session-persistence and cannot be resumed`);
   }
-  // The CLI lets a later `--resume` outrank `-c` and `-r`. They stay, since they may be a launcher's, as in `sh -c`.
-  const isValue = (arg: string, index: number) => !arg.startsWith('-') && TAKES_SESSION.has(args[index - 1] ?? '');
-  const kept = args.filter((arg, index) => !CHOOSES_SESSION.test(arg) && !isValue(arg, index));
+  const kept = args.filter((arg, index) => {
+    // The CLI's `-c` would outrank `--resume`. One with a value is a launcher's, as in `sh -c`.
+    if (arg === '-c') return isValue(args[index + 1]);
+    return !CHOOSES_SESSION.test(arg) && !(isValue(arg) && TAKES_SESSION.has(args[index - 1] ?? ''));
+  });
   return [...kept, '--resume', sessionId];
 }
 
@@ -51,6 +53,10 @@ export function permissionFrame(
     type: 'control_response',
     response: { subtype: 'success', request_id: requestId, response, toolUseID },
   });
+}
+
+function isValue(arg: string | undefined): boolean {
+  return arg !== undefined && !arg.startsWith('-');
 }
 
 function valuesOf(flag: string, args: readonly string[]): (string | undefined)[] {

@@ -1,5 +1,17 @@
 /** Enough to find programs and to print text. None of them holds a secret. */
-const INHERITED = ['COLORTERM', 'HOME', 'LANG', 'LC_ALL', 'LC_CTYPE', 'LOGNAME', 'PATH', 'SHELL', 'TERM', 'TMPDIR', 'USER'];
+const INHERITED = [
+  'COLORTERM',
+  'HOME',
+  'LANG',
+  'LC_ALL',
+  'LC_CTYPE',
+  'LOGNAME',
+  'PATH',
+  'SHELL',
+  'TERM',
+  'TMPDIR',
+  'USER',
+];
 
 /**
  * A worker's whole environment: the path, user, locale and terminal variables of `inherited`, then all of `explicit`.

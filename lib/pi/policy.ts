@@ -62,7 +62,9 @@ export function assertSafeWorkerCommand(
 /** Whether a pipe into a shell follows `curl` or `wget` on one line. The shell's name may be on the next. */
 function runsDownload(text: string): boolean {
   let downloading = false;
-  for (const [, download, shell] of text.matchAll(/\b(curl|wget)\b|(\|(?=\s*(?:\/(?:[^\s|]*\/)?)?(?:ba|z)?sh\b))|\n/gi)) {
+  for (const [, download, shell] of text.matchAll(
+    /\b(curl|wget)\b|(\|(?=\s*(?:\/(?:[^\s|]*\/)?)?(?:ba|z)?sh\b))|\n/gi,
+  )) {
     if (shell === undefined) downloading = download !== undefined;
     else if (downloading) return true;
   }

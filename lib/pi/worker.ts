@@ -109,7 +109,12 @@ export class Worker {
     }
     Object.assign(this.#status, statusAtEnd(await process.finished()));
     this.#process = undefined;
-    this.events.emit({ type: 'exited', handle: this.handle, exitCode: this.#status.exitCode, signal: this.#status.signal });
+    this.events.emit({
+      type: 'exited',
+      handle: this.handle,
+      exitCode: this.#status.exitCode,
+      signal: this.#status.signal,
+    });
   }
 
   async #end(graceMs: number): Promise<void> {

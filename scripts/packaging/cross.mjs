@@ -3,7 +3,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 
-import { CACHE, execute, fromCondaForge } from './tools.mjs';
+import { step } from '../support/steps.mjs';
+import { CACHE, fromCondaForge } from './tools.mjs';
 
 const RUST_VERSION = '1.94.0';
 const ZIG_VERSION = '0.15.2';
@@ -26,22 +27,21 @@ const TARGET_FOLDER = join(CACHE, 'target');
 /**
  * Builds a platform's addon for release, and returns its path.
  * @param {string} name
- * @returns {Promise<string>}
  */
-export async function buildAddon(name) {
-  const { rust } = PLATFORMS[name];
-  await cargo(['build', '--release', '--lib', '--locked', '--target', rust]);
+export function buildAddon(name) {
+  const { rust } = /** @type {Platform} */ (PLATFORMS[name]);
+  cargo(`Building for ${name}`, ['build', '--release', '--lib', '--locked', '--target', rust]);
   return join(TARGET_FOLDER, rust, 'release', name.startsWith('darwin') ? 'libhostrun.dylib' : 'libhostrun.so');
 }
 
 /**
+ * @param {string} title
  * @param {string[]} args
- * @returns {Promise<void>}
  */
-export async function cargo([command, ...args]) {
+export function cargo(title, args) {
   const targets = Object.values(PLATFORMS);
   const specs = ['rust', ...targets.map(({ rust }) => `rust-std-${rust}`)].map((name) => `${name}=${RUST_VERSION}`);
-  const programs = [await fromCondaForge('rust', specs), await fromCondaForge('zig', [`zig=${ZIG_VERSION}`])];
+  const programs = [fromCondaForge('rust', specs), fromCondaForge('zig', [`zig=${ZIG_VERSION}`])];
   const env = {
     ...process.env,
     ...Object.fromEntries(targets.map(linkerVariable)),
@@ -53,7 +53,7 @@ export async function cargo([command, ...args]) {
     // Zig brings its own. Without this, rustc looks for Xcode and warns.
     SDKROOT: '/',
   };
-  await execute(join(programs[0], 'cargo'), [command, '--quiet', ...args], { env });
+  step(title, ['cargo', '--quiet', ...args], { env });
 }
 
 /**

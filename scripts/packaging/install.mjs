@@ -1,44 +1,42 @@
 // Installs hostrun into an empty folder, in each of the ways that a user can.
 import assert from 'node:assert/strict';
+import { execFile, execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, createReadStream, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
 
-import { execute, PACKAGES, readManifest, ROOT } from './tools.mjs';
+import { ROOT, step } from '../support/steps.mjs';
+import { PLATFORMS } from './cross.mjs';
+import { readManifest, tarballOf } from './packages.mjs';
 
 const QUIET = ['--no-audit', '--no-fund', '--no-update-notifier', '--loglevel=error'];
-const { version } = readManifest('.');
-
-export const TARBALL = join(PACKAGES, `hostrun-${version}.tgz`);
 
 /**
  * Installs the release's tarball with nothing to compile with, and lets npm choose among the platform packages.
- * @param {string} folder
- * @param {string} platform The one that it should choose.
- * @param {string[]} [flags]
+ * @param {string} cwd
+ * @param {'x64' | 'arm64'} cpu
  */
-export async function installTarball(folder, platform, flags = []) {
-  makeProject(folder);
+export async function installTarball(cwd, cpu) {
+  console.error(`\n▸ Installing the tarball for ${cpu}`);
+  makeProject(cwd);
   const registry = await servePlatformPackages();
-  try {
-    const env = { PATH: onlyPrograms(join(folder, '.path'), ['node', 'npm']), HOME: join(folder, '.home') };
-    await execute('npm', ['install', TARBALL, `--registry=${registry.url}`, ...flags, ...QUIET], { cwd: folder, env });
-  } finally {
-    registry.close();
-  }
-  assert.deepEqual(readdirSync(join(folder, 'node_modules/@hostrun')), [`binding-${platform}`]);
-  assert.equal(readManifest(join(folder, 'node_modules/hostrun')).scripts, undefined);
+  const env = { PATH: pathWithOnly(['node', 'npm'], join(cwd, '.bin')), HOME: join(cwd, '.home') };
+  const args = ['install', tarballOf('hostrun'), `--registry=${registry.url}`, `--cpu=${cpu}`, ...QUIET];
+  await promisify(execFile)('npm', args, { cwd, env }).finally(registry.close);
+  assert.deepEqual(readdirSync(join(cwd, 'node_modules/@hostrun')), [`binding-linux-${cpu}-gnu`]);
+  assert.equal(readManifest(join(cwd, 'node_modules/hostrun')).scripts, undefined);
 }
 
 /**
  * Installs the checkout's last commit, which npm clones and builds.
- * @param {string} folder
+ * @param {string} cwd
  */
-export async function installFromGit(folder) {
-  makeProject(folder);
-  const commit = (await execute('git', ['rev-parse', 'HEAD'])).trim();
-  await execute('npm', ['install', `git+file://${ROOT}#${commit}`, ...QUIET], { cwd: folder });
+export function installFromGit(cwd) {
+  makeProject(cwd);
+  const commit = execFileSync('git', ['rev-parse', 'HEAD'], { cwd: ROOT, encoding: 'utf8' }).trim();
+  step('Installing from git', ['npm', 'install', `git+file://${ROOT}#${commit}`, ...QUIET], { cwd });
 }
 
 /** @param {string} folder */
@@ -48,36 +46,30 @@ function makeProject(folder) {
 }
 
 /**
- * Makes a folder that can be a whole PATH.
- * @param {string} folder
  * @param {string[]} programs
- * @returns {string}
+ * @param {string} folder
  */
-function onlyPrograms(folder, programs) {
+function pathWithOnly(programs, folder) {
   mkdirSync(folder);
   for (const program of programs) {
-    const found = process.env.PATH?.split(delimiter).find((candidate) => existsSync(join(candidate, program)));
-    assert.ok(found, `${program} is not on PATH`);
-    symlinkSync(join(found, program), join(folder, program));
+    symlinkSync(execFileSync('sh', ['-c', 'command -v "$0"', program], { encoding: 'utf8' }).trim(), join(folder, program));
   }
   return folder;
 }
 
-/**
- * As much of a registry as npm needs to find the platform packages that have been built.
- * @returns {Promise<{ url: string, close(): void }>}
- */
+/** As much of a registry as npm needs to find the platform packages that have been built. */
 async function servePlatformPackages() {
+  const manifests = Object.keys(PLATFORMS).map((platform) => readManifest(`npm/${platform}`));
   const server = createServer((request, response) => {
-    const [, platform, isTarball] = decodeURIComponent(request.url ?? '').match(/^\/@hostrun\/binding-([\w-]+)(\.tgz)?$/) ?? [];
-    const file = join(PACKAGES, `hostrun-binding-${platform}-${version}.tgz`);
-    if (!existsSync(file)) return void response.writeHead(404).end('{}');
-    if (isTarball) return void createReadStream(file).pipe(response);
-    const manifest = readManifest(join('npm', platform));
-    const versions = { [version]: { ...manifest, dist: { tarball: `${url}/${manifest.name}.tgz` } } };
-    response.end(JSON.stringify({ name: manifest.name, 'dist-tags': { latest: version }, versions }));
+    const path = decodeURIComponent(request.url ?? '');
+    const manifest = manifests.find(({ name }) => path.startsWith(`/${name}`) && existsSync(tarballOf(name)));
+    if (!manifest) return void response.writeHead(404).end('{}');
+    const { name, version } = manifest;
+    if (path.endsWith('.tgz')) return void createReadStream(tarballOf(name)).pipe(response);
+    const dist = { tarball: `http://${request.headers.host}/${name}.tgz` };
+    response.end(JSON.stringify({ name, 'dist-tags': { latest: version }, versions: { [version]: { ...manifest, dist } } }));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const url = `http://127.0.0.1:${/** @type {import('node:net').AddressInfo} */ (server.address()).port}`;
-  return { url, close: () => void server.close() };
+  const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());
+  return { url: `http://127.0.0.1:${port}`, close: () => void server.close() };
 }

@@ -1,56 +1,26 @@
-// Runs the programs that packaging needs, and installs them into a cache outside the checkout.
-import { spawn } from 'node:child_process';
+// The programs that packaging needs. They are large, so they are installed once, outside the checkout.
+import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 
-export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const PACKAGES = join(ROOT, 'target', 'packages');
+import { step } from '../support/steps.mjs';
+
 export const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'hostrun');
-
-/** @typedef {{ cwd?: string, env?: NodeJS.ProcessEnv }} Place */
-
-/**
- * @param {string} folder Absolute, or relative to the checkout.
- * @returns {Record<string, any>}
- */
-export function readManifest(folder) {
-  return JSON.parse(readFileSync(resolve(ROOT, folder, 'package.json'), 'utf8'));
-}
-
-/**
- * Runs a program to its end and returns its stdout. A failure prints that, and throws.
- * @param {string} program
- * @param {string[]} args
- * @param {Place} [place]
- * @returns {Promise<string>}
- */
-export async function execute(program, args, { cwd = ROOT, env } = {}) {
-  const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'inherit'] });
-  const [[code, signal], stdout] = await Promise.all([once(child, 'close'), text(child.stdout)]);
-  if (code === 0) return stdout;
-  process.stdout.write(stdout);
-  throw new Error(`${[program, ...args].join(' ')} ended with ${signal ?? `exit code ${code}`}`);
-}
 
 /**
  * A folder in the cache, filled once. One whose filling was cut short is filled again.
  * @param {string} name
- * @param {string[]} contents What it holds, with versions. Other contents get another folder.
- * @param {(folder: string) => Promise<unknown>} fill
- * @returns {Promise<string>}
+ * @param {string[]} contents What it holds. Other contents get another folder.
+ * @param {(folder: string) => void} fill
  */
-export async function cached(name, contents, fill) {
+export function cached(name, contents, fill) {
   const folder = join(CACHE, `${name}-${createHash('sha256').update(contents.join(' ')).digest('hex').slice(0, 8)}`);
   if (!existsSync(join(folder, '.complete'))) {
-    console.log(`Installing ${contents.join(', ')}`);
     rmSync(folder, { recursive: true, force: true });
     mkdirSync(CACHE, { recursive: true });
-    await fill(folder);
+    fill(folder);
     writeFileSync(join(folder, '.complete'), '');
   }
   return folder;
@@ -60,27 +30,23 @@ export async function cached(name, contents, fill) {
  * Installs packages from conda-forge, and returns the folder of their programs.
  * @param {string} name
  * @param {string[]} specs
- * @returns {Promise<string>}
  */
-export async function fromCondaForge(name, specs) {
-  const prefix = await cached(name, specs, (folder) =>
-    execute('micromamba', ['create', '-qy', '-p', folder, '--override-channels', '-c', 'conda-forge', ...specs]).catch(
-      (error) => {
-        throw error.code === 'ENOENT' ? new Error('packaging gets its tools through micromamba: install it first') : error;
-      },
-    ),
-  );
+export function fromCondaForge(name, specs) {
+  const prefix = cached(name, specs, (folder) => {
+    if (spawnSync('micromamba', ['--version']).error) throw new Error('packaging needs micromamba on PATH, for its tools');
+    const create = ['micromamba', 'create', '-qy', '-p', folder, '--override-channels', '-c', 'conda-forge'];
+    step(`Installing ${specs.join(', ')}`, [...create, ...specs]);
+  });
   return join(prefix, 'bin');
 }
 
 /**
- * Installs a folder's locked npm dependencies unless they are there, and returns the folder of their programs.
- * @param {string} folder
- * @param {string[]} [flags]
- * @returns {Promise<string>}
+ * The choices that the command line names, or all of them if it names none.
+ * @param {string[]} choices
  */
-export async function fromLockfile(folder, flags = ['--ignore-scripts']) {
-  const programs = join(ROOT, folder, 'node_modules', '.bin');
-  if (!existsSync(programs)) await execute('npm', ['ci', '--no-audit', '--no-fund', ...flags], { cwd: join(ROOT, folder) });
-  return programs;
+export function chosenAmong(choices) {
+  const named = process.argv.slice(2);
+  const unknown = named.find((name) => !choices.includes(name));
+  if (unknown !== undefined) throw new Error(`${unknown} is not one of: ${choices.join(', ')}`);
+  return named.length === 0 ? choices : choices.filter((choice) => named.includes(choice));
 }

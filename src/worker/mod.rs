@@ -11,7 +11,9 @@ pub use self::outbox::Outbox;
 use self::pipes::Pipes;
 pub use crate::events::DEFAULT_MAX_LINE_BYTES as MAX_LINE_BYTES;
 use crate::events::records::{Record, RecordReader};
-use crate::process::{self, AfterExit, CgroupMode, Command, Control, Exit, Input, Reason, Settings, Signal, StartError, Stdio};
+use crate::process::{
+    self, AfterExit, CgroupMode, Command, Control, Exit, Input, Reason, Settings, Signal, StartError, Stdio,
+};
 use crate::stream::backlog::{Chunk, Source};
 
 /// What one read from a pipe brought.

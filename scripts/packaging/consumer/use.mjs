@@ -20,7 +20,10 @@ for (const entry of entries.map((path) => join('hostrun', path))) {
 const { runAgent } = require('hostrun');
 const { AGENTS, stageAgent, turns } = await import(join(process.argv[2], '__test__/support/agents.mjs'));
 for (const agent of AGENTS) {
-  const stage = await stageAgent(agent, [turns[agent].shell('echo installed > note.txt'), turns[agent].say('Written.')]);
+  const stage = await stageAgent(agent, [
+    turns[agent].shell('echo installed > note.txt'),
+    turns[agent].say('Written.'),
+  ]);
   try {
     const result = await runAgent({ ...stage.options, access: 'full', prompt: 'Write the note.', timeoutMs: 240_000 });
     assert.deepEqual([result.failure, result.finalMessage], [null, 'Written.']);

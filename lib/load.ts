@@ -1,4 +1,4 @@
-// Says why the native binary did not load, and what to do. The generated loader blames npm whatever the cause.
+// Loads the native binary, or says why it cannot and what to do. The generated loader blames npm whatever the cause.
 import { HostrunError } from './error.js';
 
 const REINSTALL = 'Delete node_modules and install again on this machine.';
@@ -6,17 +6,27 @@ const BUILD = 'install hostrun from its git repository, which builds it with car
 
 /** By what the dynamic linker or the runtime said. */
 const CURES: readonly (readonly [RegExp, string])[] = [
-  [/addons is disabled|allow-addons/, 'Start the runtime without --no-addons, or with --allow-addons under the permission model.'],
+  [
+    /addons is disabled|allow-addons/,
+    'Start the runtime without --no-addons, or with --allow-addons under the permission model.',
+  ],
   [/GLIBC_[\d.]+' not found/, `It was built for a newer glibc. Use a published package, or ${BUILD}.`],
   [/failed to map segment/, 'Its file system is probably mounted noexec. Install hostrun on one that is not.'],
   [/Permission denied|EACCES/, 'Make the file readable by this user.'],
   [/code signature|system policy/, 'macOS refuses its signature. Sign it as you sign the application that loads it.'],
 ];
 
-/** @param failure What the generated loader threw. Its chain of causes has one message for each place that it tried. */
-export function explainLoadFailure(failure: unknown): HostrunError {
+try {
+  require('../index.js');
+} catch (failure) {
+  throw explain(failure);
+}
+
+/** The failure's chain of causes has one message for each place that it tried. */
+function explain(failure: unknown): HostrunError {
   const { platform, arch } = process;
-  if (platform === 'win32') return new HostrunError('UNSUPPORTED', 'hostrun does not support Windows yet. Run it under WSL 2.');
+  if (platform === 'win32')
+    return new HostrunError('UNSUPPORTED', 'hostrun does not support Windows yet. Run it under WSL 2.');
   if (!['darwin', 'linux'].includes(platform) || !['arm64', 'x64'].includes(arch)) {
     const message = `hostrun does not support ${platform} on ${arch}. It needs Linux or macOS, on x64 or arm64.`;
     return new HostrunError('UNSUPPORTED', message);

@@ -1,0 +1,109 @@
+// Checks that what would be published installs and works. It runs on Debian for x64, and installs what else it needs.
+//
+//   node scripts/packaging/check.mjs [CHECK…]
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+import { loopbackOnly, withScratchEnvironment } from '../support/offline.mjs';
+import { AGENTS, install, installAgents, installTools, ROOT, step, tool } from '../support/steps.mjs';
+import { runKeeperOnArm64 } from './arm64.mjs';
+import { cargo, PLATFORMS } from './cross.mjs';
+import { installFromGit, installTarball } from './install.mjs';
+import { buildPackages, PACKAGES, tarballOf } from './packages.mjs';
+import { chosenAmong, fromCondaForge } from './tools.mjs';
+
+const BUN = join(AGENTS, 'node_modules/.bin/bun');
+const LINUX = ['linux-x64-gnu', 'linux-arm64-gnu'];
+
+const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'hostrun-packaging-')));
+process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
+
+/** In order. From `manifest` to `arm64` they need what `build` leaves in target/packages. */
+const CHECKS = {
+  workflow() {
+    const programs = fromCondaForge('actionlint', ['actionlint=1.7.12', 'shellcheck']);
+    step('Linting the workflow', [join(programs, 'actionlint'), '-shellcheck', join(programs, 'shellcheck')]);
+  },
+
+  macos() {
+    for (const [name, { rust }] of Object.entries(PLATFORMS).filter(([name]) => !LINUX.includes(name))) {
+      cargo(`Type-checking for ${name}`, ['check', '--locked', '--target', rust]);
+    }
+  },
+
+  build() {
+    buildPackages(LINUX);
+    for (const platform of LINUX) {
+      const needs = execFileSync('readelf', ['--version-info', join(PACKAGES, platform, `hostrun.${platform}.node`)]);
+      const minors = [...String(needs).matchAll(/GLIBC_2\.(\d+)/g)].map(([, minor]) => Number(minor));
+      assert.equal(Math.max(...minors), 17, `the newest glibc that ${platform} needs`);
+    }
+  },
+
+  manifest() {
+    const folder = join(ROOT, 'scripts/packaging');
+    install('Installing publint and attw', folder);
+    step('Running publint', [join(folder, 'node_modules/.bin/publint'), '--strict', tarballOf('hostrun')]);
+    step('Running attw', [join(folder, 'node_modules/.bin/attw'), '--format=ascii', tarballOf('hostrun')]);
+  },
+
+  async tarball() {
+    const project = join(scratch, 'tarball');
+    await installTarball(project, 'x64');
+    useOnEveryRuntime(project);
+    compileConsumer(project);
+    runAsExecutable(project);
+  },
+
+  async arm64() {
+    const project = join(scratch, 'arm64');
+    await installTarball(project, 'arm64');
+    runKeeperOnArm64(project);
+  },
+
+  git() {
+    const project = join(scratch, 'git');
+    installFromGit(project);
+    useOnEveryRuntime(project);
+  },
+};
+
+const chosen = chosenAmong(Object.keys(CHECKS));
+for (const name of chosen) await CHECKS[/** @type {keyof typeof CHECKS} */ (name)]();
+console.error(`\n✓ Packaging checks passed: ${chosen.join(', ')}`);
+
+/** @param {string} cwd */
+function useOnEveryRuntime(cwd) {
+  installAgents();
+  const node = (/** @type {number} */ major) => join(fromCondaForge('node', [`nodejs=${major}`]), 'node');
+  for (const [name, runtime] of Object.entries({ 'Node 20': node(20), 'Node 24': node(24), Bun: BUN })) {
+    withScratchEnvironment(process.execPath, (env) => {
+      step(`Using it on ${name}`, [...loopbackOnly(), runtime, 'use.mjs', ROOT], { cwd, env });
+    });
+  }
+}
+
+/** @param {string} cwd */
+function compileConsumer(cwd) {
+  installTools();
+  for (const name of ['@types/node', 'undici-types']) {
+    cpSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name), { recursive: true });
+  }
+  const files = ['typed.cts', 'typed.mts'];
+  for (const file of files) cpSync(join(cwd, 'typed.ts'), join(cwd, file));
+  const strict = ['--strict', '--exactOptionalPropertyTypes', '--isolatedModules', '--noEmit', '--target', 'es2022'];
+  const tsc = [tool('tsc'), ...strict, '--lib', 'es2022,esnext.disposable', '--types', 'node'];
+  step('Compiling a consumer under node16', [...tsc, '--module', 'node16', ...files], { cwd });
+  step('Compiling a consumer under bundler', [...tsc, '--module', 'esnext', '--moduleResolution', 'bundler', 'typed.ts'], { cwd });
+}
+
+/** @param {string} cwd */
+function runAsExecutable(cwd) {
+  const executable = join(scratch, 'executable');
+  step('Compiling an executable with Bun', [BUN, 'build', '--compile', 'keeper.mjs', '--outfile', executable], { cwd });
+  rmSync(cwd, { recursive: true });
+  step('Running it, with its project deleted', [executable, 'x64'], { cwd: scratch });
+}
