@@ -21,7 +21,10 @@ async function loadFailure(t, { files = {}, before = '', flags = [], entry = 'ho
     writeFileSync(join(cwd, 'node_modules', name), content);
   }
   const report = 'console.log(JSON.stringify({ name, code, message }))';
-  writeFileSync(join(cwd, 'load.cjs'), `${before}; try { require('${entry}') } catch ({ name, code, message }) { ${report} }`);
+  writeFileSync(
+    join(cwd, 'load.cjs'),
+    `${before}; try { require('${entry}') } catch ({ name, code, message }) { ${report} }`,
+  );
   const failure = JSON.parse((await run(process.execPath, [...flags, 'load.cjs'], { cwd })).stdout);
   assert.equal(failure.name, 'HostrunError');
   return failure;
@@ -45,13 +48,19 @@ test("a damaged binary gives the system's own words, wherever it is installed", 
   ]) {
     const { code, message } = await loadFailure(t, { files });
     assert.equal(code, 'LOAD_FAILED');
-    assert.match(message, /did not load: .*\.node.*(invalid ELF header|mach-o).*\nIt is probably damaged.*install again/s);
+    assert.match(
+      message,
+      /did not load: .*\.node.*(invalid ELF header|mach-o).*\nIt is probably damaged.*install again/s,
+    );
   }
 });
 
 test('a runtime that forbids addons is told apart from a damaged binary', async (t) => {
   const files = { [`hostrun/hostrun.${PLATFORM}.node`]: JUNK };
-  assert.match((await loadFailure(t, { files, flags: ['--no-addons'] })).message, /\nStart the runtime without --no-addons/);
+  assert.match(
+    (await loadFailure(t, { files, flags: ['--no-addons'] })).message,
+    /\nStart the runtime without --no-addons/,
+  );
 });
 
 test('a system without a binary is called unsupported, and not a broken install', async (t) => {

@@ -129,7 +129,8 @@ test('a resumed worker gets the same command with its conversation in place of t
   const worker = await startWithArgs(t, script, [
     '--session-id',
     's-0',
-    '-c', '--fork-session',
+    '-c',
+    '--fork-session',
     '--resume=old',
     '--model',
     'm',

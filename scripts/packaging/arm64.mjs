@@ -27,7 +27,10 @@ export function runKeeperOnArm64(cwd) {
   const rule = `:arm64:M::${ELF_HEADER}:${ELF_MASK}:${qemu}:OP`;
   const emulated = ['unshare', '--map-root-user', '--mount', 'sh', '-c', REGISTER, rule];
   const env = { PATH: '/usr/bin:/bin', HOME: cwd, QEMU_LD_PREFIX: join(guest, 'usr/aarch64-linux-gnu') };
-  step('Running the keeper on arm64', [...emulated, join(guest, 'package/bin/bun'), 'keeper.mjs', 'arm64'], { cwd, env });
+  step('Running the keeper on arm64', [...emulated, join(guest, 'package/bin/bun'), 'keeper.mjs', 'arm64'], {
+    cwd,
+    env,
+  });
 }
 
 function installGuest() {
@@ -36,7 +39,16 @@ function installGuest() {
   return cached('arm64', [runtime, libc], (cwd) => {
     mkdirSync(join(cwd, 'lists/partial'), { recursive: true });
     // With lists of its own, apt needs no root and changes nothing.
-    const apt = ['apt-get', '-qq', '-o', `Dir::State::Lists=${cwd}/lists`, '-o', `Dir::Cache=${cwd}`, '-o', 'APT::Sandbox::User=root'];
+    const apt = [
+      'apt-get',
+      '-qq',
+      '-o',
+      `Dir::State::Lists=${cwd}/lists`,
+      '-o',
+      `Dir::Cache=${cwd}`,
+      '-o',
+      'APT::Sandbox::User=root',
+    ];
     step("Reading Debian's lists", [...apt, 'update']);
     step(`Downloading ${libc}`, [...apt, 'download', libc], { cwd });
     step(`Downloading ${runtime}`, ['npm', 'pack', '--silent', runtime], { cwd });

@@ -97,7 +97,11 @@ function compileConsumer(cwd) {
   const strict = ['--strict', '--exactOptionalPropertyTypes', '--isolatedModules', '--noEmit', '--target', 'es2022'];
   const tsc = [tool('tsc'), ...strict, '--lib', 'es2022,esnext.disposable', '--types', 'node'];
   step('Compiling a consumer under node16', [...tsc, '--module', 'node16', ...files], { cwd });
-  step('Compiling a consumer under bundler', [...tsc, '--module', 'esnext', '--moduleResolution', 'bundler', 'typed.ts'], { cwd });
+  step(
+    'Compiling a consumer under bundler',
+    [...tsc, '--module', 'esnext', '--moduleResolution', 'bundler', 'typed.ts'],
+    { cwd },
+  );
 }
 
 /** @param {string} cwd */

@@ -52,7 +52,10 @@ function makeProject(folder) {
 function pathWithOnly(programs, folder) {
   mkdirSync(folder);
   for (const program of programs) {
-    symlinkSync(execFileSync('sh', ['-c', 'command -v "$0"', program], { encoding: 'utf8' }).trim(), join(folder, program));
+    symlinkSync(
+      execFileSync('sh', ['-c', 'command -v "$0"', program], { encoding: 'utf8' }).trim(),
+      join(folder, program),
+    );
   }
   return folder;
 }
@@ -67,7 +70,9 @@ async function servePlatformPackages() {
     const { name, version } = manifest;
     if (path.endsWith('.tgz')) return void createReadStream(tarballOf(name)).pipe(response);
     const dist = { tarball: `http://${request.headers.host}/${name}.tgz` };
-    response.end(JSON.stringify({ name, 'dist-tags': { latest: version }, versions: { [version]: { ...manifest, dist } } }));
+    response.end(
+      JSON.stringify({ name, 'dist-tags': { latest: version }, versions: { [version]: { ...manifest, dist } } }),
+    );
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());

@@ -41,7 +41,8 @@ function packMain() {
 /** @param {string} platform */
 function packPlatform(platform) {
   const fields = readManifest(`npm/${platform}`);
-  if (fields.version !== manifest.version) throw new Error(`npm/${platform} has another version: run \`npx napi version\``);
+  if (fields.version !== manifest.version)
+    throw new Error(`npm/${platform} has another version: run \`npx napi version\``);
   const folder = stage(platform, fields);
   cpSync(join(ROOT, 'npm', platform, 'README.md'), join(folder, 'README.md'));
   cpSync(buildAddon(platform), join(folder, fields.main));
@@ -65,5 +66,7 @@ function stage(name, fields) {
 
 /** @param {string} cwd */
 function pack(cwd) {
-  step(`Packing ${readManifest(cwd).name}`, ['npm', 'pack', '--loglevel=warn', '--pack-destination', PACKAGES], { cwd });
+  step(`Packing ${readManifest(cwd).name}`, ['npm', 'pack', '--loglevel=warn', '--pack-destination', PACKAGES], {
+    cwd,
+  });
 }

@@ -33,7 +33,8 @@ export function cached(name, contents, fill) {
  */
 export function fromCondaForge(name, specs) {
   const prefix = cached(name, specs, (folder) => {
-    if (spawnSync('micromamba', ['--version']).error) throw new Error('packaging needs micromamba on PATH, for its tools');
+    if (spawnSync('micromamba', ['--version']).error)
+      throw new Error('packaging needs micromamba on PATH, for its tools');
     const create = ['micromamba', 'create', '-qy', '-p', folder, '--override-channels', '-c', 'conda-forge'];
     step(`Installing ${specs.join(', ')}`, [...create, ...specs]);
   });
