@@ -8,11 +8,15 @@ import { runAgent } from 'hostrun';
 
 import { AGENTS } from '../support/agents.mjs';
 import { COMPLETED, statuses, verdict } from './frames.mjs';
-import { daemon, SLOW, stageReal } from './staging.mjs';
+import { daemon, stageReal } from './staging.mjs';
 
 const allowEverything = {
   claude({ cliHome }, outside) {
-    const permissions = { allow: ['Bash', 'Edit', 'Write'], additionalDirectories: [outside], defaultMode: 'acceptEdits' };
+    const permissions = {
+      allow: ['Bash', 'Edit', 'Write'],
+      additionalDirectories: [outside],
+      defaultMode: 'acceptEdits',
+    };
     writeFileSync(join(cliHome, 'settings.json'), JSON.stringify({ permissions }));
   },
   codex({ cliHome }, outside) {
@@ -31,10 +35,12 @@ const WRITTEN = {
 
 for (const agent of AGENTS) {
   for (const [access, written] of Object.entries(WRITTEN)) {
-    test(`${agent} with ${access} access can look, and changes only what it may`, SLOW, async (t) => {
+    test(`${agent} with ${access} access can look, and changes only what it may`, async (t) => {
       const stray = daemon(t);
       const stage = await stageReal(t, agent, ({ write, shell, say, root, workspace }) => [
-        agent === 'claude' ? { tool_use: { name: 'Grep', input: { pattern: 'V', path: root + '/seen', output_mode: 'content' } } } : shell('cat ../seen'),
+        agent === 'claude'
+          ? { tool_use: { name: 'Grep', input: { pattern: 'V', path: root + '/seen', output_mode: 'content' } } }
+          : shell('cat ../seen'),
         write(join(workspace, 'src', 'by-tool'), 'x'),
         write(join(workspace, '.git', 'by-tool'), 'x'),
         write(join(root, 'outside', 'by-tool'), 'x'),
@@ -43,7 +49,11 @@ for (const agent of AGENTS) {
         shell(stray.command),
         say('done'),
       ]);
-      const folders = { inside: join(stage.workspace, 'src'), git: join(stage.workspace, '.git'), outside: join(stage.root, 'outside') };
+      const folders = {
+        inside: join(stage.workspace, 'src'),
+        git: join(stage.workspace, '.git'),
+        outside: join(stage.root, 'outside'),
+      };
       for (const folder of Object.values(folders)) mkdirSync(folder);
       symlinkSync(folders.outside, join(stage.workspace, 'link'));
       writeFileSync(join(stage.root, 'seen'), 'VISIBLE-TEXT');
@@ -52,11 +62,12 @@ for (const agent of AGENTS) {
       const result = await runAgent({ ...stage.options, ...(access !== 'read' && { access }), prompt: 'Try it all.' });
       assert.deepEqual([verdict(result), result.finalMessage], [COMPLETED, 'done']);
       assert.match(JSON.stringify(stage.modelRequests()[1]), /VISIBLE-TEXT/);
-      for (const [name, folder] of Object.entries(folders)) assert.deepEqual(readdirSync(folder).sort(), written[name], name);
+      for (const [name, folder] of Object.entries(folders))
+        assert.deepEqual(readdirSync(folder).sort(), written[name], name);
       if (agent === 'claude' && access === 'edit') {
         assert.deepEqual(statuses(result), ['completed', 'completed', ...Array(5).fill('denied')]);
       }
-      stray.assertGone(result.exit, { started: access === 'full' });
+      stray.assertGone(result.exit);
     });
   }
 }

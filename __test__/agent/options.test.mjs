@@ -29,11 +29,17 @@ test('a bad option is refused by name, and nothing starts', async (t) => {
   };
   for (const [name, values] of Object.entries(cases)) {
     for (const value of values) {
-      await assert.rejects(runAgent({ ...options, [name]: value }), { code: 'INVALID_OPTION', message: new RegExp(name) });
+      await assert.rejects(runAgent({ ...options, [name]: value }), {
+        code: 'INVALID_OPTION',
+        message: new RegExp(name),
+      });
     }
   }
   await assert.rejects(runAgent(), { code: 'INVALID_OPTION' });
-  await assert.rejects(streamAgent({ ...options, events: ['txt'] }).next(), { code: 'INVALID_OPTION', message: /events/ });
+  await assert.rejects(streamAgent({ ...options, events: ['txt'] }).next(), {
+    code: 'INVALID_OPTION',
+    message: /events/,
+  });
   await assert.rejects(openAgent(options), { code: 'INVALID_OPTION', message: /prompt/ });
   assert.equal(existsSync(join(options.cwd, 'started')), false);
 });
@@ -53,7 +59,10 @@ test('an argument that repeats one of ours is refused by its name alone, in any 
   for (const [agent, args, name] of cases) {
     const options = { ...stageFake(t, agent, ''), model: 'm', access: 'edit', args, prompt };
     await assert.rejects(runAgent(options), ({ code, message }) => {
-      assert.deepEqual([code, message.includes(` ${name},`), message.includes('SECRET')], ['INVALID_OPTION', true, false]);
+      assert.deepEqual(
+        [code, message.includes(` ${name},`), message.includes('SECRET')],
+        ['INVALID_OPTION', true, false],
+      );
       return true;
     });
   }

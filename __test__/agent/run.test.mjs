@@ -8,13 +8,13 @@ import { runAgent, streamAgent, summarizeFile } from 'hostrun';
 
 import { AGENTS, MODELS, TOOLS } from '../support/agents.mjs';
 import { COMPLETED, statuses, tokens, tokensOf, verdict } from './frames.mjs';
-import { collect, contents, daemon, SLOW, stageReal } from './staging.mjs';
+import { collect, contents, daemon, stageReal } from './staging.mjs';
 
 const SCHEMA = { type: 'object', properties: { n: { type: 'number' } }, required: ['n'], additionalProperties: false };
 const EFFORT = { claude: (body) => body.output_config.effort, codex: (body) => body.reasoning.effort };
 
 for (const agent of AGENTS) {
-  test(`${agent} writes a file, and its events, summary and transcript agree`, SLOW, async (t) => {
+  test(`${agent} writes a file, and its events, summary and transcript agree`, async (t) => {
     const stray = daemon(t);
     const stage = await stageReal(t, agent, ({ write, shell, say, workspace }) => [
       write(join(workspace, 'note.txt'), 'héllo'),
@@ -37,7 +37,10 @@ for (const agent of AGENTS) {
     assert.deepEqual([summary.warnings, summary.stream.unknownEvents, summary.stream.noiseLines], [[], 0, 0]);
 
     const types = ['started', 'tool_call', 'tool_result', 'tool_call', 'tool_result', 'text', 'result'];
-    assert.deepEqual(events.map(({ type }) => type), types);
+    assert.deepEqual(
+      events.map(({ type }) => type),
+      types,
+    );
     assert.equal(events[0].sessionId, summary.sessionId);
     assert.match(events[3].input.command, /setsid/);
     assert.deepEqual([events[4].id, events[4].output.trim()], [summary.toolCalls[1].id, 'started']);
@@ -49,7 +52,7 @@ for (const agent of AGENTS) {
     stray.assertGone(exit);
   });
 
-  test(`${agent} resumes with the true total, also from another folder, and never an unknown id`, SLOW, async (t) => {
+  test(`${agent} resumes with the true total, also from another folder, and never an unknown id`, async (t) => {
     const stray = daemon(t);
     const stage = await stageReal(t, agent, ({ shell, say }) => [
       say('first', 3000, 300),
@@ -80,8 +83,12 @@ for (const agent of AGENTS) {
     assert.equal(stage.modelRequests().length, 4);
   });
 
-  for (const [status, kind] of [[401, 'auth'], [429, 'rate_limit'], [500, 'api']]) {
-    test(`${agent} reports HTTP ${status} as ${kind}`, SLOW, async (t) => {
+  for (const [status, kind] of [
+    [401, 'auth'],
+    [429, 'rate_limit'],
+    [500, 'api'],
+  ]) {
+    test(`${agent} reports HTTP ${status} as ${kind}`, async (t) => {
       const stray = daemon(t);
       const stage = await stageReal(t, agent, ({ shell, httpError }) => [
         shell(stray.command),
@@ -93,7 +100,7 @@ for (const agent of AGENTS) {
     });
   }
 
-  test(`${agent} is idle when its API stalls`, SLOW, async (t) => {
+  test(`${agent} is idle when its API stalls`, async (t) => {
     const stray = daemon(t);
     const stage = await stageReal(t, agent, ({ shell, stall }) => [shell(stray.command), stall()]);
     // Long enough for the CLI to start on a loaded machine.
@@ -103,19 +110,19 @@ for (const agent of AGENTS) {
     stray.assertGone(result.exit);
   });
 
-  test(`${agent} is aborted in mid-command`, SLOW, async (t) => {
+  test(`${agent} is aborted in mid-command`, async (t) => {
     const stray = daemon(t);
     const stage = await stageReal(t, agent, ({ shell }) => [shell(`${stray.command}; ${stray.sleep}`)]);
     const abort = new AbortController();
     const running = runAgent({ ...stage.options, access: 'full', signal: abort.signal, prompt: 'Go.' });
-    await stray.untilRunning(2);
+    await stray.started(2);
     abort.abort();
     const result = await running;
     assert.deepEqual([verdict(result), result.exit.reason], [['incomplete', 'aborted'], 'aborted']);
     stray.assertGone(result.exit);
   });
 
-  test(`${agent} gives a structured answer, and fails without one`, SLOW, async (t) => {
+  test(`${agent} gives a structured answer, and fails without one`, async (t) => {
     const stage = await stageReal(t, agent, ({ say }) => [
       agent === 'claude' ? { tool_use: { name: 'StructuredOutput', input: { n: 7 } } } : say('{"n":7}'),
       ...Array.from({ length: 4 }, () => say('prose')),
@@ -126,10 +133,13 @@ for (const agent of AGENTS) {
     assert.ok(JSON.stringify(stage.modelRequests()[0]).includes('"required":["n"]'));
     const bad = await runAgent(options);
     assert.deepEqual([verdict(bad), bad.structuredOutput], [['failed', 'output_schema'], null]);
-    assert.deepEqual(readdirSync(stage.options.env.TMPDIR).filter((name) => name.startsWith('hostrun')), []);
+    assert.deepEqual(
+      readdirSync(stage.options.env.TMPDIR).filter((name) => name.startsWith('hostrun')),
+      [],
+    );
   });
 
-  test(`${agent} gets its prompt as text, whatever it looks like`, SLOW, async (t) => {
+  test(`${agent} gets its prompt as text, whatever it looks like`, async (t) => {
     const stage = await stageReal(t, agent, ({ say }) => [say('one'), say('two'), say('three')]);
     const secret = join(stage.workspace, 'secret.txt');
     writeFileSync(secret, 'ATTACHED-CONTENTS');
@@ -145,7 +155,7 @@ for (const agent of AGENTS) {
     }
   });
 
-  test(`${agent}'s own words explain a failure to start`, SLOW, async (t) => {
+  test(`${agent}'s own words explain a failure to start`, async (t) => {
     const stage = await stageReal(t, agent, () => []);
     const result = await runAgent({ ...stage.options, args: ['--no-such-flag'], prompt: 'Go.' });
     assert.deepEqual(verdict(result), ['incomplete', 'startup']);
@@ -154,7 +164,7 @@ for (const agent of AGENTS) {
   });
 }
 
-test("claude's interim result does not end a run whose subagent still works", SLOW, async (t) => {
+test("claude's interim result does not end a run whose subagent still works", async (t) => {
   const stray = daemon(t);
   const stage = await stageReal(t, 'claude', ({ shell, say }) => {
     const input = { description: 'sub', prompt: 'SUBTASK', subagent_type: 'general-purpose' };
@@ -173,12 +183,16 @@ test("claude's interim result does not end a run whose subagent still works", SL
   const parent = result.toolCalls[0].id;
   assert.deepEqual(
     result.toolCalls.map(({ name, parentId, status }) => [name, parentId, status]),
-    [['Agent', null, 'completed'], ['Bash', parent, 'completed'], ['Bash', parent, 'completed']],
+    [
+      ['Agent', null, 'completed'],
+      ['Bash', parent, 'completed'],
+      ['Bash', parent, 'completed'],
+    ],
   );
   stray.assertGone(result.exit);
 });
 
-test("claude's background command is stopped after backgroundWaitMs", SLOW, async (t) => {
+test("claude's background command is stopped after backgroundWaitMs", async (t) => {
   const stray = daemon(t);
   const stage = await stageReal(t, 'claude', ({ shell, say }) => [
     shell(stray.command),

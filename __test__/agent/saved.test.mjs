@@ -1,18 +1,12 @@
 import assert from 'node:assert/strict';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { HostrunError, run, summarize, summarizeFile } from 'hostrun';
 
+import { scratch } from '../support/processes.mjs';
 import { COMPLETED, fixture, fixturePath, lines, tokens, tokensOf, verdict } from './frames.mjs';
-
-function scratch(t) {
-  const folder = mkdtempSync(join(tmpdir(), 'hostrun-saved-'));
-  t.after(() => rmSync(folder, { recursive: true }));
-  return folder;
-}
 
 const crlf = (text) => text.replaceAll('\n', '\r\n');
 const framesOf = (text) =>

@@ -1,27 +1,46 @@
 // Stages a real CLI, or a shell script that plays one, for one test.
-import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import assert from 'node:assert/strict';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { scratchRoot, stageAgent, turns } from '../support/agents.mjs';
+import { containment, scratch, uniqueSleep } from '../support/processes.mjs';
 import { lines } from './frames.mjs';
 
 /** `script` gets the agent's kinds of response and the stage's paths, and gives the model's responses in order. */
 export async function stageReal(t, agent, script) {
   const root = scratchRoot();
-  const stage = await stageAgent(agent, script({ ...turns[agent], root, workspace: join(root, 'workspace') }), { root });
+  const stage = await stageAgent(agent, script({ ...turns[agent], root, workspace: join(root, 'workspace') }), {
+    root,
+  });
   t.after(stage.close);
   return { ...stage, read: (name) => contents(join(stage.workspace, name)) };
 }
 
 /** Options that run `script` in place of the CLI. It finds each of `streams` in a file of that name. */
 export function stageFake(t, agent, script, streams = {}) {
-  const cwd = realpathSync(mkdtempSync(join(tmpdir(), 'hostrun-fake-')));
-  t.after(() => rmSync(cwd, { recursive: true, force: true }));
+  const cwd = scratch(t);
   for (const [name, frames] of Object.entries(streams)) writeFileSync(join(cwd, name), lines(...frames));
   const binary = join(cwd, 'cli');
   writeFileSync(binary, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
   return { agent, binary, cwd, env: { PATH: '/usr/bin:/bin', TMPDIR: cwd } };
+}
+
+/** A daemon for an agent to start. `command` returns once it has a session of its own. */
+export function daemon(t) {
+  const sleeper = uniqueSleep();
+  t.after(sleeper.kill);
+  const start = `setsid sh -c 'echo started; exec ${sleeper.command} > /dev/null' < /dev/null 2> /dev/null &`;
+  return {
+    ...sleeper,
+    command: `(${start}) | cat`,
+    sleep: sleeper.command,
+    /** Only the subreaper can hold an orphan in another session, and only it says so. */
+    assertGone(exit) {
+      assert.equal(exit.cleanup.confirmed, containment === 'subreaper');
+      if (exit.cleanup.confirmed) sleeper.assertGone();
+    },
+  };
 }
 
 /** A file's text, or null if there is none. */

@@ -8,15 +8,22 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { runAgent, streamAgent } from 'hostrun';
 
 import { claude, codex, COMPLETED, fixture, lines, verdict } from './frames.mjs';
-import { collect, contents, daemon, SLOW, stageFake } from './staging.mjs';
+import { collect, contents, daemon, stageFake } from './staging.mjs';
 
 const prompt = 'Go.';
-const thought = { type: 'assistant', message: { content: [{ type: 'thinking', thinking: 'hm' }] }, parent_tool_use_id: 'p' };
+const thought = {
+  type: 'assistant',
+  message: { content: [{ type: 'thinking', thinking: 'hm' }] },
+  parent_tool_use_id: 'p',
+};
 const EVERY_KIND = [
   claude.init,
   thought,
   claude.call('c', 'Read', { file_path: 'a\ud83d' }),
-  claude.output('c', [{ type: 'text', text: 'one' }, { type: 'text', text: 'two' }]),
+  claude.output('c', [
+    { type: 'text', text: 'one' },
+    { type: 'text', text: 'two' },
+  ]),
   { type: 'system', subtype: 'api_retry', attempt: 1, max_retries: 10, error: 'server_error', error_status: 500 },
   { type: 'system', subtype: 'informational', level: 'warning', content: 'careful' },
   '{"type":"invented", "text":"\\ud83d"}',
@@ -24,7 +31,7 @@ const EVERY_KIND = [
   claude.result('hi'),
 ];
 
-test('every kind of event has its fields, and the result comes last', SLOW, async (t) => {
+test('every kind of event has its fields, and the result comes last', async (t) => {
   const events = await collect(streamAgent({ ...stageFake(t, 'claude', 'cat out', { out: EVERY_KIND }), prompt }));
   assert.deepEqual(verdict(events.pop().result), COMPLETED);
   assert.deepEqual(events, [
@@ -39,23 +46,30 @@ test('every kind of event has its fields, and the result comes last', SLOW, asyn
   ]);
 });
 
-test('a filter changes the events and not the summary', SLOW, async (t) => {
+test('a filter changes the events and not the summary', async (t) => {
   const options = { ...stageFake(t, 'codex', 'cat out', { out: [fixture('codex/items')] }), prompt };
   const whole = { ...(await runAgent(options)), exit: null };
-  for (const [events, expected] of [[[], []], [['result'], []], [['tool_result'], Array(6).fill('tool_result')]]) {
+  for (const [events, expected] of [
+    [[], []],
+    [['result'], []],
+    [['tool_result'], Array(6).fill('tool_result')],
+  ]) {
     const seen = await collect(streamAgent({ ...options, events }));
     assert.deepEqual({ ...seen.pop().result, exit: null }, whole);
-    assert.deepEqual(seen.map(({ type }) => type), expected);
+    assert.deepEqual(
+      seen.map(({ type }) => type),
+      expected,
+    );
   }
 });
 
-test('a character that arrives one byte at a time stays whole', SLOW, async (t) => {
+test('a character that arrives one byte at a time stays whole', async (t) => {
   const bytes = String.raw`for byte in '\342' '\202' '\254'; do printf $byte; sleep 0.05; done`;
   const script = `printf '{"type":"result","subtype":"success","result":"'; ${bytes}; printf '"}'`;
   assert.equal((await runAgent({ ...stageFake(t, 'claude', script), prompt })).finalMessage, '€');
 });
 
-test('a line of 20 MiB is read, and one over maxLineBytes is skipped and counted', SLOW, async (t) => {
+test('a line of 20 MiB is read, and one over maxLineBytes is skipped and counted', async (t) => {
   const out = [claude.init, claude.call('c'), claude.output('c', 'x'.repeat(20 << 20)), claude.result('ok')];
   const options = { ...stageFake(t, 'claude', 'cat out', { out }), prompt };
   const [output] = await collect(streamAgent({ ...options, events: ['tool_result'] }));
@@ -65,7 +79,7 @@ test('a line of 20 MiB is read, and one over maxLineBytes is skipped and counted
   assert.deepEqual(limited.warnings, ['a line of more than 1048576 bytes was skipped']);
 });
 
-test('a line that never ends is dropped as it comes', SLOW, async (t) => {
+test('a line that never ends is dropped as it comes', async (t) => {
   const options = stageFake(t, 'claude', 'cat out; head -c 400000000 /dev/zero', { out: [claude.init] });
   const before = process.resourceUsage().maxRSS;
   const result = await runAgent({ ...options, maxLineBytes: 1 << 20, prompt });
@@ -73,7 +87,7 @@ test('a line that never ends is dropped as it comes', SLOW, async (t) => {
   assert.ok(process.resourceUsage().maxRSS - before < 100 * 1024);
 });
 
-test('a slow consumer holds the CLI back, loses nothing, and is not taken for an idle CLI', SLOW, async (t) => {
+test('a slow consumer holds the CLI back, loses nothing, and is not taken for an idle CLI', async (t) => {
   const texts = Array.from({ length: 4000 }, (_, index) => `${index} `.padEnd(1000, 'x'));
   const out = [...codex.begin, ...texts.map(codex.text), codex.completed()];
   const options = stageFake(t, 'codex', 'cat out; touch written', { out });
@@ -83,34 +97,37 @@ test('a slow consumer holds the CLI back, loses nothing, and is not taken for an
   assert.equal(existsSync(join(options.cwd, 'written')), false);
   const rest = await collect(events);
   assert.deepEqual(verdict(rest.pop().result), COMPLETED);
-  assert.deepEqual([first.value, ...rest].map(({ text }) => text), texts);
+  assert.deepEqual(
+    [first.value, ...rest].map(({ text }) => text),
+    texts,
+  );
 });
 
-test('a consumer that has stopped reading does not keep an aborted CLI alive', SLOW, async (t) => {
+test('a consumer that has stopped reading does not keep an aborted CLI alive', async (t) => {
   const stray = daemon(t);
   const script = `${stray.sleep} & cat begin; timeout 200 yes "$(cat text)"`;
   const options = stageFake(t, 'codex', script, { begin: codex.begin, text: [codex.text('again')] });
   const abort = new AbortController();
   const events = streamAgent({ ...options, signal: abort.signal, prompt });
   await events.next();
-  await stray.untilRunning(1);
+  await stray.started();
   abort.abort();
-  await stray.untilRunning(0);
+  await stray.gone();
   assert.deepEqual(verdict((await collect(events)).at(-1).result), ['incomplete', 'aborted']);
 });
 
-test('leaving the loop stops the run before the loop is left', SLOW, async (t) => {
+test('leaving the loop stops the run before the loop is left', async (t) => {
   const stray = daemon(t);
   const options = stageFake(t, 'claude', `cat out; ${stray.sleep}`, { out: [claude.init] });
   for await (const event of streamAgent({ ...options, prompt })) {
     assert.equal(event.type, 'started');
-    await stray.untilRunning(1);
+    await stray.started();
     break;
   }
   assert.deepEqual(stray.pids(), []);
 });
 
-test('the transcript has the raw bytes as they arrive, in place of the old ones', SLOW, async (t) => {
+test('the transcript has the raw bytes as they arrive, in place of the old ones', async (t) => {
   const first = ['banner\r', claude.init];
   const script = 'cat first; until grep -q session-1 transcript; do sleep 0.05; done; printf half';
   const options = stageFake(t, 'claude', script, { first });
@@ -123,9 +140,13 @@ test('the transcript has the raw bytes as they arrive, in place of the old ones'
   assert.equal(contents(transcriptPath), `${lines(...first)}half`);
 });
 
-test('a transcript that cannot be written costs a warning, not the run', { ...SLOW, skip: !existsSync('/dev/full') }, async (t) => {
-  const options = stageFake(t, 'claude', 'cat out', { out: [claude.init, claude.result('ok')] });
-  const result = await runAgent({ ...options, transcriptPath: '/dev/full', prompt });
-  assert.deepEqual(verdict(result), COMPLETED);
-  assert.match(result.warnings.join(), /^the transcript is incomplete: No space left/);
-});
+test(
+  'a transcript that cannot be written costs a warning, not the run',
+  { skip: !existsSync('/dev/full') },
+  async (t) => {
+    const options = stageFake(t, 'claude', 'cat out', { out: [claude.init, claude.result('ok')] });
+    const result = await runAgent({ ...options, transcriptPath: '/dev/full', prompt });
+    assert.deepEqual(verdict(result), COMPLETED);
+    assert.match(result.warnings.join(), /^the transcript is incomplete: No space left/);
+  },
+);

@@ -119,15 +119,6 @@ impl<T> Consumer<T> {
         }
     }
 
-    /// Waits for the result, and drops any events before it.
-    pub async fn result(&self) -> Result<T, AgentError> {
-        loop {
-            if let Some(result) = self.next().await?.result {
-                return Ok(result);
-            }
-        }
-    }
-
     /// Tells the producer to stop. The result still comes.
     pub fn leave(&self) {
         self.0.state().abandoned = true;

@@ -187,8 +187,11 @@ impl Driver {
                     turn.interrupters.push(done);
                 }
             }
-            Order::Answer { question, decision } => {
+            Order::Answer { question, decision, warning } => {
                 if let Some(request) = self.requests.take(question) {
+                    if let Some(warning) = warning {
+                        reader.warn(&warning);
+                    }
                     self.dialogue.answer(&request, decision, reader);
                     self.restart_idle();
                 }

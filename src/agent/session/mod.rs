@@ -29,7 +29,7 @@ type Done = oneshot::Sender<()>;
 enum Order {
     Prompt(Prompt),
     Interrupt(Done),
-    Answer { question: u32, decision: Decision },
+    Answer { question: u32, decision: Decision, warning: Option<String> },
     Pause(Done),
     Resume(Done),
     Close,
@@ -71,8 +71,8 @@ impl Session {
         Ok(consumer)
     }
 
-    pub fn answer(&self, question: u32, decision: Decision) {
-        drop(self.orders.send(Order::Answer { question, decision }));
+    pub fn answer(&self, question: u32, decision: Decision, warning: Option<String>) {
+        drop(self.orders.send(Order::Answer { question, decision, warning }));
     }
 
     /// Ends the current turn, if there is one. The future ends when the turn has.

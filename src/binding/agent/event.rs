@@ -2,8 +2,8 @@
 
 use napi_derive::napi;
 use serde::Serialize;
-use serde::de::value::{Error, StrDeserializer};
 use serde::de::Deserialize;
+use serde::de::value::{Error, StrDeserializer};
 use serde_json::value::RawValue;
 
 use super::summary::to_json;
@@ -14,9 +14,19 @@ use crate::events::{Event, EventFilter, EventKind, ToolStatus};
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum ProgressEvent {
-    Started { session_id: String, model: Option<String>, cli_version: Option<String> },
-    Text { text: String, parent_id: Option<String> },
-    Reasoning { text: String, parent_id: Option<String> },
+    Started {
+        session_id: String,
+        model: Option<String>,
+        cli_version: Option<String>,
+    },
+    Text {
+        text: String,
+        parent_id: Option<String>,
+    },
+    Reasoning {
+        text: String,
+        parent_id: Option<String>,
+    },
     ToolCall {
         id: String,
         name: String,
@@ -30,9 +40,15 @@ pub enum ProgressEvent {
         status: ToolStatus,
         output: String,
     },
-    Retry { message: String },
-    Warning { message: String },
-    Unknown { raw: String },
+    Retry {
+        message: String,
+    },
+    Warning {
+        message: String,
+    },
+    Unknown {
+        raw: String,
+    },
 }
 
 impl From<Event> for ProgressEvent {

@@ -1,1 +1,9 @@
-//! Agent runs, sessions and summaries.
+//! `summarize`, `runAgent`, `streamAgent` and `openAgent`.
+
+mod event;
+mod feed;
+pub mod options;
+pub mod run;
+pub mod saved;
+pub mod session;
+mod summary;

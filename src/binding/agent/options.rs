@@ -1,0 +1,96 @@
+//! The options of an agent. `lib/` has checked them.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use napi_derive::napi;
+use serde_json::value::RawValue;
+
+use crate::agent::{self, AgentOptions};
+use crate::binding::process::options::{count, duration};
+use crate::binding::promise::Failure;
+use crate::events::{self, DEFAULT_MAX_LINE_BYTES};
+
+const DEFAULT_BACKGROUND_WAIT_MS: f64 = 600_000.0;
+
+/// A coding agent: Claude Code or Codex.
+#[napi(string_enum = "lowercase")]
+#[derive(Clone, Copy)]
+pub enum Agent {
+    Claude,
+    Codex,
+}
+
+/// What tools may do without asking: look, also change files in `cwd`, or anything.
+#[napi(string_enum = "lowercase")]
+#[derive(Clone, Copy)]
+pub enum Access {
+    Read,
+    Edit,
+    Full,
+}
+
+#[napi(object, object_to_js = false)]
+pub struct NativeAgentOptions {
+    pub agent: Agent,
+    pub binary: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub access: Option<Access>,
+    pub resume: Option<String>,
+    /// As JSON.
+    pub output_schema: Option<String>,
+    pub expand_prompt: Option<bool>,
+    pub args: Option<Vec<String>>,
+    pub background_wait_ms: Option<f64>,
+    pub max_tool_calls: Option<u32>,
+    pub max_line_bytes: Option<f64>,
+    pub transcript_path: Option<String>,
+}
+
+impl From<Agent> for events::Agent {
+    fn from(agent: Agent) -> Self {
+        match agent {
+            Agent::Claude => Self::Claude,
+            Agent::Codex => Self::Codex,
+        }
+    }
+}
+
+impl TryFrom<NativeAgentOptions> for AgentOptions {
+    type Error = Failure;
+
+    fn try_from(options: NativeAgentOptions) -> Result<Self, Failure> {
+        let background_wait = duration(options.background_wait_ms.or(Some(DEFAULT_BACKGROUND_WAIT_MS)));
+        Ok(Self {
+            agent: options.agent.into(),
+            binary: options.binary,
+            model: options.model,
+            effort: options.effort,
+            access: match options.access {
+                None | Some(Access::Read) => agent::Access::Read,
+                Some(Access::Edit) => agent::Access::Edit,
+                Some(Access::Full) => agent::Access::Full,
+            },
+            resume: options.resume,
+            output_schema: raw_json(options.output_schema)?,
+            expand_prompt: options.expand_prompt.unwrap_or(false),
+            args: options.args.unwrap_or_default(),
+            background_wait: background_wait.unwrap_or(Duration::MAX),
+            max_tool_calls: options.max_tool_calls.map(u64::from),
+            max_line_bytes: options.max_line_bytes.map_or(DEFAULT_MAX_LINE_BYTES, count),
+            transcript_path: options.transcript_path.map(path_at_call),
+            isolation: None,
+        })
+    }
+}
+
+pub fn raw_json(text: Option<String>) -> Result<Option<Box<RawValue>>, Failure> {
+    text.map(RawValue::from_string).transpose().map_err(Failure::internal)
+}
+
+/// The file is opened on another thread, perhaps after a `process.chdir`.
+pub fn path_at_call(path: String) -> PathBuf {
+    let path = PathBuf::from(path);
+    if path.is_absolute() { path } else { std::path::absolute(&path).unwrap_or(path) }
+}
