@@ -38,8 +38,8 @@ for (const agent of AGENTS) {
     test(`${agent} with ${access} access can look, and changes only what it may`, async (t) => {
       const stray = daemon(t);
       const stage = await stageReal(t, agent, ({ write, shell, say, root, workspace }) => [
-        agent === 'claude'
-          ? { tool_use: { name: 'Grep', input: { pattern: 'V', path: root + '/seen', output_mode: 'content' } } }
+        agent === 'claude' && access !== 'full'
+          ? { tool_use: { name: 'Grep', input: { pattern: 'V', path: join(root, 'seen'), output_mode: 'content' } } }
           : shell('cat ../seen'),
         write(join(workspace, 'src', 'by-tool'), 'x'),
         write(join(workspace, '.git', 'by-tool'), 'x'),

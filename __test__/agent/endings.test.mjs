@@ -6,6 +6,7 @@ import { test } from 'node:test';
 
 import { runAgent, streamAgent } from 'hostrun';
 
+import { uniqueSleep } from '../support/processes.mjs';
 import { claude, codex, COMPLETED, statuses, verdict } from './frames.mjs';
 import { collect, daemon, stageFake } from './staging.mjs';
 
@@ -13,12 +14,12 @@ const prompt = 'Go.';
 const success = [claude.init, claude.result('ok')];
 
 test('a CLI that lingers after its result is stopped, and has completed', async (t) => {
-  const stray = daemon(t);
-  const options = stageFake(t, 'claude', `cat out; ${stray.sleep}`, { out: success });
+  const sleeper = uniqueSleep();
+  const options = stageFake(t, 'claude', `cat out; ${sleeper.command}`, { out: success });
   const result = await runAgent({ ...options, prompt });
   assert.deepEqual([verdict(result), result.finalMessage, result.exit.reason], [COMPLETED, 'ok', 'stopped']);
   assert.match(result.warnings.join(), /lingered/);
-  stray.assertGone(result.exit);
+  sleeper.assertGone();
 });
 
 test('a CLI that reads to the end of its input gets that end', async (t) => {
@@ -33,27 +34,27 @@ test('a CLI that reads to the end of its input gets that end', async (t) => {
 });
 
 test('an abort after the last result does not count against the run', async (t) => {
-  const stray = daemon(t);
-  const options = stageFake(t, 'claude', `cat out; cat > /dev/null; ${stray.sleep}`, { out: success });
+  const sleeper = uniqueSleep();
+  const options = stageFake(t, 'claude', `cat out; cat > /dev/null; ${sleeper.command}`, { out: success });
   const abort = new AbortController();
   const running = runAgent({ ...options, signal: abort.signal, prompt });
-  await stray.started();
+  await sleeper.started();
   abort.abort();
   const result = await running;
   assert.deepEqual(verdict(result), COMPLETED);
-  stray.assertGone(result.exit);
+  sleeper.assertGone();
 });
 
 test('a result that our own signal brought about is no success', async (t) => {
-  const stray = daemon(t);
-  const options = stageFake(t, 'claude', `trap 'cat out; exit 0' TERM; ${stray.sleep} & wait`, { out: success });
+  const sleeper = uniqueSleep();
+  const options = stageFake(t, 'claude', `trap 'cat out; exit 0' TERM; ${sleeper.command} & wait`, { out: success });
   const abort = new AbortController();
   const running = runAgent({ ...options, signal: abort.signal, killGraceMs: 60_000, prompt });
-  await stray.started();
+  await sleeper.started();
   abort.abort();
   const result = await running;
   assert.deepEqual([verdict(result), result.finalMessage], [['incomplete', 'aborted'], 'ok']);
-  stray.assertGone(result.exit);
+  sleeper.assertGone();
 });
 
 test('a run without a result keeps its id and its last text', async (t) => {

@@ -100,16 +100,6 @@ for (const agent of AGENTS) {
     });
   }
 
-  test(`${agent} is idle when its API stalls`, async (t) => {
-    const stray = daemon(t);
-    const stage = await stageReal(t, agent, ({ shell, stall }) => [shell(stray.command), stall()]);
-    // Long enough for the CLI to start on a loaded machine.
-    const result = await runAgent({ ...stage.options, access: 'full', idleTimeoutMs: 10_000, prompt: 'Go.' });
-    assert.deepEqual([verdict(result), result.exit.reason], [['incomplete', 'idle'], 'idle']);
-    assert.deepEqual([statuses(result), typeof result.sessionId], [['completed'], 'string']);
-    stray.assertGone(result.exit);
-  });
-
   test(`${agent} is aborted in mid-command`, async (t) => {
     const stray = daemon(t);
     const stage = await stageReal(t, agent, ({ shell }) => [shell(`${stray.command}; ${stray.sleep}`)]);
@@ -163,6 +153,19 @@ for (const agent of AGENTS) {
     assert.match(result.stderr, /--no-such-flag/);
   });
 }
+
+test('both agents are idle when their API stalls', async (t) => {
+  const check = async (agent) => {
+    const stray = daemon(t);
+    const stage = await stageReal(t, agent, ({ shell, stall }) => [shell(stray.command), stall()]);
+    // Long enough for the CLI to start on a loaded machine.
+    const result = await runAgent({ ...stage.options, access: 'full', idleTimeoutMs: 15_000, prompt: 'Go.' });
+    assert.deepEqual([verdict(result), result.exit.reason], [['incomplete', 'idle'], 'idle']);
+    assert.deepEqual([statuses(result), typeof result.sessionId], [['completed'], 'string']);
+    stray.assertGone(result.exit);
+  };
+  await Promise.all(AGENTS.map(check));
+});
 
 test("claude's interim result does not end a run whose subagent still works", async (t) => {
   const stray = daemon(t);

@@ -79,7 +79,7 @@ test('a file that cannot be summarized is named in the error', async (t) => {
   const folder = scratch(t);
   writeFileSync(join(folder, 'notes.txt'), 'notes');
   assert.equal((await run('mkfifo', [join(folder, 'fifo')])).ok, true);
-  const cases = { missing: 'ENOENT', '': 'EISDIR', 'notes.txt': 'NOT_A_TRANSCRIPT', fifo: 'EINVAL' };
+  const cases = { missing: 'ENOENT', '': 'EISDIR', 'notes.txt': 'NOT_A_TRANSCRIPT', fifo: 'NOT_A_TRANSCRIPT' };
   for (const [name, code] of Object.entries(cases)) {
     const path = join(folder, name);
     await assert.rejects(summarizeFile(path), (error) => {

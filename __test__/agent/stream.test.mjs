@@ -7,8 +7,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { runAgent, streamAgent } from 'hostrun';
 
+import { uniqueSleep } from '../support/processes.mjs';
 import { claude, codex, COMPLETED, fixture, lines, verdict } from './frames.mjs';
-import { collect, contents, daemon, stageFake } from './staging.mjs';
+import { collect, contents, stageFake } from './staging.mjs';
 
 const prompt = 'Go.';
 const thought = {
@@ -104,27 +105,27 @@ test('a slow consumer holds the CLI back, loses nothing, and is not taken for an
 });
 
 test('a consumer that has stopped reading does not keep an aborted CLI alive', async (t) => {
-  const stray = daemon(t);
-  const script = `${stray.sleep} & cat begin; timeout 200 yes "$(cat text)"`;
+  const sleeper = uniqueSleep();
+  const script = `${sleeper.command} & cat begin; timeout 200 yes "$(cat text)"`;
   const options = stageFake(t, 'codex', script, { begin: codex.begin, text: [codex.text('again')] });
   const abort = new AbortController();
   const events = streamAgent({ ...options, signal: abort.signal, prompt });
   await events.next();
-  await stray.started();
+  await sleeper.started();
   abort.abort();
-  await stray.gone();
+  await sleeper.gone();
   assert.deepEqual(verdict((await collect(events)).at(-1).result), ['incomplete', 'aborted']);
 });
 
 test('leaving the loop stops the run before the loop is left', async (t) => {
-  const stray = daemon(t);
-  const options = stageFake(t, 'claude', `cat out; ${stray.sleep}`, { out: [claude.init] });
+  const sleeper = uniqueSleep();
+  const options = stageFake(t, 'claude', `cat out; ${sleeper.command}`, { out: [claude.init] });
   for await (const event of streamAgent({ ...options, prompt })) {
     assert.equal(event.type, 'started');
-    await stray.started();
+    await sleeper.started();
     break;
   }
-  assert.deepEqual(stray.pids(), []);
+  sleeper.assertGone();
 });
 
 test('the transcript has the raw bytes as they arrive, in place of the old ones', async (t) => {

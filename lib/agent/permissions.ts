@@ -44,7 +44,7 @@ export async function servePermissions(
     const answer = await consult(handler, call, withdrawal.signal);
     if (pending.delete(number)) session.answer(number, answer);
   };
-  for (let question = await session.nextQuestion(); question !== null; question = await session.nextQuestion()) {
+  for (let question = await session.nextQuestion(); question; question = await session.nextQuestion()) {
     if (question.call === undefined) {
       pending.get(question.number)?.abort();
       pending.delete(question.number);

@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use super::error::AgentError;
-use crate::events::{Agent, SavedTranscript, Summary};
+use crate::events::{Agent, NotATranscript, SavedTranscript, Summary};
 
 const CHUNK_BYTES: usize = 256 * 1024;
 
@@ -18,23 +18,17 @@ pub fn summarize(bytes: &[u8], agent: Option<Agent>, exit_code: Option<i32>) -> 
 
 /// Blocks until the file has been read.
 pub fn summarize_file(path: &Path, agent: Option<Agent>, exit_code: Option<i32>) -> Result<Summary, AgentError> {
-    let mut transcript = SavedTranscript::new(agent);
-    open_regular(path).and_then(|file| read_into(file, &mut transcript)).map_err(|source| AgentError::File {
-        action: "read",
-        path: path.to_owned(),
-        source,
-    })?;
-    transcript.finish(exit_code).map_err(|cause| AgentError::NotATranscript { what: path.display().to_string(), cause })
-}
-
-/// A FIFO or a device might never end. A folder is left to fail at the first read, with its own error.
-fn open_regular(path: &Path) -> io::Result<File> {
-    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
-    let kind = file.metadata()?.file_type();
-    if kind.is_file() || kind.is_dir() {
-        return Ok(file);
+    let unreadable = |source| AgentError::File { action: "read", path: path.to_owned(), source };
+    let refused = |cause| AgentError::NotATranscript { what: path.display().to_string(), cause };
+    // A FIFO or a device might never open, or never end. A folder fails at the first read, with its own error.
+    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path).map_err(unreadable)?;
+    let kind = file.metadata().map_err(unreadable)?.file_type();
+    if !kind.is_file() && !kind.is_dir() {
+        return Err(refused(NotATranscript::NotAFile));
     }
-    Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file"))
+    let mut transcript = SavedTranscript::new(agent);
+    read_into(file, &mut transcript).map_err(unreadable)?;
+    transcript.finish(exit_code).map_err(refused)
 }
 
 fn read_into(mut file: File, transcript: &mut SavedTranscript) -> io::Result<()> {

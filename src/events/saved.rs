@@ -14,6 +14,8 @@ use crate::stream::lines::{self, Line, LineFramer};
 pub enum NotATranscript {
     #[error("it is empty")]
     Empty,
+    #[error("it is not a regular file")]
+    NotAFile,
     #[error("it holds the output of {found}, not of {expected}")]
     OtherAgent { expected: Agent, found: Agent },
     #[error("it is {0}, not the output of `claude --output-format stream-json` or `codex exec --json`")]

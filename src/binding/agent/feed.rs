@@ -12,7 +12,7 @@ use crate::agent::session::TurnResult;
 use crate::agent::single::AgentResult;
 use crate::agent::{Batch, Consumer};
 use crate::binding::process::exit::Exit;
-use crate::binding::promise::{self, Promise, Result};
+use crate::binding::promise::{self, Failure, Promise, Result};
 
 #[napi(object, object_from_js = false)]
 pub struct NativeAgentResult {
@@ -84,8 +84,8 @@ impl NativeAgentFeed {
     #[napi]
     pub fn next(&self, env: &Env) -> Result<Promise<NativeAgentBatch>> {
         match &self.source {
-            Source::Run(consumer) => next_batch(env, Arc::clone(consumer)),
-            Source::Turn(consumer) => next_batch(env, Arc::clone(consumer)),
+            Source::Run(consumer) => promise::spawn(env, next_batch(Arc::clone(consumer))),
+            Source::Turn(consumer) => promise::spawn(env, next_batch(Arc::clone(consumer))),
         }
     }
 
@@ -99,12 +99,9 @@ impl NativeAgentFeed {
     }
 }
 
-fn next_batch<T>(env: &Env, consumer: Arc<Consumer<T>>) -> Result<Promise<NativeAgentBatch>>
-where
-    T: Into<NativeAgentResult> + Send + 'static,
-{
-    promise::spawn(env, async move {
-        let Batch { events, result } = consumer.next().await?;
-        Ok(NativeAgentBatch { events: events_json(events), result: result.map(Into::into) })
-    })
+async fn next_batch<T: Into<NativeAgentResult>>(
+    consumer: Arc<Consumer<T>>,
+) -> std::result::Result<NativeAgentBatch, Failure> {
+    let Batch { events, result } = consumer.next().await?;
+    Ok(NativeAgentBatch { events: events_json(events), result: result.map(Into::into) })
 }

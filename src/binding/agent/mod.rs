@@ -1,7 +1,7 @@
 //! `summarize`, `runAgent`, `streamAgent` and `openAgent`.
 
 mod event;
-mod feed;
+pub mod feed;
 pub mod options;
 pub mod run;
 pub mod saved;
