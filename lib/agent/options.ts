@@ -15,6 +15,7 @@ import {
   oneOf,
 } from '../options.js';
 import { PROCESS_CHECKS, type ProcessOptions } from '../process/options.js';
+import { anIsolation, type IsolationOptions, toNativeIsolation } from './isolation.js';
 
 /** With room for escapes, a line's events must fit in the longest string that V8 can make. */
 const MAX_LINE_BYTES = 256 * 1024 * 1024;
@@ -46,6 +47,8 @@ export interface AgentOptions extends ProcessOptions {
   maxLineBytes?: number | undefined;
   /** A file that receives the CLI's raw stdout as it arrives. */
   transcriptPath?: string | undefined;
+  /** Runs the CLI in a private home and a sandbox, which outranks `access`. Default: the user's login and settings. */
+  isolation?: IsolationOptions | undefined;
 }
 
 export const anAgent = oneOf('claude', 'codex');
@@ -70,16 +73,18 @@ export const AGENT_CHECKS: Checks<AgentOptions> = {
   maxToolCalls: anInteger(0, 2 ** 32 - 1),
   maxLineBytes: anInteger(1, MAX_LINE_BYTES),
   transcriptPath: aName,
+  isolation: anIsolation,
 };
 
 /** Takes options that have passed `AGENT_CHECKS`. The addon reads only the fields that it knows. */
 export function toNativeAgentOptions(options: AgentOptions): NativeAgentOptions {
   anAgent(options.agent, 'agent');
-  const { args, outputSchema } = options;
+  const { args, outputSchema, isolation } = options;
   return {
     ...options,
     args: args as string[] | undefined,
     outputSchema: outputSchema && toJson(outputSchema, 'outputSchema'),
+    isolation: isolation && toNativeIsolation(isolation),
   };
 }
 

@@ -19,7 +19,7 @@ use super::paths::literal;
 use super::{IsolationError, create_private_folder};
 use crate::process::{Environment, FolderHold, PrivateFolder};
 
-/// Claude's sandbox puts sockets below it, and a socket's whole path must fit in 104 bytes.
+/// Claude's sandbox puts sockets in the open folder, and a socket's whole path must fit in 108 bytes.
 const MAX_TEMPORARY_PATH_BYTES: usize = 48;
 
 /// Another run that ends may remove the shared folder just after we have made it.
@@ -33,11 +33,13 @@ pub struct PrivateHome {
 impl PrivateHome {
     /// Makes the folders, and has `boundary` hide the secret one.
     pub fn create(env: &Environment, boundary: &mut Boundary) -> Result<Self, IsolationError> {
-        let temporary = temporary_folder(env, boundary).ok_or(IsolationError::NoTemporaryFolder)?;
-        let shared = temporary.join(format!("hostrun-{}", geteuid()));
+        let fit = temporary_folders(env, boundary);
+        let short = fit.iter().find(|path| path.as_os_str().len() <= MAX_TEMPORARY_PATH_BYTES);
+        let (first, short) = fit.first().zip(short).ok_or(IsolationError::NoTemporaryFolder)?;
+        let shared = first.join(format!("hostrun-{}", geteuid()));
         let secret = create_secret(&shared)?;
         boundary.hide("the folder of staged credentials", &shared)?;
-        Ok(Self { secret, open: PrivateFolder::create(temporary, "hostrun-")? })
+        Ok(Self { secret, open: PrivateFolder::create(short, "hostrun-")? })
     }
 
     pub fn secret_folder(&self) -> &Path {
@@ -66,14 +68,20 @@ impl PrivateHome {
 }
 
 /// In the workspace, tools could change the CLI's settings. In a hidden folder, the sandbox could not start.
-fn temporary_folder(env: &Environment, boundary: &Boundary) -> Option<PathBuf> {
+fn temporary_folders(env: &Environment, boundary: &Boundary) -> Vec<PathBuf> {
     let preferred = env.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from);
-    [preferred, "/tmp".into(), "/var/tmp".into()].iter().filter_map(|path| path.canonicalize().ok()).find(|path| {
-        literal(path).is_ok_and(|text| text.len() <= MAX_TEMPORARY_PATH_BYTES)
+    let is_fit = |path: &PathBuf| {
+        literal(path).is_ok()
             && !path.starts_with(&boundary.workspace)
             && !boundary.is_hidden(path)
+            && path.is_dir()
             && access(path, AccessFlags::W_OK).is_ok()
-    })
+    };
+    [preferred, "/tmp".into(), "/var/tmp".into()]
+        .iter()
+        .filter_map(|path| path.canonicalize().ok())
+        .filter(is_fit)
+        .collect()
 }
 
 fn create_secret(shared: &Path) -> Result<PrivateFolder, IsolationError> {

@@ -40,7 +40,7 @@ impl Requests {
     }
 
     /// Gives the request back if the caller cannot be asked.
-    pub fn ask(&mut self, mut request: Request) -> Option<Request> {
+    pub fn ask(&mut self, request: Request) -> Option<Request> {
         let room = (self.questions.try_reserve(), self.questions.clone().try_reserve_owned());
         let (true, (Ok(question), Ok(withdrawal))) = (self.pending.len() < MAX_PENDING, room) else {
             return Some(request);
@@ -50,7 +50,7 @@ impl Requests {
             number: self.asked,
             tool_call_id: request.tool_call_id.clone(),
             tool_name: request.tool_name.clone(),
-            input: request.input.take(),
+            input: request.input.clone(),
         });
         self.pending.push(Pending { number: self.asked, request, withdrawal });
         None

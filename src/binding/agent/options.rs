@@ -7,6 +7,7 @@ use napi_derive::napi;
 use serde_json::value::RawValue;
 
 use crate::agent::{self, AgentOptions};
+use crate::binding::isolation::NativeIsolationOptions;
 use crate::binding::process::options::{count, duration};
 use crate::binding::promise::Failure;
 use crate::events::{self, DEFAULT_MAX_LINE_BYTES};
@@ -46,6 +47,7 @@ pub struct NativeAgentOptions {
     pub max_tool_calls: Option<u32>,
     pub max_line_bytes: Option<f64>,
     pub transcript_path: Option<String>,
+    pub isolation: Option<NativeIsolationOptions>,
 }
 
 impl From<Agent> for events::Agent {
@@ -80,7 +82,7 @@ impl TryFrom<NativeAgentOptions> for AgentOptions {
             max_tool_calls: options.max_tool_calls.map(u64::from),
             max_line_bytes: options.max_line_bytes.map_or(DEFAULT_MAX_LINE_BYTES, count),
             transcript_path: options.transcript_path.map(path_at_call),
-            isolation: None,
+            isolation: options.isolation.map(Into::into),
         })
     }
 }
