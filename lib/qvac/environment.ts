@@ -1,0 +1,22 @@
+const PROXIES = ['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY'];
+
+const ALLOWED = [
+  ...'PATH HOME TMPDIR TMP TEMP LANG LC_ALL LC_CTYPE TZ USER LOGNAME'.split(' '),
+  ...PROXIES.flatMap((name) => [name, name.toLowerCase()]),
+  ...'SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS'.split(' '),
+  ...(process.platform === 'linux' ? ['DISPLAY', 'WAYLAND_DISPLAY', 'XDG_RUNTIME_DIR'] : []),
+];
+
+/** An app that was started from the Dock has neither on its PATH. */
+const MACOS_FOLDERS = ['/opt/homebrew/bin', '/usr/local/bin'];
+
+/** The host's variables that commands and hooks may see. */
+export function allowedEnvironment(): Record<string, string> {
+  const env: Record<string, string> = {};
+  for (const name of ALLOWED) {
+    const value = process.env[name];
+    if (value !== undefined) env[name] = value;
+  }
+  if (process.platform === 'darwin') env.PATH = [...new Set([...(env.PATH?.split(':') ?? []), ...MACOS_FOLDERS])].join(':');
+  return env;
+}

@@ -1,0 +1,111 @@
+//! The latest output of a job, addressed by offsets into everything that it ever wrote.
+
+use std::collections::VecDeque;
+
+use super::boundary;
+use crate::stream::lines::decode;
+
+#[derive(Debug)]
+pub struct JobLog {
+    max_bytes: usize,
+    kept: VecDeque<u8>,
+    /// The offset of the first kept byte.
+    start: u64,
+    ended: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Excerpt {
+    pub text: String,
+    /// Where the next read continues. Never below the offset that was asked for.
+    pub next: u64,
+    /// How much was lost between the offset that was asked for and `text`.
+    pub dropped_bytes: u64,
+}
+
+impl JobLog {
+    pub fn new(max_bytes: usize) -> Self {
+        Self { max_bytes, kept: VecDeque::new(), start: 0, ended: false }
+    }
+
+    pub fn push(&mut self, chunk: &[u8]) {
+        let excess = (self.kept.len() + chunk.len()).saturating_sub(self.max_bytes);
+        let from_kept = excess.min(self.kept.len());
+        self.kept.drain(..from_kept);
+        self.kept.extend(&chunk[excess - from_kept..]);
+        self.start += excess as u64;
+    }
+
+    pub fn end(&mut self) {
+        self.ended = true;
+    }
+
+    /// Whether a reader at `since` has no reason to wait.
+    pub fn has_news(&self, since: u64) -> bool {
+        self.ended || self.start + self.readable_len() as u64 > since
+    }
+
+    pub fn read(&self, since: u64) -> Excerpt {
+        let end = self.readable_len();
+        let from = usize::try_from(since.saturating_sub(self.start)).map_or(end, |from| from.min(end));
+        let bytes: Vec<u8> = self.kept.range(from..end).copied().collect();
+        let torn = if since < self.start { boundary::torn_start(&bytes) } else { 0 };
+        Excerpt {
+            text: decode(&bytes[torn..]).into_owned(),
+            next: since.max(self.start + end as u64),
+            dropped_bytes: self.start.saturating_sub(since) + torn as u64,
+        }
+    }
+
+    /// Half a character is held back while its other half may still come.
+    fn readable_len(&self) -> usize {
+        let len = self.kept.len();
+        if self.ended {
+            return len;
+        }
+        let last: Vec<u8> = self.kept.range(len.saturating_sub(boundary::MAX_TORN_BYTES)..).copied().collect();
+        len - boundary::torn_end(&last)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn excerpt(text: &str, next: u64, dropped_bytes: u64) -> Excerpt {
+        Excerpt { text: text.to_owned(), next, dropped_bytes }
+    }
+
+    #[test]
+    fn text_and_dropped_bytes_add_up_to_the_distance_read() {
+        let stream = "aé€🎉".repeat(40);
+        for (size, every) in [(1, 1), (1, 30), (7, 1), (7, 4), (50, 1)] {
+            let (mut log, mut since) = (JobLog::new(16), 0);
+            for (index, chunk) in stream.as_bytes().chunks(size).enumerate() {
+                log.push(chunk);
+                if index % every == 0 {
+                    let Excerpt { text, next, dropped_bytes } = log.read(since);
+                    assert_eq!(text, stream[usize::try_from(since + dropped_bytes).unwrap()..next.try_into().unwrap()]);
+                    since = next;
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn half_a_character_is_no_news_until_the_log_ends() {
+        let mut log = JobLog::new(16);
+        log.push(b"a\xe2\x82");
+        assert_eq!(log.read(0), excerpt("a", 1, 0));
+        assert!(!log.has_news(1));
+        log.end();
+        assert_eq!(log.read(1), excerpt("\u{fffd}", 3, 0));
+    }
+
+    #[test]
+    fn an_offset_past_the_end_is_not_taken_back() {
+        let mut log = JobLog::new(16);
+        log.push(b"abc");
+        assert_eq!(log.read(99), excerpt("", 99, 0));
+    }
+}
