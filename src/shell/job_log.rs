@@ -40,6 +40,10 @@ impl JobLog {
         self.ended = true;
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.ended
+    }
+
     /// Whether a reader at `since` has no reason to wait.
     pub fn has_news(&self, since: u64) -> bool {
         self.ended || self.start + self.readable_len() as u64 > since

@@ -1,1 +1,27 @@
-//! Shell state, background jobs and command hooks.
+//! The tool side of a harness: a shell that remembers, its background jobs, and command hooks.
+//!
+//! No shell process lasts. Each line gets a new one (`script`), which reports its directory and variables through a
+//! `channel` as it exits. That `state` is what the next line starts with.
+
+mod boundary;
+mod channel;
+mod error;
+mod exports;
+pub mod hooks;
+mod job;
+mod job_log;
+mod line;
+mod notice;
+mod recorder;
+mod script;
+mod session;
+mod state;
+mod trees;
+
+pub use error::ShellError;
+pub use job::Job;
+pub use job_log::Excerpt;
+pub use line::{Limits, Outcome};
+pub use notice::Notice;
+pub use session::{Options, Shell};
+pub use state::State;

@@ -18,7 +18,7 @@ __hostrun_report() {
   set -- "$?" "$__hostrun_channel"
   if [ "${BASH_SUBSHELL:-0}" = 0 ] && [ -p "$2" ]; then
     __hostrun_channel=
-    { command pwd; command printf '\0'; export -p; command printf '\0'; } >>"$2" || :
+    { command pwd || command printf '%s\n' "${PWD-}"; command printf '\0'; export -p; command printf '\0'; } >>"$2" || :
   fi
   return "$1"
 }

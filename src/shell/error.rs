@@ -1,0 +1,37 @@
+//! Why a shell could not run a line.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::Notice;
+use crate::error::Coded;
+use crate::process::{StartError, errno_code};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ShellError {
+    #[error(transparent)]
+    Start(#[from] StartError),
+    #[error("the shell is closed")]
+    Closed,
+    #[error("{max_jobs} jobs are running, which is all that maxJobs allows; stop one first")]
+    TooManyJobs { max_jobs: usize },
+    #[error("{0}")]
+    DirectoryLost(Notice),
+    #[error("{program:?} does not report its state as a POSIX shell would; use dash or bash")]
+    NotAShell { program: PathBuf },
+    #[error("could not make the pipe for the shell's state in {folder:?}: {source}")]
+    NoChannel { folder: PathBuf, source: io::Error },
+}
+
+impl Coded for ShellError {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::Start(error) => error.code(),
+            Self::Closed => "CLOSED",
+            Self::TooManyJobs { .. } => "TOO_MANY_JOBS",
+            Self::DirectoryLost(_) => "BAD_CWD",
+            Self::NotAShell { .. } => "UNSUPPORTED",
+            Self::NoChannel { source, .. } => errno_code(source),
+        }
+    }
+}

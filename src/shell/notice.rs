@@ -1,0 +1,51 @@
+//! What a model has to know about a line, beyond its output.
+
+use std::fmt;
+use std::path::PathBuf;
+
+const MAX_NAMED_VARIABLES: usize = 8;
+const MAX_NAME_CHARS: usize = 80;
+
+#[derive(Debug)]
+pub enum Notice {
+    DirectoryLost { lost: PathBuf, root: PathBuf },
+    StateNotKept,
+    VariablesTooLarge { names: Vec<String> },
+    OutputCut { stream: &'static str, total_bytes: u64, spill: Option<(PathBuf, u64)> },
+    BackgroundStopped { max_lines: usize },
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::DirectoryLost { lost, root } => write!(
+                f,
+                "The directory {} no longer exists or cannot be entered, so the command was not run. \
+                 The shell is back in {}.",
+                lost.display(),
+                root.display()
+            ),
+            Self::StateNotKept => f.write_str("Changes to the directory and variables by this command were not kept."),
+            Self::VariablesTooLarge { names } => {
+                f.write_str("These variables are too large to pass to a program, so their new values were dropped:")?;
+                names.iter().take(MAX_NAMED_VARIABLES).try_for_each(|name| write!(f, " {name:.MAX_NAME_CHARS$}"))?;
+                match names.len().saturating_sub(MAX_NAMED_VARIABLES) {
+                    0 => f.write_str("."),
+                    more => write!(f, " and {more} more."),
+                }
+            }
+            Self::OutputCut { stream, total_bytes, spill } => {
+                write!(f, "{stream} had {total_bytes} bytes, and only its start and end are shown. ")?;
+                match spill {
+                    Some((path, bytes)) if bytes == total_bytes => write!(f, "All of it is in {}", path.display()),
+                    Some((path, bytes)) => write!(f, "Its first {bytes} bytes are in {}", path.display()),
+                    None => f.write_str("The rest could not be saved."),
+                }
+            }
+            Self::BackgroundStopped { max_lines } => write!(
+                f,
+                "More than {max_lines} commands have left processes in the background. Those of the oldest were stopped."
+            ),
+        }
+    }
+}

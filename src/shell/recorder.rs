@@ -1,0 +1,104 @@
+//! Keeps both ends of a line's stdout or stderr in memory, and long output in a file.
+
+use std::path::PathBuf;
+
+use tokio::fs::File;
+use tokio::io::AsyncWriteExt;
+
+use super::Notice;
+use crate::stream::capture::{Capture, Captured, Overflow};
+
+const MAX_SPILL_BYTES: u64 = 64 * 1024 * 1024;
+
+pub struct Recorder {
+    stream: &'static str,
+    max_bytes: usize,
+    total_bytes: u64,
+    /// All of the output while it fits, and after that the latest read.
+    pending: Vec<u8>,
+    ends: Capture,
+    spill: Spill,
+}
+
+enum Spill {
+    /// Created when the output first passes the limit.
+    Planned(PathBuf),
+    Open { path: PathBuf, file: File, room: u64 },
+    None,
+}
+
+pub struct Recorded {
+    pub text: String,
+    pub cut: Option<Notice>,
+}
+
+impl Recorder {
+    pub fn new(stream: &'static str, max_bytes: usize, spill_path: Option<PathBuf>) -> Self {
+        let (ends, spill) = (Capture::new(max_bytes, Overflow::HeadTail), spill_path.map_or(Spill::None, Spill::Planned));
+        Self { stream, max_bytes, total_bytes: 0, pending: Vec::new(), ends, spill }
+    }
+
+    /// Follow it with `digest`, which is what keeps memory bounded.
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.total_bytes += bytes.len() as u64;
+        self.pending.extend_from_slice(bytes);
+    }
+
+    pub async fn digest(&mut self) {
+        if self.is_cut() {
+            self.ends.push(&self.pending);
+            self.spill.write(&self.pending).await;
+            self.pending.clear();
+        }
+    }
+
+    pub async fn finish(mut self) -> Recorded {
+        if !self.is_cut() {
+            return Recorded { text: Captured { bytes: self.pending, ..Captured::default() }.into_text(), cut: None };
+        }
+        self.digest().await;
+        let Self { stream, total_bytes, .. } = self;
+        let cut = Notice::OutputCut { stream, total_bytes, spill: self.spill.close().await };
+        Recorded { text: mark_gap(self.ends.finish(), total_bytes), cut: Some(cut) }
+    }
+
+    fn is_cut(&self) -> bool {
+        self.total_bytes > self.max_bytes as u64
+    }
+}
+
+impl Spill {
+    /// A full or missing disk costs the file, never the line.
+    async fn write(&mut self, bytes: &[u8]) {
+        if let Self::Planned(path) = self {
+            let opened = File::options().write(true).create_new(true).mode(0o600).open(&path).await;
+            *self = opened.map_or(Self::None, |file| Self::Open { path: path.clone(), file, room: MAX_SPILL_BYTES });
+        }
+        if let Self::Open { file, room, .. } = self {
+            let fitting = usize::try_from(*room).map_or(bytes.len(), |room| room.min(bytes.len()));
+            *room = if file.write_all(&bytes[..fitting]).await.is_ok() { *room - fitting as u64 } else { 0 };
+        }
+    }
+
+    /// The file, and how much really reached it.
+    async fn close(self) -> Option<(PathBuf, u64)> {
+        let Self::Open { path, mut file, .. } = self else { return None };
+        let _ = file.flush().await;
+        Some((path, file.metadata().await.ok()?.len()))
+    }
+}
+
+/// Widens the gap to hold a marker, so that the text stays within the limit. A tiny limit goes to output alone.
+fn mark_gap(mut ends: Captured, total_bytes: u64) -> String {
+    let marker = |omitted: u64| format!("\n…[{omitted} bytes omitted]…\n");
+    let half = marker(total_bytes).len().div_ceil(2);
+    if ends.gap_at.min(ends.bytes.len() - ends.gap_at) <= half {
+        return ends.into_text();
+    }
+    ends.bytes.drain(ends.gap_at - half..ends.gap_at + half);
+    ends.gap_at -= half;
+    ends.dropped_bytes += 2 * half as u64;
+    let Captured { mut bytes, dropped_bytes, gap_at } = ends.with_whole_characters();
+    bytes.splice(gap_at..gap_at, marker(dropped_bytes).into_bytes());
+    Captured { bytes, ..Captured::default() }.into_text()
+}

@@ -1,0 +1,201 @@
+//! A shell that remembers: its state, its private files and everything that it has started.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::channel::Channel;
+use super::line::Line;
+use super::script::{self, Role};
+use super::trees::Trees;
+use super::{Job, Limits, Notice, Outcome, ShellError, State};
+use crate::process::{AfterExit, Environment, FolderHold, PrivateFolder, Process, Reason, Settings, StartError, find_program};
+
+const MAX_SPILL_FILES: usize = 16;
+const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Debug)]
+pub struct Options {
+    pub program: OsString,
+    /// Absolute.
+    pub root: PathBuf,
+    pub max_jobs: usize,
+    /// Where private folders are made.
+    pub tmp: PathBuf,
+    /// Whether commands get a `TMPDIR` of their own, which goes with the shell.
+    pub private_tmp: bool,
+    /// For every tree. Its environment is the first state's.
+    pub settings: Settings,
+}
+
+#[derive(Debug)]
+pub struct Shell {
+    options: Options,
+    state: Mutex<State>,
+    trees: Trees,
+    job_slots: Arc<Semaphore>,
+    /// Held for the whole of a line, so that two never share the channel.
+    desk: tokio::sync::Mutex<Option<Desk>>,
+    private_tmp: Mutex<Option<PrivateFolder>>,
+}
+
+/// A private folder with the channel and the spill files in it.
+#[derive(Debug)]
+struct Desk {
+    folder: PrivateFolder,
+    channel: Channel,
+    lines: u64,
+    spills: VecDeque<PathBuf>,
+}
+
+impl Shell {
+    /// Runs an empty line, so that a bad directory or program is an error here and not later.
+    pub async fn open(mut options: Options) -> Result<Self, ShellError> {
+        let mut env = std::mem::take(&mut options.settings.env);
+        // Found once: a line may well export a PATH without it.
+        options.program = find_program(&options.program, &env, Some(&options.root))?.into();
+        options.settings.after_exit = AfterExit::Linger;
+        let private_tmp = options.private_tmp.then(|| PrivateFolder::create(&options.tmp, "hostrun-tmp-")).transpose()?;
+        if let Some(folder) = &private_tmp {
+            env.set("TMPDIR", folder.path());
+            options.settings.folders.push(folder.hold());
+        }
+        let shell = Self {
+            state: Mutex::new(State::new(options.root.clone(), env)),
+            trees: Trees::default(),
+            job_slots: Arc::new(Semaphore::new(options.max_jobs)),
+            desk: tokio::sync::Mutex::new(None),
+            private_tmp: Mutex::new(private_tmp),
+            options,
+        };
+
+        let limits = Limits { timeout: PROBE_TIMEOUT, max_output_bytes: 4096, cancel: CancellationToken::new() };
+        let error = match shell.exec(String::new(), &limits).await {
+            Ok(probe) if !probe.notices.iter().any(|notice| matches!(notice, Notice::StateNotKept)) => return Ok(shell),
+            Ok(_) => ShellError::NotAShell { program: shell.options.program.clone().into() },
+            Err(error) => error,
+        };
+        shell.close().await;
+        Err(error)
+    }
+
+    pub fn cwd(&self) -> PathBuf {
+        self.state().cwd.clone()
+    }
+
+    /// Runs a line in the current state, and takes over the state that it leaves.
+    pub async fn exec(&self, line: String, limits: &Limits) -> Result<Outcome, ShellError> {
+        let mut desk = self.desk.lock().await;
+        let (pass, started) = (self.trees.admit()?, Instant::now());
+        let desk = match desk.take().filter(|desk| desk.channel.is_in_place()) {
+            Some(intact) => desk.insert(intact),
+            None => desk.insert(Desk::create(&self.options.tmp)?),
+        };
+        let settings = self.settings(Some(limits.timeout), Some(desk.folder.hold()));
+        let process = match self.launch_here(line, Role::Reporting(desk.channel.path()), settings).await {
+            Err(ShellError::DirectoryLost(notice)) => return Ok(Outcome { notices: vec![notice], ..Outcome::default() }),
+            launched => launched?,
+        };
+
+        desk.lines += 1;
+        let spill_stem = desk.folder.path().join(desk.lines.to_string());
+        let following = Line { pass, process, started }.follow(limits, Some(spill_stem), &self.trees);
+        let (mut outcome, report) = desk.channel.receive_during(following).await;
+        // Bash runs its EXIT trap on SIGTERM too, and would report a line that is half done.
+        let notice = self.take_over(if outcome.reason == Some(Reason::Exited) { &report } else { &[] });
+        outcome.notices.extend(notice);
+        desk.keep_spills(&outcome).await;
+        Ok(outcome)
+    }
+
+    /// Runs a line beside the others, in a state of its own that is not kept. Long output is not spilled.
+    pub async fn exec_aside(&self, line: String, state: State, limits: &Limits) -> Result<Outcome, ShellError> {
+        let (pass, started) = (self.trees.admit()?, Instant::now());
+        let settings = self.settings(Some(limits.timeout), None);
+        let process = script::launch(&self.options.program, line, Role::Plain, state, settings).await?;
+        Ok(Line { pass, process, started }.follow(limits, None, &self.trees).await)
+    }
+
+    /// Starts a job, in the current state unless it is given one.
+    pub async fn start(&self, line: String, state: Option<State>) -> Result<Job, ShellError> {
+        let pass = self.trees.admit()?;
+        let slot = Arc::clone(&self.job_slots).try_acquire_owned();
+        let slot = slot.map_err(|_| ShellError::TooManyJobs { max_jobs: self.options.max_jobs })?;
+        let settings = self.settings(None, None);
+        let process = match state {
+            Some(state) => script::launch(&self.options.program, line, Role::Job, state, settings).await?,
+            None => self.launch_here(line, Role::Job, settings).await?,
+        };
+        Ok(Job::follow(process, pass, slot))
+    }
+
+    /// The current state, in another directory and with more variables.
+    pub fn state_with(&self, cwd: &Path, added: &Environment) -> State {
+        let mut env = self.state().env.clone();
+        added.iter().for_each(|(name, value)| env.set(name, value));
+        State::new(self.options.root.join(cwd), env)
+    }
+
+    /// Returns when every tree and file is gone.
+    pub async fn close(&self) {
+        self.trees.close().await;
+        let mut desk = self.desk.lock().await;
+        let private_tmp = self.private_tmp.lock().unwrap_or_else(PoisonError::into_inner).take();
+        for folder in [desk.take().map(|desk| desk.folder), private_tmp].into_iter().flatten() {
+            folder.close().await;
+        }
+    }
+
+    /// If the current directory is gone, nothing starts and the shell goes back to its root.
+    async fn launch_here(&self, line: String, role: Role<'_>, settings: Settings) -> Result<Process, ShellError> {
+        let (state, root) = (self.state().clone(), &self.options.root);
+        let lost = state.cwd.clone();
+        match script::launch(&self.options.program, line, role, state, settings).await {
+            Err(StartError::BadCwd { .. }) if lost != *root => {
+                let mut state = self.state();
+                *state = State::new(root.clone(), std::mem::take(&mut state.env));
+                Err(ShellError::DirectoryLost(Notice::DirectoryLost { lost, root: root.clone() }))
+            }
+            launched => Ok(launched?),
+        }
+    }
+
+    fn take_over(&self, report: &[u8]) -> Option<Notice> {
+        let mut state = self.state();
+        let Some((next, notice)) = state.after(report) else { return Some(Notice::StateNotKept) };
+        *state = next;
+        notice
+    }
+
+    fn settings(&self, timeout: Option<Duration>, folder: Option<FolderHold>) -> Settings {
+        let mut settings = Settings { timeout, ..self.options.settings.clone() };
+        settings.folders.extend(folder);
+        settings
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Desk {
+    fn create(parent: &Path) -> Result<Self, ShellError> {
+        let folder = PrivateFolder::create(parent, "hostrun-shell-")?;
+        let channel = Channel::create(folder.path());
+        let channel = channel.map_err(|source| ShellError::NoChannel { folder: folder.path().to_owned(), source })?;
+        Ok(Self { folder, channel, lines: 0, spills: VecDeque::new() })
+    }
+
+    async fn keep_spills(&mut self, outcome: &Outcome) {
+        self.spills.extend(outcome.spill_paths().cloned());
+        for oldest in self.spills.drain(..self.spills.len().saturating_sub(MAX_SPILL_FILES)) {
+            let _ = tokio::fs::remove_file(oldest).await;
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! What carries over from one line to the next.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use nix::unistd::{SysconfVar, sysconf};
+
+use super::{Notice, exports};
+use crate::process::Environment;
+
+/// Linux refuses to execute with a longer `NAME=value`, counting its NUL.
+const MAX_ENTRY_BYTES: usize = 128 * 1024;
+
+/// Half of what `exec` takes, which leaves the other half for arguments. Linux never takes more than 6 MiB.
+static MAX_ENVIRONMENT_BYTES: LazyLock<usize> = LazyLock::new(|| {
+    let arg_max = sysconf(SysconfVar::ARG_MAX).ok().flatten().and_then(|bytes| usize::try_from(bytes).ok());
+    arg_max.unwrap_or(256 * 1024).min(6 * 1024 * 1024) / 2
+});
+
+#[derive(Clone, Debug)]
+pub struct State {
+    pub(super) cwd: PathBuf,
+    pub(super) env: Environment,
+}
+
+type Entry<'a> = (&'a [u8], &'a [u8]);
+
+impl State {
+    /// `PWD` lets the shell keep the name that a directory was entered by, links included.
+    pub fn new(cwd: PathBuf, mut env: Environment) -> Self {
+        env.set("PWD", &cwd);
+        Self { cwd, env }
+    }
+
+    /// The state that a shell started with this one has reported: `pwd`, a NUL, `export -p`, a NUL.
+    pub(super) fn after(&self, report: &[u8]) -> Option<(Self, Option<Notice>)> {
+        let mut parts = report.splitn(3, |byte| *byte == 0);
+        let (pwd, listing, _complete) = (parts.next()?, parts.next()?, parts.next()?);
+        let cwd = Some(Path::new(OsStr::from_bytes(pwd.strip_suffix(b"\n")?))).filter(|cwd| cwd.is_absolute())?;
+        let reported = exports::parse(listing)?;
+
+        let reported = reported.iter().map(|(name, value)| (name.as_slice(), value.as_slice()));
+        let mut entries: Vec<Entry> = reported.filter(|(name, _)| is_up_to_the_line(name)).collect();
+        entries.extend(self.entries().filter(|(name, _)| !is_up_to_the_line(name)));
+        let names = self.undo_oversized(&mut entries);
+
+        let block = entries.iter().flat_map(|(name, value)| [*name, b"=", *value, b"\0"]).collect::<Vec<_>>().concat();
+        let notice = (!names.is_empty()).then_some(Notice::VariablesTooLarge { names });
+        Some((Self::new(cwd.to_owned(), Environment::from_block(block)), notice))
+    }
+
+    fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        self.env.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes()))
+    }
+
+    /// Takes back the largest changes until the next shell can start, and gives their names.
+    fn undo_oversized<'a>(&'a self, entries: &mut Vec<Entry<'a>>) -> Vec<String> {
+        let mut total: usize = entries.iter().map(cost).sum();
+        if total <= MAX_ENTRY_BYTES.min(*MAX_ENVIRONMENT_BYTES) {
+            return Vec::new();
+        }
+        let earlier: HashMap<_, _> = self.entries().collect();
+        let mut undone = Vec::new();
+        entries.sort_by_key(|entry| Reverse(cost(entry)));
+        entries.retain_mut(|entry| {
+            let before = earlier.get(entry.0).map(|value| (entry.0, *value));
+            let grew = cost(entry) > before.as_ref().map_or(0, cost);
+            if !grew || (length(entry) <= MAX_ENTRY_BYTES && total <= *MAX_ENVIRONMENT_BYTES) {
+                return true;
+            }
+            undone.push(String::from_utf8_lossy(entry.0).into_owned());
+            total -= cost(entry) - before.as_ref().map_or(0, cost);
+            before.map(|before| *entry = before).is_some()
+        });
+        undone
+    }
+}
+
+/// A shell cannot list a name that is no identifier, and sets `_` and `SHLVL` anew at each start.
+fn is_up_to_the_line(name: &[u8]) -> bool {
+    let is_identifier = name.first().is_some_and(|first| !first.is_ascii_digit())
+        && name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+    is_identifier && name != b"_" && name != b"SHLVL" && !name.starts_with(b"__hostrun_")
+}
+
+fn length((name, value): &Entry) -> usize {
+    name.len() + value.len() + b"=\0".len()
+}
+
+/// `exec` also counts the pointer to each entry.
+fn cost(entry: &Entry) -> usize {
+    length(entry) + size_of::<usize>()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn state() -> State {
+        State::new("/old".into(), [("GONE", "1"), ("SHLVL", "1"), ("odd-name", "2")].into_iter().collect())
+    }
+
+    #[test]
+    fn what_a_shell_cannot_speak_for_stays_as_it_was() {
+        let (after, _) = state().after(b"/new\n\0export A='1'\nexport SHLVL='2'\nexport PWD='/lie'\n\0").unwrap();
+        let expected = [("A", "1"), ("SHLVL", "1"), ("odd-name", "2"), ("PWD", "/new")];
+        assert_eq!((after.cwd, after.env), ("/new".into(), expected.into_iter().collect()));
+    }
+
+    #[test]
+    fn a_report_that_was_cut_short_is_no_state() {
+        let report = b"/new\n\0export A='1'\nexport B='2'\n\0";
+        assert!(state().after(report).is_some());
+        assert!((0..report.len()).all(|end| state().after(&report[..end]).is_none()));
+    }
+}

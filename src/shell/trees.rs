@@ -1,0 +1,79 @@
+//! Accounts for every tree that a shell starts, so that closing it can end them all and wait.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio::sync::{OwnedRwLockReadGuard, RwLock};
+use tokio_util::sync::CancellationToken;
+
+use super::{Notice, ShellError};
+use crate::process::{Control, Output, Reason};
+
+/// Each costs a keeper and three descriptors of the host.
+const MAX_LINGERING: usize = 128;
+
+#[derive(Debug, Default)]
+pub struct Trees {
+    closing: CancellationToken,
+    /// Read by every `Pass`. Closing waits for its turn to write.
+    gate: Arc<RwLock<()>>,
+    lingering: Mutex<VecDeque<Control>>,
+}
+
+/// Taken before a start and held until the tree is gone, so that no start can slip past a close.
+#[derive(Debug)]
+pub struct Pass {
+    closing: CancellationToken,
+    _held: OwnedRwLockReadGuard<()>,
+}
+
+impl Trees {
+    pub fn admit(&self) -> Result<Pass, ShellError> {
+        let held = Arc::clone(&self.gate).try_read_owned().ok().filter(|_| !self.closing.is_cancelled());
+        Ok(Pass { closing: self.closing.clone(), _held: held.ok_or(ShellError::Closed)? })
+    }
+
+    /// Lets what a line left in the background live on. Its pipes stay open, or its next write would kill it.
+    pub fn linger(&self, pass: Pass, control: Control, outputs: [Option<Output>; 2]) -> Option<Notice> {
+        if control.exit().is_some() {
+            return None;
+        }
+        let mut lingering = self.lingering.lock().unwrap_or_else(PoisonError::into_inner);
+        lingering.retain(|control| control.exit().is_none());
+        lingering.push_back(control.clone());
+        let [stdout, stderr] = outputs.map(|output| pour(output, |_| {}));
+        tokio::spawn(async move { pass.oversee(&control, async { tokio::join!(stdout, stderr, control.finished()) }).await });
+
+        let oldest = (lingering.len() > MAX_LINGERING).then(|| lingering.pop_front())??;
+        oldest.stop(Reason::Stopped);
+        Some(Notice::BackgroundStopped { max_lines: MAX_LINGERING })
+    }
+
+    pub async fn close(&self) {
+        self.closing.cancel();
+        drop(self.gate.write().await);
+    }
+}
+
+impl Pass {
+    /// Awaits `work`, and stops the tree if the shell is closed meanwhile.
+    pub async fn oversee<T>(&self, control: &Control, work: impl Future<Output = T>) -> T {
+        stop_on(&self.closing, Reason::Stopped, control, work).await
+    }
+}
+
+/// Unlike `Settings::cancel`, this has no hold on the tree once `work` is done.
+pub async fn stop_on<T>(token: &CancellationToken, reason: Reason, control: &Control, work: impl Future<Output = T>) -> T {
+    let mut work = std::pin::pin!(work);
+    if let Some(result) = token.run_until_cancelled(&mut work).await {
+        return result;
+    }
+    control.stop(reason);
+    work.await
+}
+
+/// Reads a pipe to its end.
+pub async fn pour(output: Option<Output>, mut consume: impl FnMut(&[u8])) {
+    let Some(mut output) = output else { return };
+    while output.read_with(&mut consume).await.is_some() {}
+}
