@@ -1,7 +1,7 @@
 // What the model is told about each tool, and the checks on what it sends.
 import type { ToolDefinition } from './contract.js';
 
-type ToolSpec = Pick<ToolDefinition, 'name' | 'description' | 'parameters' | 'quote' | 'validate'>;
+export type ToolSpec = Pick<ToolDefinition, 'name' | 'description' | 'parameters' | 'quote' | 'validate'>;
 
 export const DEFAULT_TIMEOUT_MS = 300_000;
 export const MAX_TIMEOUT_MS = 1_800_000;

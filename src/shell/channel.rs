@@ -2,14 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use nix::sys::stat::Mode;
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
+use tokio::net::unix::pipe::Receiver;
 
 use crate::stream::capture::{Capture, Overflow};
 
@@ -61,9 +59,14 @@ impl Channel {
 
     async fn keep_reading(&self, report: &mut Capture) -> io::Result<()> {
         tokio::time::sleep(UNWATCHED).await;
-        let watched = AsyncFd::with_interest(self.pipe.as_fd(), Interest::READABLE)?;
+        let watched = Receiver::from_file_unchecked(self.pipe.try_clone()?)?;
         loop {
-            watched.async_io(Interest::READABLE, |_| self.read_into(report)).await?;
+            watched.readable().await?;
+            tokio::task::consume_budget().await;
+            match watched.try_io(|| self.read_into(report)) {
+                Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
+                _ => {}
+            }
         }
     }
 

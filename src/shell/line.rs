@@ -56,7 +56,8 @@ impl Line {
             record(output, Recorder::new(stream, limits.max_output_bytes, spill_path), &control)
         };
         let work = async { tokio::join!(record("stdout", &mut stdout), record("stderr", &mut stderr), over(&control)) };
-        let (out, err, status) = pass.oversee(&control, stop_on(&limits.cancel, Reason::Aborted, &control, work)).await;
+        let work = stop_on(&limits.cancel, Reason::Aborted, &control, Box::pin(work));
+        let (out, err, status) = pass.oversee(&control, work).await;
 
         let (reason, duration) = (control.cause(), started.elapsed());
         let evicted = trees.linger(pass, control, [stdout, stderr]);

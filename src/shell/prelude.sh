@@ -6,9 +6,10 @@ unset __hostrun_line __hostrun_channel __hostrun_prelude
 __hostrun_line=$1 __hostrun_channel=$2
 set --
 
-# A line too long for a variable arrives on stdin.
+# A line too long for a variable arrives on stdin. Its end is marked, because half of an `rm` must never run.
 if [ -z "$__hostrun_line" ]; then
-  __hostrun_line=$(command -p cat) || exit
+  __hostrun_line=$(command -p cat)
+  case $__hostrun_line in *__hostrun_end) __hostrun_line=${__hostrun_line%__hostrun_end} ;; *) exit 1 ;; esac
   exec </dev/null
 fi
 

@@ -23,7 +23,11 @@ pub struct Recorder {
 enum Spill {
     /// Created when the output first passes the limit.
     Planned(PathBuf),
-    Open { path: PathBuf, file: File, room: u64 },
+    Open {
+        path: PathBuf,
+        file: File,
+        room: u64,
+    },
     None,
 }
 
@@ -34,7 +38,8 @@ pub struct Recorded {
 
 impl Recorder {
     pub fn new(stream: &'static str, max_bytes: usize, spill_path: Option<PathBuf>) -> Self {
-        let (ends, spill) = (Capture::new(max_bytes, Overflow::HeadTail), spill_path.map_or(Spill::None, Spill::Planned));
+        let (ends, spill) =
+            (Capture::new(max_bytes, Overflow::HeadTail), spill_path.map_or(Spill::None, Spill::Planned));
         Self { stream, max_bytes, total_bytes: 0, pending: Vec::new(), ends, spill }
     }
 

@@ -63,6 +63,7 @@ pub async fn launch(
     }
     let mut process = start(command).await?;
     if let Some(mut stdin) = process.stdin.take() {
+        line.push_str("__hostrun_end");
         tokio::spawn(async move { stdin.write_all(line.as_bytes()).await });
     }
     Ok(process)

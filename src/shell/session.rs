@@ -15,7 +15,9 @@ use super::line::Line;
 use super::script::{self, Role};
 use super::trees::Trees;
 use super::{Job, Limits, Notice, Outcome, ShellError, State};
-use crate::process::{AfterExit, Environment, FolderHold, PrivateFolder, Process, Reason, Settings, StartError, find_program};
+use crate::process::{
+    AfterExit, Environment, FolderHold, PrivateFolder, Process, Reason, Settings, StartError, find_program,
+};
 
 const MAX_SPILL_FILES: usize = 16;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -57,11 +59,13 @@ struct Desk {
 impl Shell {
     /// Runs an empty line, so that a bad directory or program is an error here and not later.
     pub async fn open(mut options: Options) -> Result<Self, ShellError> {
-        let mut env = std::mem::take(&mut options.settings.env);
+        options.settings.cwd = Some(options.root.clone());
         // Found once: a line may well export a PATH without it.
-        options.program = find_program(&options.program, &env, Some(&options.root))?.into();
+        options.program = options.root.join(find_program(&options.program, &options.settings)?).into();
+        let mut env = std::mem::take(&mut options.settings.env);
         options.settings.after_exit = AfterExit::Linger;
-        let private_tmp = options.private_tmp.then(|| PrivateFolder::create(&options.tmp, "hostrun-tmp-")).transpose()?;
+        let private_tmp =
+            options.private_tmp.then(|| PrivateFolder::create(&options.tmp, "hostrun-tmp-")).transpose()?;
         if let Some(folder) = &private_tmp {
             env.set("TMPDIR", folder.path());
             options.settings.folders.push(folder.hold());
@@ -77,7 +81,9 @@ impl Shell {
 
         let limits = Limits { timeout: PROBE_TIMEOUT, max_output_bytes: 4096, cancel: CancellationToken::new() };
         let error = match shell.exec(String::new(), &limits).await {
-            Ok(probe) if !probe.notices.iter().any(|notice| matches!(notice, Notice::StateNotKept)) => return Ok(shell),
+            Ok(probe) if !probe.notices.iter().any(|notice| matches!(notice, Notice::StateNotKept)) => {
+                return Ok(shell);
+            }
             Ok(_) => ShellError::NotAShell { program: shell.options.program.clone().into() },
             Err(error) => error,
         };
@@ -99,7 +105,9 @@ impl Shell {
         };
         let settings = self.settings(Some(limits.timeout), Some(desk.folder.hold()));
         let process = match self.launch_here(line, Role::Reporting(desk.channel.path()), settings).await {
-            Err(ShellError::DirectoryLost(notice)) => return Ok(Outcome { notices: vec![notice], ..Outcome::default() }),
+            Err(ShellError::DirectoryLost(notice)) => {
+                return Ok(Outcome { notices: vec![notice], ..Outcome::default() });
+            }
             launched => launched?,
         };
 

@@ -42,7 +42,9 @@ impl Trees {
         lingering.retain(|control| control.exit().is_none());
         lingering.push_back(control.clone());
         let [stdout, stderr] = outputs.map(|output| pour(output, |_| {}));
-        tokio::spawn(async move { pass.oversee(&control, async { tokio::join!(stdout, stderr, control.finished()) }).await });
+        tokio::spawn(async move {
+            pass.oversee(&control, async { tokio::join!(stdout, stderr, control.finished()) }).await
+        });
 
         let oldest = (lingering.len() > MAX_LINGERING).then(|| lingering.pop_front())??;
         oldest.stop(Reason::Stopped);
@@ -63,7 +65,12 @@ impl Pass {
 }
 
 /// Unlike `Settings::cancel`, this has no hold on the tree once `work` is done.
-pub async fn stop_on<T>(token: &CancellationToken, reason: Reason, control: &Control, work: impl Future<Output = T>) -> T {
+pub async fn stop_on<T>(
+    token: &CancellationToken,
+    reason: Reason,
+    control: &Control,
+    work: impl Future<Output = T>,
+) -> T {
     let mut work = std::pin::pin!(work);
     if let Some(result) = token.run_until_cancelled(&mut work).await {
         return result;

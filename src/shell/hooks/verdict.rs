@@ -96,7 +96,7 @@ fn failure(hook: &Hook, exit: &Exit, stderr: Option<&str>) -> Option<String> {
         (Reason::Exited, Status { code: Some(code), .. }) => format!("exited with code {code}"),
         (Reason::Timeout, _) => format!("timed out after {} ms", hook.timeout.as_millis()),
         (Reason::Aborted, _) => "was aborted".to_owned(),
-        (_, Status { signal: Some(signal), .. }) => format!("was killed by {}", signal.name()),
+        (_, Status { signal: Some(signal), .. }) => format!("was killed by {signal}"),
         _ => "was killed".to_owned(),
     };
     Some(stderr.map_or_else(|| what.clone(), |stderr| format!("{what}: {stderr}")))
