@@ -1,4 +1,5 @@
-import { type Job, openSession, type Shell } from '../shell/shell.js';
+import type { Job } from '../shell/job.js';
+import { openSession, type Shell } from '../shell/shell.js';
 import { allowedEnvironment } from './environment.js';
 import { Guidance } from './project.js';
 

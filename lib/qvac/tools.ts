@@ -1,3 +1,5 @@
+import type { ShellResult } from '../native.js';
+import { aName, arrayOf, checkOptions } from '../options.js';
 import type { ToolArguments, ToolDefinition, ToolExecuteContext } from './contract.js';
 import { capOutput } from './output-cap.js';
 import { Guidance, locate, projectRoot, refuseSandboxMode } from './project.js';
@@ -21,8 +23,8 @@ type Action = (args: ToolArguments, ctx: ToolExecuteContext | undefined, run: Ru
 
 /** The coding tools of `@qvac/harness`. They refuse a project that overlaps one of `deniedRoots`. */
 export function codingTools(options: { deniedRoots?: readonly string[] | undefined } = {}): CodingTools {
-  checkNames(options, ['deniedRoots']);
-  const deniedRoots = deniedRootsOf(options.deniedRoots);
+  checkOptions(options, { deniedRoots: arrayOf(aName) });
+  const deniedRoots = [...(options.deniedRoots ?? [])];
   const policyVersion = JSON.stringify({ sandbox: SANDBOX_NAME, isolated: false, deniedRoots: deniedRoots.toSorted() });
   const runs = new Map<string, Run>();
   let jobs = 0;

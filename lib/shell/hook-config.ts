@@ -1,4 +1,6 @@
 import { HostrunError } from '../error.js';
+import type { NativeHook } from '../native.js';
+import { invalidOption, isObject } from '../options.js';
 
 /** One hook of a Claude Code settings file. Only the type `command` can be run. */
 export interface ClaudeHook {
@@ -24,13 +26,6 @@ export interface HookInput {
   [field: string]: unknown;
 }
 
-export interface SelectedHook {
-  command: string;
-  args: string[] | undefined;
-  timeoutMs: number;
-  advisory: boolean;
-}
-
 const DEFAULT_TIMEOUT_SECONDS = 600;
 const MAX_HOOKS_AT_ONCE = 256;
 
@@ -49,10 +44,10 @@ const MATCHED_FIELDS = new Map([
 const NAME_LIST = /^[\w\s|,-]+$/;
 
 /** Checks the whole configuration, and picks the hooks that apply to the input, each once. */
-export function selectHooks(hooks: unknown, input: HookInput): SelectedHook[] {
-  if (!isRecord(hooks)) throw invalid('hooks', 'must be the hooks object of a settings file');
+export function selectHooks(hooks: unknown, input: HookInput): NativeHook[] {
+  if (!isObject(hooks)) throw invalid('hooks', 'must be the hooks object of a settings file');
   const names = matchedNames(input);
-  const selected = new Map<string, SelectedHook>();
+  const selected = new Map<string, NativeHook>();
 
   for (const [event, entries] of Object.entries(hooks)) {
     if (entries === undefined) continue;
@@ -62,7 +57,7 @@ export function selectHooks(hooks: unknown, input: HookInput): SelectedHook[] {
     }
     for (const [index, entry] of entries.entries()) {
       const place = `hooks.${event}[${index}]`;
-      if (!isRecord(entry) || !Array.isArray(entry.hooks)) throw invalid(place, 'must be an object with a hooks list');
+      if (!isObject(entry) || !Array.isArray(entry.hooks)) throw invalid(place, 'must be an object with a hooks list');
       const matches = compileMatcher(entry.matcher, `${place}.matcher`);
       const applies = event === input.hook_event_name && (names?.some(matches) ?? true);
       for (const [position, written] of entry.hooks.entries()) {
@@ -99,8 +94,8 @@ function compileMatcher(matcher: unknown, place: string): (name: string) => bool
 }
 
 /** A hook that only Claude Code can run is refused where it applies, because skipping a guard in silence is worse. */
-function readHook(hook: unknown, place: string, applies: boolean): SelectedHook | undefined {
-  if (!isRecord(hook) || typeof hook.type !== 'string') throw invalid(place, 'must be an object with a type');
+function readHook(hook: unknown, place: string, applies: boolean): NativeHook | undefined {
+  if (!isObject(hook) || typeof hook.type !== 'string') throw invalid(place, 'must be an object with a type');
   if (hook.type !== 'command' || hook.if !== undefined) {
     if (!applies) return undefined;
     const feature = hook.type === 'command' ? 'has an "if" rule' : 'is not of the type "command"';
@@ -119,8 +114,4 @@ function readHook(hook: unknown, place: string, applies: boolean): SelectedHook 
 
 const isWord = (value: unknown): value is string => typeof value === 'string' && !value.includes('\0');
 
-const invalid = (place: string, problem: string): HostrunError => new HostrunError('INVALID_OPTION', `${place} ${problem}`);
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
+const invalid = (place: string, problem: string): HostrunError => invalidOption(`${place} ${problem}`);

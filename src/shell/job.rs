@@ -30,12 +30,13 @@ impl Job {
         job
     }
 
-    /// With nothing new at `since`, waits up to `wait` for output or for the job's end.
-    pub async fn read(&self, since: u64, wait: Duration) -> Excerpt {
+    /// With nothing new at `since`, waits up to `wait` for output or for the job's end. Says if that has come.
+    pub async fn read(&self, since: u64, wait: Duration) -> (Excerpt, bool) {
         if !wait.is_zero() {
             let _ = tokio::time::timeout(wait, self.wait_for(|log| log.has_news(since))).await;
         }
-        self.log.borrow().read(since)
+        let log = self.log.borrow();
+        (log.read(since), log.has_ended())
     }
 
     pub fn stop(&self) {

@@ -1,4 +1,4 @@
-import { isRecord } from '../../shell/hook-config.js';
+import { isObject } from '../../options.js';
 import { type ClaudeHookEvent, EVENTS } from './config.js';
 
 export interface HookOutput {
@@ -39,12 +39,12 @@ export function readAnswer(event: ClaudeHookEvent, output: HookOutput): HookAnsw
   if (json.continue === false) return { halt: words(json.stopReason) ?? `${event} hook stopped the run` };
   if (json.decision === 'block' && event !== 'PreCompact') return block(event, words(json.reason));
 
-  const specific = isRecord(json.hookSpecificOutput) ? json.hookSpecificOutput : {};
+  const specific = isObject(json.hookSpecificOutput) ? json.hookSpecificOutput : {};
   if (EVENTS[event] !== 'preToolCall') return advise(event, words(specific.additionalContext));
   const permission = PERMISSIONS.find((known) => known === specific.permissionDecision);
   const reason = words(specific.permissionDecisionReason) ?? words(json.reason);
   return {
-    ...(isRecord(specific.updatedInput) && { args: specific.updatedInput }),
+    ...(isObject(specific.updatedInput) && { args: specific.updatedInput }),
     ...(permission && { permission }),
     ...(reason && { reason }),
   };

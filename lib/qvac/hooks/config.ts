@@ -1,4 +1,4 @@
-import { isRecord } from '../../shell/hook-config.js';
+import { isObject } from '../../options.js';
 
 /** The harness's phase for each event that is run. */
 export const EVENTS = {
@@ -54,7 +54,7 @@ export function harnessMatcher(event: ClaudeHookEvent, matcher: string | undefin
 
 /** Every mistake in a configuration, in order. */
 export function* problems(config: unknown): Generator<string, void> {
-  if (!isRecord(config)) return yield 'config must be the hooks object of a settings.json';
+  if (!isObject(config)) return yield 'config must be the hooks object of a settings.json';
   for (const [event, entries] of Object.entries(config)) {
     if (SKIPPED.some((skipped) => skipped === event)) continue;
     if (!isEvent(event)) yield `unknown event '${event}'; supported: ${Object.keys(EVENTS).join(', ')}`;
@@ -64,10 +64,10 @@ export function* problems(config: unknown): Generator<string, void> {
 }
 
 function* entryProblems(event: ClaudeHookEvent, entry: unknown): Generator<string, void> {
-  if (!isRecord(entry) || !Array.isArray(entry.hooks)) return yield 'each entry needs a hooks list';
+  if (!isObject(entry) || !Array.isArray(entry.hooks)) return yield 'each entry needs a hooks list';
   if (!isWildcard(entry.matcher)) yield* matcherProblems(event, String(entry.matcher));
   for (const hook of entry.hooks) {
-    const { type, command, timeout }: Record<string, unknown> = isRecord(hook) ? hook : {};
+    const { type, command, timeout }: Record<string, unknown> = isObject(hook) ? hook : {};
     if (type !== 'command') yield 'only type "command" is supported';
     if (typeof command !== 'string' || !command.trim()) yield 'a command is empty';
     if (timeout !== undefined && !(typeof timeout === 'number' && timeout > 0)) yield 'a timeout must be above 0';

@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
 
 import { spawn } from '../../process/spawn.js';
-import { isRecord } from '../../shell/hook-config.js';
+import { isObject } from '../../options.js';
 import type { SignalLike } from '../contract.js';
 import { allowedEnvironment } from '../environment.js';
 import { withSignals } from '../signal.js';
 import { type HookAnswer, readAnswer } from './answer.js';
 import { type ClaudeHookEvent, type ClaudeHooks, EVENTS, harnessMatcher, isEvent, problems } from './config.js';
-import { runCommand, type SpawnCommand } from './process.js';
+import { runOnEngine, runThrough, type SpawnCommand } from './process.js';
 
 /** The options of `CommandHooks`. */
 export interface CommandHooksOptions {
@@ -124,7 +124,10 @@ export class CommandHooks {
     const env = { ...allowedEnvironment(), CLAUDE_PROJECT_DIR: cwd };
     // Once a tool has run, its hooks finish even if the call is aborted.
     const signals = [deadline, EVENTS[event] === 'preToolCall' ? ctx.signal : undefined];
-    const output = await withSignals(signals, (signal) => runCommand({ command, input, cwd, env, timeoutMs, signal }, this.#spawn));
+    const output = await withSignals(signals, (signal) => {
+const call = { command, input, cwd, env, timeoutMs, signal };
+return this.#spawn ? runThrough(this.#spawn, call) : runOnEngine(call);
+});
 
     const answer = readAnswer(event, output);
     if (round && answer?.continue) round.current = true;
@@ -133,7 +136,7 @@ export class CommandHooks {
 }
 
 function succeeded({ executed, outcome }: HookContext): boolean {
-  return executed !== false && (!isRecord(outcome) || outcome.kind === 'success');
+  return executed !== false && (!isObject(outcome) || outcome.kind === 'success');
 }
 
 function eventFields(event: ClaudeHookEvent, ctx: HookContext): Record<string, unknown> {
@@ -144,7 +147,7 @@ function eventFields(event: ClaudeHookEvent, ctx: HookContext): Record<string, u
     case 'postToolCall':
       return { ...call, tool_response: ctx.result };
     case 'toolFailure': {
-      const error = ctx.error ?? (isRecord(ctx.result) ? ctx.result.error : undefined);
+      const error = ctx.error ?? (isObject(ctx.result) ? ctx.result.error : undefined);
       return { ...call, tool_response: ctx.result, error: error instanceof Error ? error.message : error };
     }
     case 'promptSubmit':

@@ -1,1 +1,6 @@
-//! The shell, its jobs, and command hooks.
+//! `openShell` and `runHooks`, and what `hostrun/qvac` needs beside them.
+
+pub mod hooks;
+pub mod job;
+pub mod qvac;
+pub mod session;

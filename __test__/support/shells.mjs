@@ -1,0 +1,59 @@
+// For tests of openShell and of what is built on it.
+import assert from 'node:assert/strict';
+import { mkdtempSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+import { openShell } from 'hostrun';
+
+/** `/bin/sh` is dash on Debian, and bash in its POSIX mode on Fedora and macOS. */
+export const SHELLS = ['/bin/sh', 'bash'];
+
+/** A shell in a new folder, `root`, with its private files under `tmp`. All of it goes after the test. */
+export async function scratchShell(t, options = {}) {
+  const [root, tmp] = ['root', 'tmp'].map((name) => realpathSync(mkdtempSync(join(tmpdir(), `hostrun-${name}-`))));
+  const opening = withVariables({ TMPDIR: tmp }, () => openShell({ cwd: root, ...options }));
+  t.after(async () => {
+    await opening.then((shell) => shell.close(), () => {});
+    for (const folder of [root, tmp]) rmSync(folder, { recursive: true, force: true });
+  });
+  return { shell: await opening, root, tmp };
+}
+
+/** Changes the host's environment for the synchronous part of a call. */
+export function withVariables(variables, call) {
+  const before = { ...process.env };
+  Object.assign(process.env, variables);
+  try {
+    return call();
+  } finally {
+    for (const name of Object.keys(variables)) {
+      if (name in before) process.env[name] = before[name];
+      else delete process.env[name];
+    }
+  }
+}
+
+/** The stdout of a line that must succeed. */
+export async function stdoutOf(shell, line) {
+  const { ok, stdout, stderr } = await shell.exec(line);
+  assert.ok(ok, `${line}: ${stderr}`);
+  return stdout;
+}
+
+/** Reads a job's log from `since` until it matches. */
+export async function readUntil(job, pattern, since = 0) {
+  for (let text = '', next = since; ; ) {
+    const running = job.status === 'running';
+    const read = await job.read({ since: next, waitMs: 120_000 });
+    [text, next] = [text + read.text, read.next];
+    const match = pattern.exec(text);
+    if (match) return { match, text, next };
+    assert.ok(running, `the job ended with: ${text}`);
+  }
+}
+
+export const privateFolder = (tmp) => join(tmp, readdirSync(tmp).find((name) => name.startsWith('hostrun-shell-')));
+
+export const filesUnder = (folder) =>
+  readdirSync(folder, { recursive: true }).map((name) => join(folder, name)).filter((path) => statSync(path).isFile());

@@ -1,0 +1,160 @@
+import { tmpdir } from 'node:os';
+import { resolve } from 'node:path';
+
+import { abortable, onAbort } from '../abort.js';
+import { awaitNative, HostrunError } from '../error.js';
+import * as native from '../native.js';
+import { aName, anArgument, anInteger, anObject, aSignal, aTimeLimit, type Check, checkOptions, type Checks, invalidOption } from '../options.js';
+import { toNativeOptions } from '../process/options.js';
+import { type Job, ShellJob } from './job.js';
+
+/** The options of `openShell`. */
+export interface ShellOptions {
+  /** Where the shell starts, and returns to if its directory is deleted. Default: the host's directory. */
+  cwd?: string | undefined;
+  /** The whole first environment. Default: `process.env`, at the call. */
+  env?: Record<string, string | undefined> | undefined;
+  /** dash or bash, by name or path. Default: `'/bin/sh'`. */
+  shell?: string | undefined;
+  /** How many jobs may run at once. Default: 16. */
+  maxJobs?: number | undefined;
+}
+
+/** The options of `Shell.exec`. */
+export interface ExecOptions {
+  /** Stops the line's processes this long after it starts. Default: 30 minutes. */
+  timeoutMs?: number | undefined;
+  /** Stops the line's processes. If it aborts before the line starts, the call rejects with its reason. */
+  signal?: AbortSignal | undefined;
+  /** The most that the result holds of each of stdout and stderr. Default: 1 MiB. */
+  maxOutputBytes?: number | undefined;
+}
+
+/** A shell that keeps its directory and exported variables from line to line. */
+export interface Shell extends AsyncDisposable {
+  /** Where the next line will start. */
+  readonly cwd: string;
+  /** The running jobs and the latest 64 that have ended, oldest first. */
+  readonly jobs: Job[];
+  /** Runs a line after those before it, and resolves when its shell exits. What it leaves behind lives until `close`. */
+  exec(line: string, options?: ExecOptions): Promise<native.ShellResult>;
+  /** Starts a line in the background at once, with the current directory and variables. */
+  start(line: string): Promise<Job>;
+  /** Resolves when every process and file of this shell is gone. */
+  close(): Promise<void>;
+}
+
+const MIB = 1024 * 1024;
+const DEFAULT_TIMEOUT_MS = 30 * 60 * 1000;
+const DEFAULT_MAX_JOBS = 16;
+const MAX_ENDED_JOBS = 64;
+const MAX_LINE_BYTES = 64 * MIB;
+
+/** With no terminal, a pager or an editor would hang or fail obscurely. Git takes `true` as "keep the message". */
+const NON_INTERACTIVE = {
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  GIT_EDITOR: 'true',
+  EDITOR: 'false',
+  VISUAL: 'false',
+  GIT_TERMINAL_PROMPT: '0',
+};
+
+const SHELL_CHECKS: Checks<ShellOptions> = { cwd: aName, env: anObject, shell: aName, maxJobs: anInteger(1, 4096) };
+const EXEC_CHECKS: Checks<ExecOptions> = { timeoutMs: aTimeLimit, signal: aSignal, maxOutputBytes: anInteger(0, 256 * MIB) };
+
+export const aLine: Check = (value, name) => {
+  anArgument(value, name);
+  if (Buffer.byteLength(value as string) > MAX_LINE_BYTES) throw invalidOption(`${name} is over ${MAX_LINE_BYTES} bytes`);
+};
+
+/** With `privateTmp`, commands get a `TMPDIR` of their own, which goes with the shell. */
+export function openNative(options: ShellOptions, privateTmp: boolean): Promise<native.NativeShell> {
+  const { shell: program = '/bin/sh', maxJobs = DEFAULT_MAX_JOBS, env } = options;
+  const root = resolve(options.cwd ?? '');
+  const shell = { program, root, maxJobs, tmp: resolve(tmpdir()), privateTmp };
+  return awaitNative(() => native.openShell(shell, toNativeOptions({ cwd: root, env })));
+}
+
+export async function openSession(options: ShellOptions, { privateTmp = false } = {}): Promise<Shell> {
+  checkOptions(options, SHELL_CHECKS);
+  const env = options.env ? { ...NON_INTERACTIVE, ...options.env } : { ...process.env, ...NON_INTERACTIVE };
+  return new Session(await openNative({ ...options, env }, privateTmp));
+}
+
+class Session implements Shell {
+  readonly #native: native.NativeShell;
+  readonly #jobs = new Set<Job>();
+  #jobCount = 0;
+  /** Settles when the last line that was queued has had its turn. */
+  #queue: Promise<unknown> = Promise.resolve();
+  #closed: Promise<void> | undefined;
+
+  constructor(shell: native.NativeShell) {
+    this.#native = shell;
+  }
+
+  get cwd(): string {
+    return this.#native.cwd;
+  }
+
+  get jobs(): Job[] {
+    return [...this.#jobs];
+  }
+
+  async exec(line: string, options: ExecOptions = {}): Promise<native.ShellResult> {
+    aLine(line, 'line');
+    checkOptions(options, EXEC_CHECKS);
+    const { timeoutMs = DEFAULT_TIMEOUT_MS, maxOutputBytes = MIB, signal } = options;
+    const earlier = this.#queue;
+    const result = (signal ? untilAborted(earlier, signal) : earlier).then(() =>
+      abortable(signal, (cancellation) => this.#open().exec(line, timeoutMs, maxOutputBytes, cancellation)),
+    );
+    // A line that is aborted while it waits must not let the next one jump the queue.
+    this.#queue = result.then(ignore, () => earlier);
+    return result;
+  }
+
+  async start(line: string): Promise<Job> {
+    aLine(line, 'line');
+    const started = await awaitNative(() => this.#open().start(line));
+    const job = new ShellJob(`job-${++this.#jobCount}`, line, started);
+    this.#jobs.add(job);
+    void job.exited.then(() => {
+      const ended = this.jobs.filter(({ status }) => status !== 'running');
+      for (const oldest of ended.slice(0, -MAX_ENDED_JOBS)) this.#jobs.delete(oldest);
+    });
+    return job;
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= this.#native.close().then(async () => {
+      await Promise.all(this.jobs.map(({ exited }) => exited));
+    });
+    return this.#closed;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  #open(): native.NativeShell {
+    if (this.#closed) throw new HostrunError('CLOSED', 'the shell is closed');
+    return this.#native;
+  }
+}
+
+function ignore(): void {}
+
+/** Resolves when `turn` does, or sooner if the signal aborts. */
+function untilAborted(turn: Promise<unknown>, signal: AbortSignal): Promise<void> {
+  return new Promise((done) => {
+    const finish = (): void => {
+      release();
+      done();
+    };
+    const release = onAbort(signal, finish);
+    if (signal.aborted) finish();
+    else void turn.then(finish);
+  });
+}

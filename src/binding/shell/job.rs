@@ -1,0 +1,55 @@
+//! A shell's background job.
+
+use napi::Env;
+use napi_derive::napi;
+
+use crate::binding::process::exit::{Exit, number};
+use crate::binding::process::options::{count, duration};
+use crate::binding::promise::{self, Promise, Result};
+use crate::shell::{Excerpt, Job};
+
+/// A piece of a job's log.
+#[napi(object, object_from_js = false)]
+pub struct JobOutput {
+    pub text: String,
+    /// The `since` of the next read. It is never below this one's.
+    pub next: f64,
+    /// How much the log had lost between `since` and `text`.
+    pub dropped_bytes: f64,
+}
+
+#[napi]
+pub struct NativeJob {
+    job: Job,
+}
+
+impl From<Job> for NativeJob {
+    fn from(job: Job) -> Self {
+        Self { job }
+    }
+}
+
+#[napi]
+impl NativeJob {
+    /// Also says whether the log has ended.
+    #[napi]
+    pub fn read(&self, env: &Env, since: f64, wait_ms: f64) -> Result<Promise<(JobOutput, bool)>> {
+        let job = self.job.clone();
+        promise::spawn(env, async move {
+            let wait = duration(Some(wait_ms)).unwrap_or_default();
+            let (Excerpt { text, next, dropped_bytes }, ended) = job.read(count(since) as u64, wait).await;
+            Ok((JobOutput { text, next: number(next), dropped_bytes: number(dropped_bytes) }, ended))
+        })
+    }
+
+    #[napi]
+    pub fn stop(&self) {
+        self.job.stop();
+    }
+
+    #[napi]
+    pub fn finished(&self, env: &Env) -> Result<Promise<Exit>> {
+        let job = self.job.clone();
+        promise::spawn(env, async move { Ok(job.finished().await.into()) })
+    }
+}

@@ -1,0 +1,146 @@
+//! `openShell`.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use napi::Env;
+use napi_derive::napi;
+
+use super::job::NativeJob;
+use crate::binding::cancel::{Cancellation, token_for};
+use crate::binding::process::exit::{ExitReason, milliseconds};
+use crate::binding::process::options::{NativeProcessOptions, count, duration};
+use crate::binding::promise::{self, Promise, Result};
+use crate::process::{Environment, Reason};
+use crate::shell::{Limits, Options, Outcome, Shell, State};
+
+#[napi(object, object_to_js = false)]
+pub struct NativeShellOptions {
+    pub program: String,
+    pub root: String,
+    pub max_jobs: f64,
+    pub tmp: String,
+    pub private_tmp: bool,
+}
+
+/// Where a line runs that neither uses nor changes the shell's directory.
+#[napi(object, object_to_js = false)]
+pub struct NativeAside {
+    pub cwd: String,
+    /// Added to the shell's variables.
+    pub env: String,
+}
+
+/// How a line ended, and what it wrote until then.
+#[napi(object, use_nullable = true, object_from_js = false)]
+pub struct ShellResult {
+    /// The line exited by itself, with code 0.
+    pub ok: bool,
+    /// The first cause. `'skipped'`: the line was not run, because its directory is gone.
+    #[napi(ts_type = "ExitReason | 'skipped'")]
+    pub reason: napi::Either<ExitReason, &'static str>,
+    pub exit_code: Option<i32>,
+    /// The signal that ended the line's shell, such as `'SIGKILL'`.
+    pub signal: Option<String>,
+    pub duration_ms: f64,
+    /// Past `maxOutputBytes`, its start and end around a marker.
+    pub stdout: String,
+    /// Past `maxOutputBytes`, its start and end around a marker.
+    pub stderr: String,
+    /// Where the next line will start.
+    pub cwd: String,
+    /// A file for each stream that was cut, with that stream from its start. Closing the shell deletes them.
+    pub spill_paths: Vec<String>,
+    /// Sentences to pass on to the model: output was cut, state was not kept, the directory was gone.
+    pub notices: Vec<String>,
+}
+
+#[napi]
+pub struct NativeShell {
+    shell: Arc<Shell>,
+}
+
+#[napi]
+pub fn open_shell(env: &Env, shell: NativeShellOptions, options: NativeProcessOptions) -> Result<Promise<NativeShell>> {
+    let options = Options {
+        program: shell.program.into(),
+        root: shell.root.into(),
+        max_jobs: count(shell.max_jobs),
+        tmp: shell.tmp.into(),
+        private_tmp: shell.private_tmp,
+        settings: options.into_settings(env, None)?,
+    };
+    promise::spawn(env, async { Ok(NativeShell { shell: Arc::new(Shell::open(options).await?) }) })
+}
+
+#[napi]
+impl NativeShell {
+    #[napi(getter)]
+    pub fn cwd(&self) -> String {
+        text(&self.shell.cwd())
+    }
+
+    #[napi]
+    pub fn exec(
+        &self,
+        env: &Env,
+        line: String,
+        timeout_ms: f64,
+        max_output_bytes: f64,
+        cancellation: Option<&Cancellation>,
+        aside: Option<NativeAside>,
+    ) -> Result<Promise<ShellResult>> {
+        let limits = Limits {
+            timeout: duration(Some(timeout_ms)).unwrap_or(Duration::MAX),
+            max_output_bytes: count(max_output_bytes),
+            cancel: token_for(env, cancellation)?,
+        };
+        let (shell, state) = (Arc::clone(&self.shell), self.state_for(aside));
+        promise::spawn(env, async move {
+            let outcome = match state {
+                Some(state) => shell.exec_aside(line, state, &limits).await?,
+                None => shell.exec(line, &limits).await?,
+            };
+            Ok(ShellResult::new(outcome, &shell.cwd()))
+        })
+    }
+
+    #[napi]
+    pub fn start(&self, env: &Env, line: String, aside: Option<NativeAside>) -> Result<Promise<NativeJob>> {
+        let (shell, state) = (Arc::clone(&self.shell), self.state_for(aside));
+        promise::spawn(env, async move { Ok(shell.start(line, state).await?.into()) })
+    }
+
+    #[napi]
+    pub fn close(&self, env: &Env) -> Result<Promise<()>> {
+        let shell = Arc::clone(&self.shell);
+        promise::when_done(env, async move { shell.close().await })
+    }
+
+    fn state_for(&self, aside: Option<NativeAside>) -> Option<State> {
+        let NativeAside { cwd, env } = aside?;
+        Some(self.shell.state_with(cwd.as_ref(), &Environment::from_block(env.into_bytes())))
+    }
+}
+
+impl ShellResult {
+    fn new(outcome: Outcome, cwd: &Path) -> Self {
+        Self {
+            ok: outcome.reason == Some(Reason::Exited) && outcome.status.code == Some(0),
+            reason: outcome.reason.map_or(napi::Either::B("skipped"), |reason| napi::Either::A(reason.into())),
+            exit_code: outcome.status.code,
+            signal: outcome.status.signal.map(|signal| signal.to_string()),
+            duration_ms: milliseconds(outcome.duration),
+            cwd: text(cwd),
+            spill_paths: outcome.spill_paths().map(|path| text(path)).collect(),
+            notices: outcome.notices.iter().map(ToString::to_string).collect(),
+            stdout: outcome.stdout,
+            stderr: outcome.stderr,
+        }
+    }
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
