@@ -7,11 +7,11 @@ import { test } from 'node:test';
 import { run, runHooks } from 'hostrun';
 
 import { stageAgent, turns } from '../support/agents.mjs';
+import { printJson as print } from '../support/shells.mjs';
 
 const { shell, say } = turns.claude;
 const SLOW = { timeout: 240_000 };
 
-const print = (answer) => `echo '${JSON.stringify(answer)}'`;
 const specific = (hookEventName, fields, top) => print({ ...top, hookSpecificOutput: { hookEventName, ...fields } });
 const pre = (permissionDecision, fields, top) => specific('PreToolUse', { permissionDecision, ...fields }, top);
 const entry = (commands, fields) => ({ ...fields, hooks: commands.map((command) => ({ type: 'command', command })) });

@@ -57,3 +57,21 @@ export const privateFolder = (tmp) => join(tmp, readdirSync(tmp).find((name) => 
 
 export const filesUnder = (folder) =>
   readdirSync(folder, { recursive: true }).map((name) => join(folder, name)).filter((path) => statSync(path).isFile());
+
+/** A hook's command that prints this answer. */
+export const printJson = (answer) => `echo '${JSON.stringify(answer)}'`;
+
+/** Shaped like an AbortSignal, without being one. */
+export function lookalikeSignal() {
+  const listeners = new Set();
+  const signal = {
+    aborted: false,
+    addEventListener: (_type, listener) => listeners.add(listener),
+    removeEventListener: (_type, listener) => listeners.delete(listener),
+  };
+  const abort = (reason) => {
+    Object.assign(signal, { aborted: true, reason });
+    for (const listener of listeners) listener();
+  };
+  return { signal, abort, listeners };
+}
