@@ -10,10 +10,12 @@ import { scratch, uniqueSleep } from '../support/processes.mjs';
 import { lookalikeSignal, printJson as print, withVariables } from '../support/shells.mjs';
 
 const entry = (command, fields, matcher) => ({ matcher, hooks: [{ type: 'command', command, ...fields }] });
-const only = (event, command, options, fields) => new CommandHooks({ [event]: [entry(command, fields)] }, options).setup().hooks[0];
+const only = (event, command, options, fields) =>
+  new CommandHooks({ [event]: [entry(command, fields)] }, options).setup().hooks[0];
 
 test('validate gives the first mistake', () => {
-  const supported = 'PreToolUse, PostToolUse, PostToolUseFailure, UserPromptSubmit, Stop, PreCompact, SubagentStart, SubagentStop';
+  const supported =
+    'PreToolUse, PostToolUse, PostToolUseFailure, UserPromptSubmit, Stop, PreCompact, SubagentStart, SubagentStop';
   const configs = [
     [undefined, null],
     [{ SessionStart: 7, Stop: [entry('true', {}, '(')] }, null],
@@ -21,7 +23,10 @@ test('validate gives the first mistake', () => {
     [{ toString: [] }, `unknown event 'toString'; supported: ${supported}`],
     [{ Stop: {} }, 'Stop must be a list of matcher entries'],
     [{ Stop: [null] }, 'Stop: each entry needs a hooks list'],
-    [{ SubagentStop: [entry('true', {}, 'Plan')] }, "SubagentStop: matcher 'Plan' names an agent type, and a delegate call has none"],
+    [
+      { SubagentStop: [entry('true', {}, 'Plan')] },
+      "SubagentStop: matcher 'Plan' names an agent type, and a delegate call has none",
+    ],
     [{ Stop: [entry(' ', { type: 'prompt' })] }, 'Stop: only type "command" is supported'],
     [{ Stop: [entry(' ')] }, 'Stop: a command is empty'],
     [{ Stop: [entry('true', { timeout: 0 })] }, 'Stop: a timeout must be above 0'],
@@ -41,19 +46,29 @@ test('setup registers each command in its phase', () => {
     Notification: [entry('true')],
   });
   assert.deepEqual([plugin.name, plugin.api], ['command-hooks', 1]);
-  assert.deepEqual(plugin.setup().hooks.map(({ name, phase, matcher, timeoutMs }) => [name, phase, matcher, timeoutMs]), [
-    ['PreToolUse:1', 'preToolCall', 'shell|write_file', 1500],
-    ['PreToolUse:2', 'preToolCall', undefined, 60_000],
-    ['SubagentStop:1', 'postToolCall', 'delegate', 60_000],
-    ['PreCompact:1', 'preFold', undefined, 60_000],
-    ['Stop:1', 'stop', undefined, 60_000],
-    ['Stop:end', 'runEnd', undefined, undefined],
-  ]);
+  assert.deepEqual(
+    plugin.setup().hooks.map(({ name, phase, matcher, timeoutMs }) => [name, phase, matcher, timeoutMs]),
+    [
+      ['PreToolUse:1', 'preToolCall', 'shell|write_file', 1500],
+      ['PreToolUse:2', 'preToolCall', undefined, 60_000],
+      ['SubagentStop:1', 'postToolCall', 'delegate', 60_000],
+      ['PreCompact:1', 'preFold', undefined, 60_000],
+      ['Stop:1', 'stop', undefined, 60_000],
+      ['Stop:end', 'runEnd', undefined, undefined],
+    ],
+  );
 });
 
 test('each event gives its own fields on stdin, in an allow-listed environment', async (t) => {
   const cwd = scratch(t);
-  const ctx = { runId: 'run', callId: 'call', toolName: 'shell', args: { a: 1 }, result: { error: 'bad' }, prompt: 'hi' };
+  const ctx = {
+    runId: 'run',
+    callId: 'call',
+    toolName: 'shell',
+    args: { a: 1 },
+    result: { error: 'bad' },
+    prompt: 'hi',
+  };
   const call = { tool_name: 'shell', tool_input: { a: 1 }, tool_use_id: 'call' };
   const answered = { ...call, tool_response: { error: 'bad' } };
   const events = {
@@ -68,7 +83,10 @@ test('each event gives its own fields on stdin, in an allow-listed environment',
   };
   for (const [event, fields] of Object.entries(events)) {
     await only(event, 'cat > input', { cwd }).run(ctx);
-    assert.equal(readFileSync(join(cwd, 'input'), 'utf8'), JSON.stringify({ hook_event_name: event, session_id: 'run', cwd, ...fields }));
+    assert.equal(
+      readFileSync(join(cwd, 'input'), 'utf8'),
+      JSON.stringify({ hook_event_name: event, session_id: 'run', cwd, ...fields }),
+    );
   }
   const hook = only('UserPromptSubmit', 'echo "$CLAUDE_PROJECT_DIR [$HOST_SECRET]"', { cwd });
   assert.deepEqual(await withVariables({ HOST_SECRET: 'made-up' }, () => hook.run({})), { context: `${cwd} []` });
@@ -83,7 +101,11 @@ test("answers follow the harness's rules", async () => {
     ['PreToolUse', 'echo no >&2; exit 2', rejection('no')],
     ['SubagentStart', 'exit 2', rejection('SubagentStart hook blocked this')],
     ['UserPromptSubmit', print({ decision: 'block', reason: 'no' }), rejection('no')],
-    ['PreToolUse', print({ reason: 'why', hookSpecificOutput: verdict }), { args: { a: 2 }, permission: 'ask', reason: 'why' }],
+    [
+      'PreToolUse',
+      print({ reason: 'why', hookSpecificOutput: verdict }),
+      { args: { a: 2 }, permission: 'ask', reason: 'why' },
+    ],
     ['PreToolUse', 'echo "{nope"', undefined],
     ['PostToolUse', print({ continue: false, decision: 'block' }), { halt: 'PostToolUse hook stopped the run' }],
     ['PostToolUseFailure', 'echo no >&2; exit 2', { context: 'no' }],
@@ -94,7 +116,8 @@ test("answers follow the harness's rules", async () => {
     ['PreCompact', 'echo keep it', { instructions: 'keep it' }],
     ['PreCompact', 'exit 2', undefined],
   ];
-  for (const [event, command, answer] of answers) assert.deepEqual(await only(event, command).run({}), answer, `${event} ${command}`);
+  for (const [event, command, answer] of answers)
+    assert.deepEqual(await only(event, command).run({}), answer, `${event} ${command}`);
 });
 
 test('stop_hook_active says whether a hook asked to go on in the previous round of that run', async () => {
@@ -109,7 +132,8 @@ test('stop_hook_active says whether a hook asked to go on in the previous round 
 const SPAWNS = {
   'the default': undefined,
   'a wrapper of CommandHooks.spawn': (command, options) => CommandHooks.spawn(`WRAPPED=1; ${command}`, options),
-  "Node's spawn": (command, options) => spawn('/bin/sh', ['-c', `WRAPPED=1; ${command}`], { ...options, detached: true }),
+  "Node's spawn": (command, options) =>
+    spawn('/bin/sh', ['-c', `WRAPPED=1; ${command}`], { ...options, detached: true }),
 };
 
 for (const [name, spawnHook] of Object.entries(SPAWNS)) {
@@ -120,7 +144,9 @@ for (const [name, spawnHook] of Object.entries(SPAWNS)) {
       const echo = only('UserPromptSubmit', 'echo "[$WRAPPED]"; cat', { spawn: spawnHook });
       assert.match((await echo.run({ prompt: 'é' })).context, spawnHook ? /^\[1\]\n.*"é"/ : /^\[\]\n.*"é"/);
       assert.equal(await gate('true').run({ args: { text: 'x'.repeat(2_000_000) } }), undefined);
-      await assert.rejects(gate('printf %099999d 7 >&2; exit 1').run({}), { message: `command exited 1: ${'7'.padStart(2000, '0')}` });
+      await assert.rejects(gate('printf %099999d 7 >&2; exit 1').run({}), {
+        message: `command exited 1: ${'7'.padStart(2000, '0')}`,
+      });
       await assert.rejects(gate('kill -9 $$').run({}), { message: 'command exited on a signal' });
       await assert.rejects(gate('head -c 17000000 /dev/zero').run({}), /over 16777216 bytes/);
     });
@@ -132,12 +158,16 @@ for (const [name, spawnHook] of Object.entries(SPAWNS)) {
       sleeper.assertGone();
 
       const { signal, abort, listeners } = lookalikeSignal();
-      const aborted = gate(stuck, { timeout: 200 }).run({ signal }).catch((error) => error.message);
+      const aborted = gate(stuck, { timeout: 200 })
+        .run({ signal })
+        .catch((error) => error.message);
       await sleeper.started(2);
       abort('user');
       assert.deepEqual([await aborted, listeners.size], ['command aborted', 0]);
       sleeper.assertGone();
-      assert.deepEqual(await only('PostToolUse', 'exit 2', { spawn: spawnHook }).run({ signal }), { context: 'PostToolUse hook blocked this' });
+      assert.deepEqual(await only('PostToolUse', 'exit 2', { spawn: spawnHook }).run({ signal }), {
+        context: 'PostToolUse hook blocked this',
+      });
     });
   });
 }

@@ -20,7 +20,10 @@ test('commands get the allow-listed variables and a lasting private TMPDIR, and 
   assert.deepEqual([createSandbox().name, createSandbox().isolated], ['hostrun', false]);
   mkdirSync(join(root, 'sub'));
 
-  const first = await workspace.exec('echo kept > "$TMPDIR/note"; echo "$PWD $ADDED"; export LEFT=1; echo oops >&2; exit 3', { cwd: join(root, 'sub'), env: { ADDED: 'yes' } });
+  const first = await workspace.exec(
+    'echo kept > "$TMPDIR/note"; echo "$PWD $ADDED"; export LEFT=1; echo oops >&2; exit 3',
+    { cwd: join(root, 'sub'), env: { ADDED: 'yes' } },
+  );
   assert.deepEqual(first, { stdout: `${root}/sub yes\n`, stderr: 'oops\n', exitCode: 3 });
   const second = await workspace.exec('cat; cat "$TMPDIR/note"; echo "$PWD [$ADDED$LEFT$HOST_SECRET]"');
   assert.equal(second.stdout, `kept\n${root} []\n`);
@@ -39,10 +42,16 @@ test('commands run side by side, and a timeout or an abort rejects once the tree
   const { signal, abort, listeners } = lookalikeSignal();
   const aborted = workspace.exec(`${sleeper.command} & wait`, { signal }).catch((error) => error);
   await sleeper.started();
-  await assert.rejects(workspace.exec(sleeper.command, { timeoutMs: 100 }), { message: 'Command timed out after 100ms' });
+  await assert.rejects(workspace.exec(sleeper.command, { timeoutMs: 100 }), {
+    message: 'Command timed out after 100ms',
+  });
 
   abort();
-  assert.deepEqual(await aborted.then(({ name, message }) => [name, message, listeners.size]), ['AbortedError', 'aborted', 0]);
+  assert.deepEqual(await aborted.then(({ name, message }) => [name, message, listeners.size]), [
+    'AbortedError',
+    'aborted',
+    0,
+  ]);
   sleeper.assertGone();
   await assert.rejects(workspace.exec('touch ran', { signal }), { name: 'AbortedError' });
   assert.equal(existsSync(join(root, 'ran')), false);

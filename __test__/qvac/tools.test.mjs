@@ -26,13 +26,19 @@ function project(t) {
 
 test('the definitions keep their names, parameters, quotes and checks', () => {
   const { tools } = codingTools({ deniedRoots: ['/b', '/a'] });
-  assert.deepEqual(tools.map(({ name, parameters }) => [name, Object.keys(parameters.properties), parameters.required]), [
-    ['shell', ['command', 'cwd', 'timeoutMs', 'background'], ['command']],
-    ['shell_jobs', ['action', 'id', 'since'], ['action']],
-    ['write_file', ['path', 'content'], ['path', 'content']],
-  ]);
+  assert.deepEqual(
+    tools.map(({ name, parameters }) => [name, Object.keys(parameters.properties), parameters.required]),
+    [
+      ['shell', ['command', 'cwd', 'timeoutMs', 'background'], ['command']],
+      ['shell_jobs', ['action', 'id', 'since'], ['action']],
+      ['write_file', ['path', 'content'], ['path', 'content']],
+    ],
+  );
   for (const tool of tools) {
-    assert.deepEqual([tool.toolset, tool.effect({}), tool.effect({}, { planMode: true })], ['coding', 'write', 'write']);
+    assert.deepEqual(
+      [tool.toolset, tool.effect({}), tool.effect({}, { planMode: true })],
+      ['coding', 'write', 'write'],
+    );
     assert.equal(tool.policyVersion, '{"sandbox":"hostrun","isolated":false,"deniedRoots":["/a","/b"]}');
   }
   const [shell, jobs, write] = tools;
@@ -78,7 +84,9 @@ test('a run without exactly one permitted local folder is told why', async (t) =
   symlinkSync(outside, join(base, 'alias'));
   const notIsolated = guidance('sandbox mode is on and this sandbox is not isolated, so the coding tools are off');
   const notLocal = guidance('the coding tools work in a local project folder, not a drive or a filesystem root');
-  const denied = guidance('the coding tools need a project folder that neither holds nor sits in a protected app folder');
+  const denied = guidance(
+    'the coding tools need a project folder that neither holds nor sits in a protected app folder',
+  );
   const refusals = [
     [grant(), guidance('the coding tools need one writable directory granted to the run, and it has none')],
     [grant(root, base), guidance('the coding tools work in one writable directory, and the run grants 2')],
@@ -97,11 +105,27 @@ test('a run without exactly one permitted local folder is told why', async (t) =
 test('no path leaves the project through .. or a link', async (t) => {
   const { base, root, outside, shell, write } = project(t);
   writeFileSync(join(outside, 'file'), 'theirs');
-  const links = { folder: outside, file: join(outside, 'file'), dangling: '../project-data/new', chain: 'dangling', loop: 'loop' };
+  const links = {
+    folder: outside,
+    file: join(outside, 'file'),
+    dangling: '../project-data/new',
+    chain: 'dangling',
+    loop: 'loop',
+  };
   for (const [name, target] of Object.entries(links)) symlinkSync(target, join(root, name));
 
   const expected = { error: `path must be inside one of: ${root}` };
-  for (const path of ['..', '../project-data/x', 'a/../../x', join(base, 'x'), 'folder/x', 'folder/new/x', 'file', 'dangling', 'chain/x']) {
+  for (const path of [
+    '..',
+    '../project-data/x',
+    'a/../../x',
+    join(base, 'x'),
+    'folder/x',
+    'folder/new/x',
+    'file',
+    'dangling',
+    'chain/x',
+  ]) {
     assert.deepEqual(await write({ path, content: 'ours' }), expected, path);
     assert.deepEqual(await shell({ command: 'touch x', cwd: path }), expected, path);
   }
@@ -131,12 +155,17 @@ test('output over 8,192 characters keeps both ends, and goes whole to the spill'
   const zeros = (count) => ({ command: `printf %0${count}d 0` });
   const cut = (head, note, tail) => `${'0'.repeat(head)}\n…[${note}]…\n${'0'.repeat(tail)}`;
   const spilled = [];
-  const spill = { sink: (stream) => ({ write: (text) => spilled.push([stream, text.length]), close: async () => 'out.log' }) };
+  const spill = {
+    sink: (stream) => ({ write: (text) => spilled.push([stream, text.length]), close: async () => 'out.log' }),
+  };
 
   assert.equal((await shell(zeros(8192), { spill })).stdout, '0'.repeat(8192));
   assert.equal((await shell(zeros(8193))).stdout, cut(4084, '25 chars omitted', 4084));
   assert.equal((await shell(zeros(20_000))).stdout, cut(4084, '11833 chars omitted', 4083));
-  assert.equal((await shell(zeros(20_000), { spill })).stdout, cut(4064, '11873 chars omitted; read_file path=out.log startLine=1', 4063));
+  assert.equal(
+    (await shell(zeros(20_000), { spill })).stdout,
+    cut(4064, '11873 chars omitted; read_file path=out.log startLine=1', 4063),
+  );
   assert.deepEqual(spilled, [['stdout', 20_000]]);
   assert.ok((await shell({ command: `printf x${'🎉'.repeat(10_000)}` })).stdout.isWellFormed());
 });
@@ -149,7 +178,16 @@ test("a call ends with its timeout, the run's budget or its signal", async (t) =
   assert.deepEqual(await shell({ command, timeoutMs: 100.5 }), { error: 'Command timed out after 100ms' });
   const spent = guidance('run wall-clock budget exhausted; no time remains for this call');
   assert.deepEqual(await shell({ command }, { runBudget: { deadlineMs: Date.now() } }), spent);
-  const late = await shell({ command }, { runBudget: { get deadlineMs() { return Date.now() + 900; } } });
+  const late = await shell(
+    { command },
+    {
+      runBudget: {
+        get deadlineMs() {
+          return Date.now() + 900;
+        },
+      },
+    },
+  );
   assert.match(late.error, /^Command timed out after \d{1,3}ms$/);
 
   const { signal, abort } = lookalikeSignal();
@@ -166,10 +204,18 @@ test('a run has four jobs at most, which only it can see, and which end with it'
   const brief = await shell({ command: 'echo one; echo two >&2; exit 5', background: true });
   assert.deepEqual(brief, { job: 'job-1', status: 'running', note: 'read it with shell_jobs action=output' });
   await until(async () => (await jobs({ action: 'list' })).jobs[0].status === 'exited');
-  assert.deepEqual(await jobs({ action: 'output', id: 'job-1', since: 4 }), { output: 'two\n', next: 8, status: 'exited', exitCode: 5 });
+  assert.deepEqual(await jobs({ action: 'output', id: 'job-1', since: 4 }), {
+    output: 'two\n',
+    next: 8,
+    status: 'exited',
+    exitCode: 5,
+  });
 
   const starts = await Promise.all([1, 2, 3, 4, 5].map(() => shell({ command: mine.command, background: true })));
-  assert.deepEqual(starts.filter(({ error }) => error), [guidance('this run already has 4 running jobs; stop one with shell_jobs first')]);
+  assert.deepEqual(
+    starts.filter(({ error }) => error),
+    [guidance('this run already has 4 running jobs; stop one with shell_jobs first')],
+  );
   await shell({ command: theirs.command, background: true }, { runId: 'b' });
   assert.deepEqual(await jobs({ action: 'stop', id: 'job-2' }, { runId: 'b' }), guidance('no job job-2 in this run'));
 

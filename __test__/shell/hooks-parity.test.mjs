@@ -21,12 +21,22 @@ async function claude(stage, hooks, args = []) {
   const { binary, model, cwd, env } = stage.options;
   const settings = ['--settings', JSON.stringify({ hooks }), '--permission-mode', 'dontAsk', '--model', model];
   const protocol = ['-p', '--output-format', 'stream-json', '--verbose'];
-  const { stdout } = await run(binary, [...protocol, ...settings, ...args], { cwd, env, input: 'Go.', timeoutMs: 200_000 });
-  return stdout.trim().split('\n').map((line) => JSON.parse(line));
+  const { stdout } = await run(binary, [...protocol, ...settings, ...args], {
+    cwd,
+    env,
+    input: 'Go.',
+    timeoutMs: 200_000,
+  });
+  return stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
 }
 
 const toolResults = (frames) =>
-  frames.filter(({ type }) => type === 'user').flatMap(({ message }) => message.content.filter(({ type }) => type === 'tool_result'));
+  frames
+    .filter(({ type }) => type === 'user')
+    .flatMap(({ message }) => message.content.filter(({ type }) => type === 'tool_result'));
 
 /** For each row: the decision, and the hooks that lead to it. WHY is the reason that the model must be told. */
 const BEFORE_TOOL = {
@@ -84,7 +94,9 @@ test('matchers pick the hooks that they pick in Claude Code', SLOW, async (t) =>
   const others = ['bash', 'Bas', 'Read', 'Read Bash', 'a-b|Bas', '^as', 'Bash(git *)'];
   const stage = await stageAgent('claude', [shell('true'), say('done')]);
   t.after(stage.close);
-  const entries = [...matching, ...others, 'Bash'].map((matcher) => entry([`echo '<${matcher}>' >> fired`], { matcher }));
+  const entries = [...matching, ...others, 'Bash'].map((matcher) =>
+    entry([`echo '<${matcher}>' >> fired`], { matcher }),
+  );
   const hooks = { PreToolUse: entries };
   const log = join(stage.workspace, 'fired');
   const fired = () => readFileSync(log, 'utf8').trim().split('\n').toSorted();
@@ -113,7 +125,8 @@ const scriptsFor = (event) => ({
 const CONSEQUENCES = {
   PreToolUse: ({ halt, reason, context }) => (halt ? [1, false] : [2, Boolean(reason ?? context[0])]),
   PostToolUse: ({ halt, reason, context }) => (halt ? [1, false] : [2, Boolean(reason ?? context[0])]),
-  UserPromptSubmit: ({ halt, decision, context }) => (halt || decision === 'block' ? [0, false] : [2, context.length > 0]),
+  UserPromptSubmit: ({ halt, decision, context }) =>
+    halt || decision === 'block' ? [0, false] : [2, context.length > 0],
   Stop: ({ decision, context }) => (decision === 'block' || context.length > 0 ? [3, true] : [2, false]),
 };
 
@@ -128,7 +141,8 @@ for (const [event, consequence] of Object.entries(CONSEQUENCES)) {
       assert.ok(existsSync(join(stage.workspace, 'fired')), name);
       const requests = stage.modelRequests();
       const result = frames.at(-1);
-      const halted = /hook_stopped|stop_hook_prevented/.test(result.terminal_reason) || /stopped by hook/.test(result.result);
+      const halted =
+        /hook_stopped|stop_hook_prevented/.test(result.terminal_reason) || /stopped by hook/.test(result.result);
 
       const ours = await runHooks(hooks, { hook_event_name: event, tool_name: 'Bash' }, { cwd: stage.workspace });
       assert.deepEqual(consequence(ours), [requests.length, JSON.stringify(requests).includes('spoken-word')], name);

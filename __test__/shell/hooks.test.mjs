@@ -19,18 +19,29 @@ test('hooks run at once, in the project, with the input on stdin, and their answ
   const cwd = scratch(t);
   const meet = (own, other) => `cat > ${own}; for i in $(seq 9999); do [ -e ${other} ] && break; sleep 0.02; done`;
   const input = { prompt: 'it\'s "$(quoted)"\n\u2028🎉' };
-  const hooks = [`${meet('a', 'b')}; echo "$CLAUDE_PROJECT_DIR"`, `${meet('b', 'a')}; echo "$GIVEN"`, 'echo no >&2; exit 2', print({ decision: 'block', reason: 'never' })];
+  const hooks = [
+    `${meet('a', 'b')}; echo "$CLAUDE_PROJECT_DIR"`,
+    `${meet('b', 'a')}; echo "$GIVEN"`,
+    'echo no >&2; exit 2',
+    print({ decision: 'block', reason: 'never' }),
+  ];
 
   const outcome = await fire('UserPromptSubmit', hooks, { cwd, env: { PATH: process.env.PATH, GIVEN: 'yes' } }, input);
-  assert.deepEqual({ ...outcome, hooks: outcome.hooks.map(({ command, exit, error }) => [command, exit.exitCode, error]) }, {
-    decision: 'block',
-    reason: 'no\nnever',
-    halt: null,
-    updatedInput: null,
-    context: [cwd, 'yes'],
-    hooks: hooks.map((command, index) => [command, index === 2 ? 2 : 0, null]),
-  });
-  assert.equal(readFileSync(join(cwd, 'a'), 'utf8'), `${JSON.stringify({ hook_event_name: 'UserPromptSubmit', ...input })}\n`);
+  assert.deepEqual(
+    { ...outcome, hooks: outcome.hooks.map(({ command, exit, error }) => [command, exit.exitCode, error]) },
+    {
+      decision: 'block',
+      reason: 'no\nnever',
+      halt: null,
+      updatedInput: null,
+      context: [cwd, 'yes'],
+      hooks: hooks.map((command, index) => [command, index === 2 ? 2 : 0, null]),
+    },
+  );
+  assert.equal(
+    readFileSync(join(cwd, 'a'), 'utf8'),
+    `${JSON.stringify({ hook_event_name: 'UserPromptSubmit', ...input })}\n`,
+  );
 });
 
 test('each event heeds only what Claude Code heeds on it', async () => {
@@ -47,7 +58,12 @@ test('each event heeds only what Claude Code heeds on it', async () => {
   };
   for (const [event, expected] of Object.entries(events)) {
     const added = print({ hookSpecificOutput: { hookEventName: event, additionalContext: 'added' } });
-    const { decision, context, halt } = await fire(event, ['exit 2', 'echo plain', added, print({ continue: false, stopReason: 'enough' })]);
+    const { decision, context, halt } = await fire(event, [
+      'exit 2',
+      'echo plain',
+      added,
+      print({ continue: false, stopReason: 'enough' }),
+    ]);
     assert.deepEqual([decision, context, halt], expected, event);
   }
 });
@@ -63,7 +79,11 @@ test("a matcher tests the event's own field, and an event without one ignores it
   ];
   for (const [event, matcher, fields, count] of cases) {
     const config = { [event]: [{ matcher, hooks: [hook('true')] }], Other: [{ hooks: [hook('false')] }] };
-    assert.equal((await runHooks(config, { hook_event_name: event, ...fields })).hooks.length, count, `${event} ${matcher}`);
+    assert.equal(
+      (await runHooks(config, { hook_event_name: event, ...fields })).hooks.length,
+      count,
+      `${event} ${matcher}`,
+    );
   }
 });
 
@@ -82,7 +102,11 @@ test('a new input needs no decision, and a denial withdraws it', async () => {
 });
 
 test('arguments reach a program as they are, and an async hook decides nothing', async () => {
-  const hooks = [hook('printf', { args: ['%s', '$HOME; "x"'] }), hook('/no/such/hook', { args: [] }), hook('exit 2', { async: true })];
+  const hooks = [
+    hook('printf', { args: ['%s', '$HOME; "x"'] }),
+    hook('/no/such/hook', { args: [] }),
+    hook('exit 2', { async: true }),
+  ];
   const { decision, context, hooks: ran } = await fire('UserPromptSubmit', hooks);
   assert.deepEqual([decision, context, ran.map(({ exit }) => exit.exitCode)], [null, ['$HOME; "x"'], [0, 127, 2]]);
 });
@@ -120,7 +144,12 @@ test('the deadline covers writing, running and draining, and nothing outlives it
   const sleeper = uniqueSleep();
   const large = { prompt: 'x'.repeat(4_000_000) };
   const stuck = hook(`trap '' TERM; ${sleeper.command} & ${sleeper.command}`, { timeout: 0.3 });
-  const { decision, hooks } = await fire('Stop', [stuck, `${sleeper.command} & ${print({ decision: 'block' })}`, 'true'], {}, large);
+  const { decision, hooks } = await fire(
+    'Stop',
+    [stuck, `${sleeper.command} & ${print({ decision: 'block' })}`, 'true'],
+    {},
+    large,
+  );
   assert.deepEqual([decision, hooks.map(({ exit }) => exit.reason)], ['block', ['timeout', 'exited', 'exited']]);
   assert.deepEqual([hooks[1].error, hooks[2].error], [null, null]);
   sleeper.assertGone();
@@ -135,7 +164,9 @@ test('the deadline covers writing, running and draining, and nothing outlives it
 });
 
 test('output is bounded, and a flood does not cost a hook its refusal', async () => {
-  const { decision, reason, hooks } = await fire('Stop', ['yes | head -c 17000000; yes | head -c 999999 >&2; echo last >&2; exit 2']);
+  const { decision, reason, hooks } = await fire('Stop', [
+    'yes | head -c 17000000; yes | head -c 999999 >&2; echo last >&2; exit 2',
+  ]);
   assert.ok(decision === 'block' && reason.length <= 65_536 && reason.endsWith('last'));
   assert.match(hooks[0].error, /over 16777216 bytes/);
 });
@@ -143,7 +174,10 @@ test('output is bounded, and a flood does not cost a hook its refusal', async ()
 test("a Stop hook is told the caller's stop_hook_active, so a loop can end", async () => {
   const polite = `grep -q '"stop_hook_active":true' || exit 2`;
   const decisions = [false, true].map((active) => fire('Stop', [polite], {}, { stop_hook_active: active }));
-  assert.deepEqual((await Promise.all(decisions)).map(({ decision }) => decision), ['block', null]);
+  assert.deepEqual(
+    (await Promise.all(decisions)).map(({ decision }) => decision),
+    ['block', null],
+  );
 });
 
 test('a bad configuration names the event and the entry, and nothing runs', async (t) => {
@@ -166,5 +200,8 @@ test('a bad configuration names the event and the entry, and nothing runs', asyn
   await assert.rejects(runHooks({}, {}), { code: 'INVALID_OPTION', message: /hook_event_name/ });
   await assert.rejects(fire('Stop', ['true'], { cwd: join(cwd, 'missing') }), { code: 'BAD_CWD' });
   assert.deepEqual(readdirSync(cwd), []);
-  assert.deepEqual((await runHooks({ Stop: [{ hooks: [{ type: 'prompt' }] }] }, { hook_event_name: 'Other' })).hooks, []);
+  assert.deepEqual(
+    (await runHooks({ Stop: [{ hooks: [{ type: 'prompt' }] }] }, { hook_event_name: 'Other' })).hooks,
+    [],
+  );
 });

@@ -14,37 +14,49 @@ import { readUntil, scratchShell, stdoutOf, withVariables } from '../support/she
 
 const ENTRY = JSON.stringify(fileURLToPath(new URL('../../dist/index.js', import.meta.url)));
 
-test("a day's work: a repository, a venv and a web server, and then nothing is left", { timeout: 240_000 }, async (t) => {
-  const { shell, root, tmp } = await scratchShell(t, { env: { PATH: '/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin' } });
-  await stdoutOf(shell, 'export HOME="$PWD"');
-  await stdoutOf(shell, 'mkdir site && cd site && git init -q && git config user.name Test && git config user.email test@example.com');
-  await stdoutOf(shell, "cat > index.html <<'END'\n<h1>héllo</h1>\nEND");
-  assert.equal((await shell.exec('git add . && git commit')).ok, false, 'no editor waits for a message');
-  assert.equal(await stdoutOf(shell, 'git commit -qm "Add a page" && git log --format=%s'), 'Add a page\n');
+test(
+  "a day's work: a repository, a venv and a web server, and then nothing is left",
+  { timeout: 240_000 },
+  async (t) => {
+    const { shell, root, tmp } = await scratchShell(t, {
+      env: { PATH: '/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin' },
+    });
+    await stdoutOf(shell, 'export HOME="$PWD"');
+    await stdoutOf(
+      shell,
+      'mkdir site && cd site && git init -q && git config user.name Test && git config user.email test@example.com',
+    );
+    await stdoutOf(shell, "cat > index.html <<'END'\n<h1>héllo</h1>\nEND");
+    assert.equal((await shell.exec('git add . && git commit')).ok, false, 'no editor waits for a message');
+    assert.equal(await stdoutOf(shell, 'git commit -qm "Add a page" && git log --format=%s'), 'Add a page\n');
 
-  await stdoutOf(shell, 'python3 -m venv --without-pip ../venv && . ../venv/bin/activate');
-  assert.equal(await stdoutOf(shell, 'python -c "import sys; print(sys.prefix)"'), `${root}/venv\n`);
+    await stdoutOf(shell, 'python3 -m venv --without-pip ../venv && . ../venv/bin/activate');
+    assert.equal(await stdoutOf(shell, 'python -c "import sys; print(sys.prefix)"'), `${root}/venv\n`);
 
-  const server = await shell.start('python -u -m http.server --bind 127.0.0.1 0');
-  const { match, next } = await readUntil(server, /port (\d+).*\n/);
-  const port = Number(match[1]);
-  const request = `import sys, urllib.request as u; sys.stdout.buffer.write(u.urlopen('http://127.0.0.1:${port}/').read())`;
-  assert.equal(await stdoutOf(shell, `python -c "${request}"`), '<h1>héllo</h1>\n');
-  const logged = await readUntil(server, /"GET \/ HTTP\/1.1" 200/, next);
-  assert.doesNotMatch(logged.text, /Serving/);
-  assert.deepEqual(shell.jobs.map(({ id, status }) => [id, status]), [['job-1', 'running']]);
+    const server = await shell.start('python -u -m http.server --bind 127.0.0.1 0');
+    const { match, next } = await readUntil(server, /port (\d+).*\n/);
+    const port = Number(match[1]);
+    const request = `import sys, urllib.request as u; sys.stdout.buffer.write(u.urlopen('http://127.0.0.1:${port}/').read())`;
+    assert.equal(await stdoutOf(shell, `python -c "${request}"`), '<h1>héllo</h1>\n');
+    const logged = await readUntil(server, /"GET \/ HTTP\/1.1" 200/, next);
+    assert.doesNotMatch(logged.text, /Serving/);
+    assert.deepEqual(
+      shell.jobs.map(({ id, status }) => [id, status]),
+      [['job-1', 'running']],
+    );
 
-  const stray = (await stdoutOf(shell, `${uniqueSleep().command} & echo $!`)).trim();
-  const exit = await server.stop();
-  assert.deepEqual([server.status, exit.reason], ['stopped', 'stopped']);
-  await shell.close();
+    const stray = (await stdoutOf(shell, `${uniqueSleep().command} & echo $!`)).trim();
+    const exit = await server.stop();
+    assert.deepEqual([server.status, exit.reason], ['stopped', 'stopped']);
+    await shell.close();
 
-  assertGone(exit.pid, stray);
-  assert.deepEqual(readdirSync(tmp), []);
-  const successor = createServer().listen(port, '127.0.0.1');
-  await once(successor, 'listening');
-  successor.close();
-});
+    assertGone(exit.pid, stray);
+    assert.deepEqual(readdirSync(tmp), []);
+    const successor = createServer().listen(port, '127.0.0.1');
+    await once(successor, 'listening');
+    successor.close();
+  },
+);
 
 test('lines run in the order of the calls, and one that is aborted while it waits never starts', async (t) => {
   const { shell, root } = await scratchShell(t);
@@ -65,8 +77,11 @@ test('what a line leaves in the background lives until close, and its output rea
   const { shell, root } = await scratchShell(t);
   const [server, victim] = [uniqueSleep(), uniqueSleep()];
   const finished = new AbortController();
-  const chatter = 'for i in $(seq 9999); do [ -e go ] && break; sleep 0.02; done; seq 200000; seq 200000 >&2; echo > said';
-  const started = await shell.exec(`{ ${chatter}; exec ${server.command}; } & echo started`, { signal: finished.signal });
+  const chatter =
+    'for i in $(seq 9999); do [ -e go ] && break; sleep 0.02; done; seq 200000; seq 200000 >&2; echo > said';
+  const started = await shell.exec(`{ ${chatter}; exec ${server.command}; } & echo started`, {
+    signal: finished.signal,
+  });
   assert.deepEqual([started.ok, started.stdout], [true, 'started\n']);
   finished.abort();
 
@@ -78,7 +93,11 @@ test('what a line leaves in the background lives until close, and its output rea
   const aborted = shell.exec(`echo so far; ${victim.command} & ${victim.command}`, { signal: controller.signal });
   await victim.started(2);
   controller.abort();
-  assert.deepEqual(await aborted.then(({ reason, stdout, cwd }) => [reason, stdout, cwd]), ['aborted', 'so far\n', root]);
+  assert.deepEqual(await aborted.then(({ reason, stdout, cwd }) => [reason, stdout, cwd]), [
+    'aborted',
+    'so far\n',
+    root,
+  ]);
   victim.assertGone();
   assert.equal((await shell.exec(`${victim.command} & wait`, { timeoutMs: 200 })).reason, 'timeout');
   victim.assertGone();
@@ -131,7 +150,7 @@ test('an idle shell does not keep its host alive', async (t) => {
   const script = `require(${ENTRY}).openShell().then((shell) => shell.exec('$SLEEP &'))`;
   const env = { ...process.env, TMPDIR: tmp, SLEEP: sleeper.command };
   assert.equal((await run(process.execPath, ['-e', script], { env, timeoutMs: 120_000 })).ok, true);
-  sleeper.assertGone();
+  await sleeper.gone();
 });
 
 test("a line cannot reach its host's terminal", async (t) => {
@@ -146,8 +165,13 @@ test("a line cannot reach its host's terminal", async (t) => {
       fs.writeFileSync('answer', reason + ' ' + ok + '\\n');
     });`,
   );
-  const args = onLinux ? ['-qec', '"$RUNTIME" host.cjs', '/dev/null'] : ['-q', '/dev/null', process.execPath, 'host.cjs'];
-  const terminal = spawn('script', args, { cwd: folder, env: { ...process.env, SHELL: '/bin/sh', RUNTIME: process.execPath } });
+  const args = onLinux
+    ? ['-qec', '"$RUNTIME" host.cjs', '/dev/null']
+    : ['-q', '/dev/null', process.execPath, 'host.cjs'];
+  const terminal = spawn('script', args, {
+    cwd: folder,
+    env: { ...process.env, SHELL: '/bin/sh', RUNTIME: process.execPath },
+  });
   t.after(() => terminal.stop());
   assert.equal(await untilWritten(join(folder, 'answer')), 'exited false');
 });

@@ -14,7 +14,9 @@ test('long output keeps both ends in whole characters, and all of it in a privat
   writeFileSync(join(root, 'text'), text);
 
   for (const maxOutputBytes of [200, 201, 202, 203, 205, 207, 100_000]) {
-    const { ok, stdout, stderr, spillPaths, notices } = await shell.exec('cat text; echo short >&2', { maxOutputBytes });
+    const { ok, stdout, stderr, spillPaths, notices } = await shell.exec('cat text; echo short >&2', {
+      maxOutputBytes,
+    });
     const [, head, omitted, tail] = /^(start.+)\n…\[(\d+) bytes omitted\]…\n(.+end)$/u.exec(stdout);
     assert.ok(ok && text.startsWith(head) && text.endsWith(tail) && Buffer.byteLength(stdout) <= maxOutputBytes);
     assert.equal(Buffer.byteLength(head + tail) + Number(omitted), Buffer.byteLength(text));
@@ -59,7 +61,9 @@ test("a flooding job's log is capped, and its offsets account for every byte", {
 
 test('a read can wait for new output, and never waits for a job that has ended', async (t) => {
   const { shell, root } = await scratchShell(t);
-  const job = await shell.start('echo out; for i in $(seq 9999); do [ -e go ] && break; sleep 0.02; done; echo err >&2; exit 3');
+  const job = await shell.start(
+    'echo out; for i in $(seq 9999); do [ -e go ] && break; sleep 0.02; done; echo err >&2; exit 3',
+  );
   const { next } = await readUntil(job, /out\n/);
   assert.deepEqual(await job.read({ since: next, waitMs: 20 }), { text: '', next: 4, droppedBytes: 0 });
 
@@ -78,7 +82,10 @@ test('a job runs until its last process ends, and maxJobs counts only those that
   const { shell } = await scratchShell(t, { maxJobs: 2 });
   const sleeper = uniqueSleep();
   const starts = await Promise.allSettled([1, 2, 3].map(() => shell.start(`${sleeper.command} & echo $$`)));
-  assert.deepEqual(starts.flatMap(({ reason }) => reason?.code ?? []), ['TOO_MANY_JOBS']);
+  assert.deepEqual(
+    starts.flatMap(({ reason }) => reason?.code ?? []),
+    ['TOO_MANY_JOBS'],
+  );
 
   const [job] = shell.jobs;
   const { match } = await readUntil(job, /\d+/);

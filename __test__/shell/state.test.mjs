@@ -19,7 +19,10 @@ for (const program of SHELLS) {
       await shell.exec('true');
 
       assert.equal(await stdoutOf(shell, 'printenv COPY'), `${AWKWARD}\n`);
-      assert.equal(await stdoutOf(shell, 'echo "${DOOMED-gone} ${EMPTY-gone} ${LOCAL-gone} ${INJECTED-gone}"'), 'gone  gone gone\n');
+      assert.equal(
+        await stdoutOf(shell, 'echo "${DOOMED-gone} ${EMPTY-gone} ${LOCAL-gone} ${INJECTED-gone}"'),
+        'gone  gone gone\n',
+      );
       assert.match(await stdoutOf(shell, 'printf %s "$BYTES" | od -An -tx1'), /^\s*ff\s+fe\s*$/);
       const job = await shell.start('printf %s "$COPY"; export FROM_JOB=1');
       await job.exited;
@@ -63,8 +66,14 @@ for (const program of SHELLS) {
         ['IFS=; PATH=/nowhere; set -fC; exec >/dev/null 2>&-; PATH=/usr/bin:/bin', 0, ''],
       ];
       for (const [round, [ending, exitCode, stdout]] of endings.entries()) {
-        const result = await shell.exec(`mkdir '${root}/${round}'; cd '${root}/${round}'; export ROUND=${round}; ${ending}`);
-        assert.deepEqual([result.exitCode, result.stdout, result.stderr, result.notices], [exitCode, stdout, '', []], ending);
+        const result = await shell.exec(
+          `mkdir '${root}/${round}'; cd '${root}/${round}'; export ROUND=${round}; ${ending}`,
+        );
+        assert.deepEqual(
+          [result.exitCode, result.stdout, result.stderr, result.notices],
+          [exitCode, stdout, '', []],
+          ending,
+        );
         assert.equal(await stdoutOf(shell, 'echo "$ROUND $PWD"'), `${round} ${root}/${round}\n`, ending);
       }
     });
@@ -72,7 +81,12 @@ for (const program of SHELLS) {
     test('after exec, a kill or a timeout the last good state stays', async (t) => {
       const { shell, root } = await open(t);
       await shell.exec('export KEPT=good');
-      const endings = [['exec true', 'exited'], ['kill -9 $$', 'signaled'], ['kill $$; sleep 60', 'signaled'], ['sleep 60', 'timeout', 300]];
+      const endings = [
+        ['exec true', 'exited'],
+        ['kill -9 $$', 'signaled'],
+        ['kill $$; sleep 60', 'signaled'],
+        ['sleep 60', 'timeout', 300],
+      ];
       for (const [ending, reason, timeoutMs] of endings) {
         const result = await shell.exec(`cd /; export KEPT=bad; ${ending}`, { timeoutMs });
         assert.equal(result.reason, reason);
@@ -85,7 +99,10 @@ for (const program of SHELLS) {
       const { shell, root, tmp } = await open(t);
       await shell.exec('export TOKEN=made-up-secret; exec 3>a 4>a 5>a 6>a 7>a 8>a 9>a; exit 0');
       assert.equal(await stdoutOf(shell, 'echo "$TOKEN"'), 'made-up-secret\n');
-      assert.deepEqual([...filesUnder(root), ...filesUnder(tmp)].map((file) => readFileSync(file, 'utf8')).join(''), '');
+      assert.deepEqual(
+        [...filesUnder(root), ...filesUnder(tmp)].map((file) => readFileSync(file, 'utf8')).join(''),
+        '',
+      );
     });
 
     test('state too large to pass on is dropped with a notice, and the rest is kept', async (t) => {
@@ -95,7 +112,9 @@ for (const program of SHELLS) {
       assert.match(one.notices.join(), /too large.*BIG/);
       assert.equal(await stdoutOf(shell, 'echo "$BIG $OTHER"'), 'small 1\n');
 
-      const many = await shell.exec('v=$(printf %0100000d 0); for i in $(seq 70); do export "V$i=$v"; done; export OTHER=2');
+      const many = await shell.exec(
+        'v=$(printf %0100000d 0); for i in $(seq 70); do export "V$i=$v"; done; export OTHER=2',
+      );
       assert.match(many.notices.join(), /too large/);
       assert.equal(await stdoutOf(shell, 'printenv OTHER'), '2\n');
     });

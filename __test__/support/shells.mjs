@@ -14,7 +14,10 @@ export async function scratchShell(t, options = {}) {
   const [root, tmp] = ['root', 'tmp'].map((name) => realpathSync(mkdtempSync(join(tmpdir(), `hostrun-${name}-`))));
   const opening = withVariables({ TMPDIR: tmp }, () => openShell({ cwd: root, ...options }));
   t.after(async () => {
-    await opening.then((shell) => shell.close(), () => {});
+    await opening.then(
+      (shell) => shell.close(),
+      () => {},
+    );
     for (const folder of [root, tmp]) rmSync(folder, { recursive: true, force: true });
   });
   return { shell: await opening, root, tmp };
@@ -43,7 +46,7 @@ export async function stdoutOf(shell, line) {
 
 /** Reads a job's log from `since` until it matches. */
 export async function readUntil(job, pattern, since = 0) {
-  for (let text = '', next = since; ; ) {
+  for (let text = '', next = since; ;) {
     const running = job.status === 'running';
     const read = await job.read({ since: next, waitMs: 120_000 });
     [text, next] = [text + read.text, read.next];
@@ -53,10 +56,16 @@ export async function readUntil(job, pattern, since = 0) {
   }
 }
 
-export const privateFolder = (tmp) => join(tmp, readdirSync(tmp).find((name) => name.startsWith('hostrun-shell-')));
+export const privateFolder = (tmp) =>
+  join(
+    tmp,
+    readdirSync(tmp).find((name) => name.startsWith('hostrun-shell-')),
+  );
 
 export const filesUnder = (folder) =>
-  readdirSync(folder, { recursive: true }).map((name) => join(folder, name)).filter((path) => statSync(path).isFile());
+  readdirSync(folder, { recursive: true })
+    .map((name) => join(folder, name))
+    .filter((path) => statSync(path).isFile());
 
 /** A hook's command that prints this answer. */
 export const printJson = (answer) => `echo '${JSON.stringify(answer)}'`;

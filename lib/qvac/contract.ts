@@ -72,7 +72,10 @@ export interface ToolDefinition {
   description: string;
   parameters: {
     type: 'object';
-    properties: Record<string, { type: 'string' | 'number' | 'integer' | 'boolean'; description?: string; enum?: string[] }>;
+    properties: Record<
+      string,
+      { type: 'string' | 'number' | 'integer' | 'boolean'; description?: string; enum?: string[] }
+    >;
     required: string[];
   };
   effect(args: ToolArguments, ctx?: ToolExecuteContext): 'read' | 'write';

@@ -17,6 +17,7 @@ export function allowedEnvironment(): Record<string, string> {
     const value = process.env[name];
     if (value !== undefined) env[name] = value;
   }
-  if (process.platform === 'darwin') env.PATH = [...new Set([...(env.PATH?.split(':') ?? []), ...MACOS_FOLDERS])].join(':');
+  if (process.platform === 'darwin')
+    env.PATH = [...new Set([...(env.PATH?.split(':') ?? []), ...MACOS_FOLDERS])].join(':');
   return env;
 }

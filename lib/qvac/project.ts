@@ -9,11 +9,15 @@ export class Guidance extends Error {}
 const MAX_LINKS = 40;
 
 export function refuseSandboxMode(ctx: ToolExecuteContext | undefined): void {
-  if (ctx?.sandboxMode) throw new Guidance('sandbox mode is on and this sandbox is not isolated, so the coding tools are off');
+  if (ctx?.sandboxMode)
+    throw new Guidance('sandbox mode is on and this sandbox is not isolated, so the coding tools are off');
 }
 
 /** The one folder that a run may work in, as the run names it. */
-export async function projectRoot(ctx: ToolExecuteContext | undefined, deniedRoots: readonly string[]): Promise<string> {
+export async function projectRoot(
+  ctx: ToolExecuteContext | undefined,
+  deniedRoots: readonly string[],
+): Promise<string> {
   const [grant, ...others] = ctx?.fsWriteRoots ?? [];
   if (!grant) throw new Guidance('the coding tools need one writable directory granted to the run, and it has none');
   if (others.length > 0) {
@@ -48,7 +52,7 @@ function contains(folder: string, path: string): boolean {
 async function physicalPath(path: string): Promise<string> {
   const missing: string[] = [];
   let existing = resolve(path);
-  for (let links = 0; links <= MAX_LINKS; ) {
+  for (let links = 0; links <= MAX_LINKS;) {
     const real = await realpath(existing).catch(() => undefined);
     if (real !== undefined) return join(real, missing.join(sep));
     const target = await readlink(existing).catch(() => undefined);

@@ -44,7 +44,9 @@ function workspaceOn(shell: NativeShell): SandboxWorkspace {
       if (timeoutMs !== 0) aTimeLimit(timeoutMs, 'timeoutMs');
       if (signal?.aborted) throw new AbortedError();
       const result = await withSignals([signal], (own) =>
-        abortable(own, (cancellation) => shell.exec(command, timeoutMs, MAX_STREAM_BYTES, cancellation, aside(options))),
+        abortable(own, (cancellation) =>
+          shell.exec(command, timeoutMs, MAX_STREAM_BYTES, cancellation, aside(options)),
+        ),
       );
       return toExecResult(result, timeoutMs);
     },

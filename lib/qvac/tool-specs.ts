@@ -22,7 +22,10 @@ export const SHELL: ToolSpec = {
     properties: {
       command: { type: 'string', description: 'What to run; pipes, redirections and several lines are fine' },
       cwd: { type: 'string', description: 'A folder of the project to move to first; later calls start there too' },
-      timeoutMs: { type: 'number', description: `Time limit: ${DEFAULT_TIMEOUT_MS} unless set, at most ${MAX_TIMEOUT_MS}` },
+      timeoutMs: {
+        type: 'number',
+        description: `Time limit: ${DEFAULT_TIMEOUT_MS} unless set, at most ${MAX_TIMEOUT_MS}`,
+      },
       background: { type: 'boolean', description: 'Return a job id now instead of waiting for the end' },
     },
     required: ['command'],
@@ -47,7 +50,8 @@ export const SHELL_JOBS: ToolSpec = {
   },
   quote: ({ action, id }) => [action, id].filter((word) => typeof word === 'string').join(' '),
   validate({ action, id, since = 0 }) {
-    if (typeof action !== 'string' || !JOB_ACTIONS.includes(action)) return `action must be one of ${JOB_ACTIONS.join(', ')}`;
+    if (typeof action !== 'string' || !JOB_ACTIONS.includes(action))
+      return `action must be one of ${JOB_ACTIONS.join(', ')}`;
     if (action !== 'list' && typeof id !== 'string') return `${action} needs the job id`;
     return Number.isSafeInteger(since) && Number(since) >= 0 ? null : 'since must be a non-negative integer';
   },

@@ -60,7 +60,8 @@ export function codingTools(options: { deniedRoots?: readonly string[] | undefin
     }
 
     const result = await withSignals([ctx?.signal], async (signal) => {
-      const exec = (): Promise<ShellResult> => session.exec(line, { timeoutMs, signal, maxOutputBytes: MAX_STREAM_BYTES });
+      const exec = (): Promise<ShellResult> =>
+        session.exec(line, { timeoutMs, signal, maxOutputBytes: MAX_STREAM_BYTES });
       const first = await exec();
       // A line that names its own directory does not need the one that was lost.
       return first.reason === 'skipped' && cwd ? exec() : first;
@@ -71,7 +72,10 @@ export function codingTools(options: { deniedRoots?: readonly string[] | undefin
   };
 
   const writeFile: Action = async ({ path, content }, ctx) => {
-    return { path, written: await writeProjectFile(await projectRoot(ctx, deniedRoots), String(path), String(content)) };
+    return {
+      path,
+      written: await writeProjectFile(await projectRoot(ctx, deniedRoots), String(path), String(content)),
+    };
   };
 
   const ending = new Set<Promise<void>>();
@@ -93,7 +97,9 @@ export function codingTools(options: { deniedRoots?: readonly string[] | undefin
 
 const shellJobs: Action = async ({ action, id, since }, ctx, run) => {
   if (action === 'list') {
-    return { jobs: [...run.jobs].map(([id, { command, job, exitCode }]) => ({ id, command, status: job.status, exitCode })) };
+    return {
+      jobs: [...run.jobs].map(([id, { command, job, exitCode }]) => ({ id, command, status: job.status, exitCode })),
+    };
   }
   const { job, exitCode } = run.job(id);
   if (action === 'stop') {
@@ -103,11 +109,18 @@ const shellJobs: Action = async ({ action, id, since }, ctx, run) => {
   // Taken before the read, so that a job that is reported as ended has no more output to come.
   const { status } = job;
   const { text, next, droppedBytes } = await job.read({ since: Number(since ?? 0) });
-  return { output: await capOutput(text, 'stdout', ctx), next, status, exitCode, ...(droppedBytes > 0 && { droppedBytes }) };
+  return {
+    output: await capOutput(text, 'stdout', ctx),
+    next,
+    status,
+    exitCode,
+    ...(droppedBytes > 0 && { droppedBytes }),
+  };
 };
 
 function timeLimit(asked: unknown = DEFAULT_TIMEOUT_MS, ctx?: ToolExecuteContext): number {
-  if (typeof asked !== 'number' || !Number.isFinite(asked) || asked <= 0) throw new Error('timeoutMs must be a positive number');
+  if (typeof asked !== 'number' || !Number.isFinite(asked) || asked <= 0)
+    throw new Error('timeoutMs must be a positive number');
   const budget = (ctx?.runBudget?.deadlineMs ?? Infinity) - Date.now();
   if (budget <= 0) throw new Guidance('run wall-clock budget exhausted; no time remains for this call');
   return Math.max(1, Math.floor(Math.min(asked, MAX_TIMEOUT_MS, budget)));

@@ -7,7 +7,11 @@ import { locate } from './project.js';
 const PERMISSION_BITS = 0o777;
 
 /** Writes beside the file and renames, so that a reader never sees half of it and a failure loses nothing. */
-export async function writeProjectFile(root: string, file: string, content: string): Promise<'created' | 'overwritten'> {
+export async function writeProjectFile(
+  root: string,
+  file: string,
+  content: string,
+): Promise<'created' | 'overwritten'> {
   const { path, isRoot } = await locate(root, file);
   if (isRoot) throw new Error('path names the project folder, not a file');
   const existing = await stat(path).catch(() => undefined);

@@ -67,7 +67,10 @@ export function selectHooks(hooks: unknown, input: HookInput): NativeHook[] {
     }
   }
   if (selected.size > MAX_HOOKS_AT_ONCE) {
-    throw invalid(`hooks.${input.hook_event_name}`, `has ${selected.size} hooks that match; the limit is ${MAX_HOOKS_AT_ONCE}`);
+    throw invalid(
+      `hooks.${input.hook_event_name}`,
+      `has ${selected.size} hooks that match; the limit is ${MAX_HOOKS_AT_ONCE}`,
+    );
   }
   return [...selected.values()];
 }

@@ -33,7 +33,8 @@ export async function decideEvent(hooks: ClaudeHooks, input: HookInput, options:
   const selected = selectHooks(hooks, input);
   if (options.signal?.aborted) throw options.signal.reason;
   // Most events match nothing, and their input can be large.
-  if (selected.length === 0) return { decision: null, reason: null, halt: null, updatedInput: null, context: [], hooks: [] };
+  if (selected.length === 0)
+    return { decision: null, reason: null, halt: null, updatedInput: null, context: [], hooks: [] };
 
   const cwd = resolve(options.cwd ?? '');
   const env = { ...(options.env ?? process.env), CLAUDE_PROJECT_DIR: options.env?.CLAUDE_PROJECT_DIR ?? cwd };

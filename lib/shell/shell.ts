@@ -4,7 +4,18 @@ import { resolve } from 'node:path';
 import { abortable, onAbort } from '../abort.js';
 import { awaitNative, HostrunError } from '../error.js';
 import * as native from '../native.js';
-import { aName, anArgument, anInteger, anObject, aSignal, aTimeLimit, type Check, checkOptions, type Checks, invalidOption } from '../options.js';
+import {
+  aName,
+  anArgument,
+  anInteger,
+  anObject,
+  aSignal,
+  aTimeLimit,
+  type Check,
+  checkOptions,
+  type Checks,
+  invalidOption,
+} from '../options.js';
 import { toNativeOptions } from '../process/options.js';
 import { type Job, ShellJob } from './job.js';
 
@@ -61,11 +72,16 @@ const NON_INTERACTIVE = {
 };
 
 const SHELL_CHECKS: Checks<ShellOptions> = { cwd: aName, env: anObject, shell: aName, maxJobs: anInteger(1, 4096) };
-const EXEC_CHECKS: Checks<ExecOptions> = { timeoutMs: aTimeLimit, signal: aSignal, maxOutputBytes: anInteger(0, 256 * MIB) };
+const EXEC_CHECKS: Checks<ExecOptions> = {
+  timeoutMs: aTimeLimit,
+  signal: aSignal,
+  maxOutputBytes: anInteger(0, 256 * MIB),
+};
 
 export const aLine: Check = (value, name) => {
   anArgument(value, name);
-  if (Buffer.byteLength(value as string) > MAX_LINE_BYTES) throw invalidOption(`${name} is over ${MAX_LINE_BYTES} bytes`);
+  if (Buffer.byteLength(value as string) > MAX_LINE_BYTES)
+    throw invalidOption(`${name} is over ${MAX_LINE_BYTES} bytes`);
 };
 
 /** With `privateTmp`, commands get a `TMPDIR` of their own, which goes with the shell. */

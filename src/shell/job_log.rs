@@ -1,8 +1,9 @@
 //! The latest output of a job, addressed by offsets into everything that it ever wrote.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
-use super::boundary;
+use crate::stream::boundary;
 use crate::stream::lines::decode;
 
 #[derive(Debug)]
@@ -52,7 +53,7 @@ impl JobLog {
     pub fn read(&self, since: u64) -> Excerpt {
         let end = self.readable_len();
         let from = usize::try_from(since.saturating_sub(self.start)).map_or(end, |from| from.min(end));
-        let bytes: Vec<u8> = self.kept.range(from..end).copied().collect();
+        let bytes = self.copy(from..end);
         let torn = if since < self.start { boundary::torn_start(&bytes) } else { 0 };
         Excerpt {
             text: decode(&bytes[torn..]).into_owned(),
@@ -67,8 +68,13 @@ impl JobLog {
         if self.ended {
             return len;
         }
-        let last: Vec<u8> = self.kept.range(len.saturating_sub(boundary::MAX_TORN_BYTES)..).copied().collect();
-        len - boundary::torn_end(&last)
+        len - boundary::torn_end(&self.copy(len.saturating_sub(boundary::MAX_TORN_BYTES)..len))
+    }
+
+    fn copy(&self, Range { start, end }: Range<usize>) -> Vec<u8> {
+        let (older, newer) = self.kept.as_slices();
+        let seam = older.len();
+        [&older[start.min(seam)..end.min(seam)], &newer[start.max(seam) - seam..end.max(seam) - seam]].concat()
     }
 }
 

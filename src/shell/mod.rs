@@ -3,7 +3,6 @@
 //! No shell process lasts. Each line gets a new one (`script`), which reports its directory and variables through a
 //! `channel` as it exits. That `state` is what the next line starts with.
 
-mod boundary;
 mod channel;
 mod error;
 mod exports;

@@ -147,7 +147,7 @@ impl Shell {
     pub fn state_with(&self, cwd: &Path, added: &Environment) -> State {
         let mut env = self.state().env.clone();
         added.iter().for_each(|(name, value)| env.set(name, value));
-        State::new(self.options.root.join(cwd), env)
+        State::new(self.options.root.join(cwd).components().collect(), env)
     }
 
     /// Returns when every tree and file is gone.

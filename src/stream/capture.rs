@@ -1,5 +1,7 @@
 //! Keeps a stream's bytes within a limit.
 
+use super::boundary::{torn_end, torn_start};
+
 /// What happens to a stream that passes its limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overflow {
@@ -88,17 +90,11 @@ impl Captured {
     /// Also drops what is left of the UTF-8 characters that the gap cut through.
     #[must_use]
     pub fn with_whole_characters(mut self) -> Self {
-        const MAX_PARTIAL: usize = 3;
         if self.dropped_bytes == 0 {
             return self;
         }
         let (head, tail) = self.bytes.split_at(self.gap_at);
-        let is_unfinished = |start: &usize| {
-            std::str::from_utf8(&head[*start..])
-                .is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
-        };
-        let from = (head.len().saturating_sub(MAX_PARTIAL)..head.len()).find(is_unfinished).unwrap_or(head.len());
-        let to = head.len() + tail.iter().take(MAX_PARTIAL).take_while(|byte| **byte & 0xc0 == 0x80).count();
+        let (from, to) = (head.len() - torn_end(head), head.len() + torn_start(tail));
         self.bytes.drain(from..to);
         Self { bytes: self.bytes, dropped_bytes: self.dropped_bytes + (to - from) as u64, gap_at: from }
     }

@@ -1,9 +1,7 @@
 //! Decodes a pipe's chunks as they arrive, without breaking a character that two reads share.
 
+use super::boundary::torn_end;
 use super::lines;
-
-/// The longest beginning that a UTF-8 character can have without being whole.
-const MAX_UNFINISHED_BYTES: usize = 3;
 
 /// Gives, over all chunks, the text that decoding the whole stream would give, with U+FFFD for what is not UTF-8.
 #[derive(Debug, Default)]
@@ -15,10 +13,7 @@ impl TextDecoder {
     pub fn push(&mut self, chunk: &[u8]) -> String {
         let mut bytes = std::mem::take(&mut self.unfinished);
         bytes.extend_from_slice(chunk);
-        let tail = bytes.len().saturating_sub(MAX_UNFINISHED_BYTES)..bytes.len();
-        if let Some(start) = tail.into_iter().find(|start| is_unfinished(&bytes[*start..])) {
-            self.unfinished = bytes.split_off(start);
-        }
+        self.unfinished = bytes.split_off(bytes.len() - torn_end(&bytes));
         String::from_utf8(bytes).unwrap_or_else(|invalid| lines::decode(invalid.as_bytes()).into_owned())
     }
 
@@ -26,10 +21,6 @@ impl TextDecoder {
     pub fn finish(&mut self) -> String {
         lines::decode(&std::mem::take(&mut self.unfinished)).into_owned()
     }
-}
-
-fn is_unfinished(bytes: &[u8]) -> bool {
-    std::str::from_utf8(bytes).is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
 }
 
 #[cfg(test)]

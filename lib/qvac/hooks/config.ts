@@ -35,7 +35,9 @@ export interface ClaudeHookMatcher {
 }
 
 /** The `hooks` object of a Claude Code settings file. */
-export type ClaudeHooks = { readonly [Event in ClaudeHookEvent | SkippedClaudeHookEvent]?: readonly ClaudeHookMatcher[] };
+export type ClaudeHooks = {
+  readonly [Event in ClaudeHookEvent | SkippedClaudeHookEvent]?: readonly ClaudeHookMatcher[];
+};
 
 export const isEvent = (name: string): name is ClaudeHookEvent => Object.hasOwn(EVENTS, name);
 

@@ -84,7 +84,9 @@ export class CommandHooks {
   setup(): { hooks: HarnessHook[]; teardown(): void } {
     const problem = this.validate();
     if (problem) throw new Error(problem);
-    const hooks = Object.keys(this.#config).filter(isEvent).flatMap((event) => this.#register(event));
+    const hooks = Object.keys(this.#config)
+      .filter(isEvent)
+      .flatMap((event) => this.#register(event));
     if (hooks.some(({ phase }) => phase === 'stop')) {
       hooks.push({ name: 'Stop:end', phase: 'runEnd', run: async (ctx) => void this.#stops.delete(ctx.runId ?? '') });
     }
@@ -125,9 +127,9 @@ export class CommandHooks {
     // Once a tool has run, its hooks finish even if the call is aborted.
     const signals = [deadline, EVENTS[event] === 'preToolCall' ? ctx.signal : undefined];
     const output = await withSignals(signals, (signal) => {
-const call = { command, input, cwd, env, timeoutMs, signal };
-return this.#spawn ? runThrough(this.#spawn, call) : runOnEngine(call);
-});
+      const call = { command, input, cwd, env, timeoutMs, signal };
+      return this.#spawn ? runThrough(this.#spawn, call) : runOnEngine(call);
+    });
 
     const answer = readAnswer(event, output);
     if (round && answer?.continue) round.current = true;

@@ -96,7 +96,9 @@ function converse(child: CommandProcess, input: string): Promise<HookOutput> {
       stderr = Buffer.concat([stderr, Buffer.from(chunk)]).subarray(-MAX_STDERR_BYTES);
     });
     child.on('error', reject);
-    child.on('close', (exitCode) => resolve({ exitCode, stdout: String(Buffer.concat(stdout)), stderr: String(stderr) }));
+    child.on('close', (exitCode) =>
+      resolve({ exitCode, stdout: String(Buffer.concat(stdout)), stderr: String(stderr) }),
+    );
     // A hook need not read its input.
     child.stdin?.on('error', () => {});
     child.stdin?.write(input);
