@@ -1,7 +1,7 @@
 // The private home of an isolated run, with the real CLIs.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readFileSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 
@@ -163,3 +163,27 @@ for (const agent of AGENTS) {
     },
   );
 }
+
+test('codex: the CLI itself, with the bubblewrap that it brings, is enough', sandboxed('codex'), async (t) => {
+  const stage = await stageIsolated(t, 'codex', [turns.codex.shell('echo x > note'), turns.codex.say('done')]);
+  const PATH = join(stage.root, 'only-node');
+  mkdirSync(PATH);
+  const node = stage.options.env.PATH.split(':')
+    .map((folder) => join(folder, 'node'))
+    .find((path) => existsSync(path));
+  symlinkSync(node, join(PATH, 'node'));
+  const args = readFileSync(join(stage.cliHome, 'config.toml'), 'utf8')
+    .trim()
+    .split('\n')
+    .flatMap((line) => ['-c', line]);
+
+  const result = await runAgent({
+    ...stage.options,
+    args,
+    isolation: { env: { PATH } },
+    access: 'edit',
+    prompt: 'Go.',
+  });
+  assert.deepEqual([result.finalMessage, readdirSync(stage.workspace)], ['done', ['note']]);
+  stage.assertNothingLeft();
+});

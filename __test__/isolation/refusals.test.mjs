@@ -20,7 +20,7 @@ function stageFake(t, agent = 'codex') {
   for (const folder of ['work/space', 'tmp']) mkdirSync(at(folder), { recursive: true });
   const binary = plant(
     at('bin/cli'),
-    `#!/bin/sh\n{ echo "$@"; env; } > '${at('started')}'\ncat "$CODEX_HOME/auth.json" >&2\n`,
+    `#!/bin/sh\n[ "$1" = sandbox ] && exit\n{ echo "$@"; env; } > '${at('started')}'\ncat "$CODEX_HOME/auth.json" >&2\n`,
   );
   chmodSync(binary, 0o755);
   const credentialFile = plant(at('login/file'), JSON.stringify({ OPENAI_API_KEY: KEY }));
@@ -126,6 +126,18 @@ test("without bubblewrap or socat, Claude's run fails and names them", async (t)
     /needs bubblewrap and socat, and PATH has no bwrap/,
   );
 });
+
+for (const agent of AGENTS) {
+  test(`${agent}: a sandbox that the system forbids fails the run, with its reason`, sandboxed(agent), async (t) => {
+    const { at, assertRefused } = stageFake(t, agent);
+    const forbidden = plant(at('strict/bwrap'), '#!/bin/sh\necho "bwrap: No permissions" >&2; exit 1\n');
+    chmodSync(forbidden, 0o755);
+    const message = /needs user namespaces.*: bwrap: No permissions$/;
+    await assertRefused({ env: { PATH: `${at('strict')}:/usr/bin` } }, 'SANDBOX_UNAVAILABLE', message);
+    if (agent === 'codex')
+      await assertRefused({ env: { PATH: at('bin') } }, 'SANDBOX_UNAVAILABLE', message, { binary: forbidden });
+  });
+}
 
 test('a CLI that cannot start leaves no private home', async (t) => {
   const { at, assertRefused } = stageFake(t);

@@ -31,6 +31,8 @@ pub enum IsolationError {
         "Claude's sandbox needs bubblewrap and socat, and PATH has no {0} (on Debian: apt install bubblewrap socat)"
     )]
     SandboxMissing(&'static str),
+    #[error("the sandbox cannot start; it needs user namespaces, which containers often forbid: {0}")]
+    SandboxFailed(String),
     #[error(
         "no temporary folder lies outside the workspace and the protected paths: set TMPDIR to one, with a short path"
     )]
@@ -55,9 +57,11 @@ impl Coded for IsolationError {
             | Self::HidesNeeded { .. }
             | Self::ReservedVariable(_)
             | Self::ResumeWithoutState => "INVALID_OPTION",
-            Self::SandboxMissing(_) | Self::NoTemporaryFolder | Self::ForeignFolder(_) | Self::Create { .. } => {
-                "SANDBOX_UNAVAILABLE"
-            }
+            Self::SandboxMissing(_)
+            | Self::SandboxFailed(_)
+            | Self::NoTemporaryFolder
+            | Self::ForeignFolder(_)
+            | Self::Create { .. } => "SANDBOX_UNAVAILABLE",
             Self::Start(error) => error.code(),
         }
     }

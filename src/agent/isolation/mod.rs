@@ -1,7 +1,8 @@
 //! Private homes and sandbox settings for both CLIs.
 //!
 //! An isolated run draws a `boundary`, makes a `home` and has it `furnish`ed with the `login` and with the settings of
-//! `claude` or `codex`. While it lasts, `requests` and the `redactor` guard what passes between the CLI and the caller.
+//! `claude` or `codex`. It starts after a `trial` of the sandbox. While it lasts, `requests` and the `redactor` guard
+//! what passes between the CLI and the caller.
 
 mod boundary;
 mod claude;
@@ -16,6 +17,7 @@ mod login;
 mod paths;
 mod redactor;
 mod requests;
+mod trial;
 mod workspace;
 
 use std::path::{Path, PathBuf};
@@ -95,12 +97,16 @@ impl Isolation {
         let home = PrivateHome::create(&settings.env, &mut boundary)?;
         let furnishing =
             Furnishing { home: &home, boundary: &boundary, conversations: conversations.as_deref(), env: &mut env };
-        match furnishing.complete(subject, login.credential) {
-            Ok(leases) => {
-                settings.env = env;
-                settings.folders.extend(home.holds());
-                Ok(Self { boundary, redactor: Redactor::new(login.secrets), home, leases })
-            }
+        let furnished = furnishing.complete(subject, login.credential);
+        settings.env = env;
+        settings.folders.extend(home.holds());
+        let redactor = Redactor::new(login.secrets);
+        let tried = async {
+            let leases = furnished?;
+            trial::try_sandbox(subject, settings, redactor.clone()).await.map(|()| leases)
+        };
+        match tried.await {
+            Ok(leases) => Ok(Self { boundary, redactor, home, leases }),
             Err(error) => {
                 home.close().await;
                 Err(error)
