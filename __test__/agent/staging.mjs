@@ -3,6 +3,8 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { openAgent } from 'hostrun';
+
 import { scratchRoot, stageAgent, turns } from '../support/agents.mjs';
 import { containment, scratch, uniqueSleep } from '../support/processes.mjs';
 import { lines } from './frames.mjs';
@@ -24,6 +26,13 @@ export function stageFake(t, agent, script, streams = {}) {
   const binary = join(cwd, 'cli');
   writeFileSync(binary, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
   return { agent, binary, cwd, env: { PATH: '/usr/bin:/bin', TMPDIR: cwd } };
+}
+
+/** A session that a failing test does not leave open. */
+export async function open(t, options) {
+  const session = await openAgent(options);
+  t.after(() => session.close());
+  return session;
 }
 
 /** A daemon for an agent to start. `command` returns once it has a session of its own. */
