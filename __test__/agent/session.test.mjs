@@ -1,12 +1,14 @@
 // Live conversations with the real CLIs, against the scripted APIs.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
 
 import { openAgent } from 'hostrun';
 
+import { call } from '../mocks/openai.mjs';
 import { AGENTS, MODELS, TOOLS } from '../support/agents.mjs';
 import { assertGone, describeProcess, uniqueSleep, until, untilWritten } from '../support/processes.mjs';
 import { COMPLETED, statuses, tokens, tokensOf, verdict } from './frames.mjs';
@@ -46,7 +48,10 @@ for (const agent of AGENTS) {
     for (const turn of turns) {
       assert.deepEqual([verdict(turn), turn.sessionId, turn.stream.unknownEvents], [COMPLETED, sessionId, 0]);
     }
-    assert.deepEqual(events.map(({ type }) => type), ['started', 'text', 'result']);
+    assert.deepEqual(
+      events.map(({ type }) => type),
+      ['started', 'text', 'result'],
+    );
     assert.deepEqual([events[0].sessionId, events[0].model], [sessionId, MODELS[agent]]);
     assert.match(JSON.stringify(stage.modelRequests()[3]), /FIRST.*SECOND.*THIRD/);
 
@@ -84,7 +89,8 @@ for (const agent of AGENTS) {
       shell('touch withdrawn', ESCALATE[agent]),
       say('still here'),
     ]);
-    if (agent === 'claude') writeFileSync(join(stage.cliHome, 'settings.json'), '{"permissions":{"allow":["Bash","Write"]}}');
+    if (agent === 'claude')
+      writeFileSync(join(stage.cliHome, 'settings.json'), '{"permissions":{"allow":["Bash","Write"]}}');
     const requests = [];
     const onPermission = (request) => {
       const name = /touch (\w+)/.exec(request.input.command)?.[1] ?? 'allowed';
@@ -95,7 +101,10 @@ for (const agent of AGENTS) {
 
     const turn = await session.run('Try these.');
     const changed = agent === 'claude' ? 'completed' : 'denied';
-    assert.deepEqual([verdict(turn), statuses(turn)], [COMPLETED, ['completed', 'denied', 'denied', 'denied', changed, 'completed']]);
+    assert.deepEqual(
+      [verdict(turn), statuses(turn)],
+      [COMPLETED, ['completed', 'denied', 'denied', 'denied', changed, 'completed']],
+    );
     assert.deepEqual(
       requests.map(({ toolCallId, toolName, signal }) => [toolCallId, toolName, signal.aborted]),
       turn.toolCalls.map(({ id, name }) => [id, name, false]),
@@ -139,7 +148,10 @@ for (const agent of AGENTS) {
     await session.interrupt();
     assert.deepEqual([verdict(await sleeping), (await sleeping).warnings], [INTERRUPTED, []]);
     await first.gone();
-    assert.deepEqual([verdict(await queued), (await queued).finalMessage, (await queued).toolCalls], [COMPLETED, 'next', []]);
+    assert.deepEqual(
+      [verdict(await queued), (await queued).finalMessage, (await queued).toolCalls],
+      [COMPLETED, 'next', []],
+    );
 
     for await (const event of session.stream('Sleep again.')) {
       if (event.type === 'tool_call' && (await second.started())) break;
@@ -200,8 +212,8 @@ test("a turn that claude takes for a background task is not mistaken for the nex
     shell('until [ -e finish ]; do sleep 0.05; done', { run_in_background: true }),
     say('launched'),
     () => ({ ...shell('echo > noticed; until [ -e go ]; do sleep 0.05; done'), text: 'the task has ended' }),
-    say('the answer'),
-    say('the answer'),
+    // The CLI may fold the prompt into its own turn, or take it afterwards.
+    ...Array(2).fill(({ body }) => say(JSON.stringify(body).includes('A QUESTION') ? 'the answer' : 'unasked')),
   ]);
   const session = await open(t, { ...stage.options, access: 'full' });
   const first = await session.run('Launch it.');
@@ -214,8 +226,38 @@ test("a turn that claude takes for a background task is not mistaken for the nex
   const events = await streaming;
   const { result } = events.at(-1);
   assert.deepEqual([verdict(result), result.finalMessage, result.toolCalls], [COMPLETED, 'the answer', []]);
-  assert.deepEqual(events.filter(({ type }) => type === 'text').map(({ text }) => text), ['the answer']);
-  assert.match(JSON.stringify(stage.modelRequests().at(-1)), /A QUESTION/);
+  assert.deepEqual(
+    events.filter(({ type }) => type === 'text').map(({ text }) => text),
+    ['the answer'],
+  );
+  await session.close();
+  assertGone(session.pid);
+});
+
+test("codex asks before an MCP call, and warns of a user's rule that skips its sandbox", async (t) => {
+  const stage = await stageReal(t, 'codex', ({ say }) => [
+    call('touch', { name: 'allowed' }, 'mcp__files'),
+    call('touch', { name: 'denied' }, 'mcp__files'),
+    say('done'),
+  ]);
+  const args = JSON.stringify([fileURLToPath(new URL('../mocks/mcp.mjs', import.meta.url)), stage.workspace]);
+  const server = `mcp_servers.files={command="node",args=${args},required=true,startup_timeout_sec=120}\n`;
+  appendFileSync(join(stage.cliHome, 'config.toml'), server);
+  mkdirSync(join(stage.cliHome, 'rules'));
+  writeFileSync(join(stage.cliHome, 'rules', 'a.rules'), 'prefix_rule(pattern=["rm"], decision="forbidden")\n');
+  writeFileSync(join(stage.cliHome, 'rules', 'b.rules'), 'prefix_rule(pattern=["touch"], decision="allow")\n');
+
+  const requests = [];
+  const onPermission = ({ toolCallId, toolName, input }) => {
+    requests.push([toolCallId, toolName, input]);
+    return { behavior: input.arguments.name === 'allowed' ? 'allow' : 'deny' };
+  };
+  const session = await open(t, { ...stage.options, onPermission });
+  const turn = await session.run('Touch them.');
+  assert.deepEqual([statuses(turn), stage.read('allowed'), stage.read('denied')], [['completed', 'denied'], '', null]);
+  const input = { server: 'files', tool: 'touch', arguments: { name: 'allowed' } };
+  assert.deepEqual(requests[0], [turn.toolCalls[0].id, 'mcp_tool_call', input]);
+  assert.match(turn.warnings.join(), /b\.rules allows run outside the sandbox/);
   await session.close();
   assertGone(session.pid);
 });

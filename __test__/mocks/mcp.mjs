@@ -4,8 +4,14 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 
 const methods = {
-  initialize: ({ protocolVersion }) => ({ protocolVersion, capabilities: { tools: {} }, serverInfo: { name: 'files', version: '1' } }),
-  'tools/list': () => ({ tools: [{ name: 'touch', inputSchema: { type: 'object', properties: { name: { type: 'string' } } } }] }),
+  initialize: ({ protocolVersion }) => ({
+    protocolVersion,
+    capabilities: { tools: {} },
+    serverInfo: { name: 'files', version: '1' },
+  }),
+  'tools/list': () => ({
+    tools: [{ name: 'touch', inputSchema: { type: 'object', properties: { name: { type: 'string' } } } }],
+  }),
   'tools/call': ({ arguments: { name } }) => {
     writeFileSync(join(process.argv[2], name), '');
     return { content: [{ type: 'text', text: 'touched' }] };

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::arguments;
 use super::belongings::Belongings;
 use super::dialogue::Dialogue;
 use super::error::AgentError;
@@ -16,6 +15,7 @@ use super::permission::Gate;
 use super::protocol::{AppServer, Claude, Exec, Protocol};
 use super::transcript::Transcript;
 use super::wire::{Fittings, Wire};
+use super::{arguments, codex_rules};
 use crate::events::{Agent, EventFilter, Reader, StreamReader};
 use crate::process::{self, Command, PrivateFolder, Settings, StartError, Stdio};
 
@@ -84,9 +84,7 @@ async fn start(
     }
     let plan = match options.agent {
         Agent::Claude => plan_claude(options, mode, &mut settings, belongings.isolation.as_ref())?,
-        Agent::Codex => {
-            plan_codex(options, mode, &workspace.to_string_lossy(), &mut settings, &mut belongings.scratch)?
-        }
+        Agent::Codex => plan_codex(options, mode, workspace, &mut settings, &mut belongings.scratch)?,
     };
     let transcript = match &options.transcript_path {
         Some(path) => Some(Transcript::open(path).await?),
@@ -120,7 +118,7 @@ fn plan_claude(
 fn plan_codex(
     options: &AgentOptions,
     mode: Mode,
-    cwd: &str,
+    workspace: &Path,
     settings: &mut Settings,
     scratch: &mut Option<PrivateFolder>,
 ) -> Result<Plan, AgentError> {
@@ -140,6 +138,7 @@ fn plan_codex(
         }
     }
 
+    let cwd = &*workspace.to_string_lossy();
     let (args, protocol, reader): (_, Box<dyn Protocol>, _) = match mode {
         Mode::SingleRun => {
             let args = arguments::codex::exec(options, cwd, schema_path.as_deref())?;
@@ -154,7 +153,14 @@ fn plan_codex(
                 "approvalsReviewer": "user",
             });
             let protocol = AppServer::new(thread, options.resume.as_deref(), options.output_schema.clone());
-            (arguments::codex::app_server(options)?, Box::new(protocol), Reader::of_app_server(EventFilter::NONE))
+            let mut reader = Reader::of_app_server(EventFilter::NONE);
+            if options.access != Access::Full
+                && options.isolation.is_none()
+                && let Some(warning) = codex_rules::warning(&settings.env, workspace)
+            {
+                reader.warn(&warning);
+            }
+            (arguments::codex::app_server(options)?, Box::new(protocol), reader)
         }
     };
     Ok(Plan { args, protocol, reader, session_id: None })

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod belongings;
+mod codex_rules;
 mod dialogue;
 mod error;
 mod feed;

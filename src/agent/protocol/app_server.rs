@@ -1,35 +1,20 @@
 //! The client's side of `codex app-server`.
 
-use std::collections::{BTreeMap, VecDeque};
-
 use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::approvals::{Approvals, Item};
 use super::{MAX_ID_BYTES, Notice, Outbox, Protocol};
-use crate::agent::permission::{Concern, Decision, Request};
+use crate::agent::permission::{Decision, Request};
 use crate::events::json::{Json, fields_of, shape};
 use crate::events::{Failure, FailureKind, FrameKind, Reader};
 
-/// Beyond this many items without an end, the oldest is forgotten.
-const MAX_OPEN_ITEMS: usize = 256;
-
 shape! {
-    struct Message<'a> { id: Json<'a>, method: Json<'a>, params: Option<Params<'a>>, error: Option<Refusal<'a>> }
+    struct Message<'a> { id: Json<'a>, method: Json<'a>, params: Json<'a>, error: Option<Refusal<'a>> }
     struct Refusal<'a> { message: Json<'a> }
-    struct Params<'a> {
-        request_id = "requestId": Json<'a>,
-        item_id = "itemId": Json<'a>,
-        item: Option<Item<'a>>,
-        turn: Option<Item<'a>>,
-        command: Json<'a>,
-        cwd: Json<'a>,
-        reason: Json<'a>,
-        grant_root = "grantRoot": Json<'a>,
-        network = "networkApprovalContext": Json<'a>,
-        permissions = "additionalPermissions": Json<'a>,
-    }
-    struct Item<'a> { id: Json<'a>, kind = "type": Json<'a>, changes: Json<'a> }
+    struct Params<'a> { request_id = "requestId": Json<'a>, item: Option<Item<'a>>, turn: Option<Started<'a>> }
+    struct Started<'a> { id: Json<'a> }
 }
 
 #[derive(Debug)]
@@ -38,7 +23,7 @@ pub struct AppServer {
     opening: (&'static str, Value),
     output_schema: Option<Box<RawValue>>,
     turn: Option<Turn>,
-    open_items: VecDeque<OpenItem>,
+    approvals: Approvals,
 }
 
 #[derive(Debug, Default)]
@@ -47,15 +32,6 @@ struct Turn {
     interrupted: bool,
     /// The turn is over, and Codex has been told to end its commands and has agreed.
     cleaned: bool,
-}
-
-#[derive(Debug)]
-struct OpenItem {
-    id: String,
-    /// A request to apply a patch does not repeat the patch.
-    changes: Option<Box<RawValue>>,
-    /// A command that was not left waiting for permission, and will report its end.
-    running: bool,
 }
 
 impl AppServer {
@@ -67,7 +43,7 @@ impl AppServer {
             thread["excludeTurns"] = true.into();
         }
         let method = if resume.is_some() { "thread/resume" } else { "thread/start" };
-        Self { opening: (method, thread), output_schema, turn: None, open_items: VecDeque::new() }
+        Self { opening: (method, thread), output_schema, turn: None, approvals: Approvals::default() }
     }
 
     fn read_reply(&mut self, message: Message, reader: &mut Reader, outbox: &mut Outbox) -> Option<Notice> {
@@ -94,40 +70,14 @@ impl AppServer {
         }
     }
 
-    fn read_request(&mut self, id: &str, method: &str, params: &Params, outbox: &mut Outbox) -> Option<Notice> {
-        let tool_name = match method {
-            "item/commandExecution/requestApproval" => "command_execution",
-            "item/fileChange/requestApproval" => "file_change",
-            _ => {
-                // Codex takes an error for a refusal. Unanswered, the request would hold up the turn for ever.
-                let error = json!({ "code": -32601, "message": "hostrun answers commands and patches only" });
-                outbox.send_json(&format!(r#"{{"id":{id},"error":{error}}}"#));
-                return None;
-            }
-        };
-        let tool_call_id = params.item_id.string().unwrap_or_default();
-        let item = self.open_items.iter_mut().find(|item| item.id == tool_call_id);
-        let changes = item.and_then(|item| {
-            item.running = false;
-            item.changes.take()
-        });
-        let input = [
-            ("command", params.command),
-            ("cwd", params.cwd),
-            ("reason", params.reason),
-            ("grantRoot", params.grant_root),
-            ("networkApprovalContext", params.network),
-            ("additionalPermissions", params.permissions),
-        ];
-        let input = input.into_iter().filter(|(_, value)| !value.is_nullish());
-        let input = input.map(|(name, value)| (name, value.to_raw())).chain(changes.map(|raw| ("changes", Some(raw))));
-        Some(Notice::Asked(Request {
-            id: id.to_owned(),
-            tool_call_id,
-            tool_name: tool_name.to_owned(),
-            input: to_raw_value(&input.collect::<BTreeMap<_, _>>()).ok(),
-            concern: Concern::Other,
-        }))
+    fn read_request(&mut self, id: &str, method: &str, params: Json, outbox: &mut Outbox) -> Option<Notice> {
+        let request = self.approvals.read(id, method, params);
+        if request.is_none() {
+            // Codex takes an error for a refusal. Unanswered, the request would hold up the turn for ever.
+            let error = json!({ "code": -32601, "message": "hostrun answers permission requests only" });
+            outbox.send_json(&format!(r#"{{"id":{id},"error":{error}}}"#));
+        }
+        request.map(Notice::Asked)
     }
 
     fn read_notification(
@@ -144,17 +94,9 @@ impl AppServer {
                 turn.id = params.turn?.id.string();
                 turn.send_interrupt(reader, outbox);
             }
-            "item/started" => {
-                let item = params.item?;
-                if self.open_items.len() == MAX_OPEN_ITEMS {
-                    self.open_items.pop_front();
-                }
-                let (changes, running) = (item.changes.to_raw(), item.kind.is("commandExecution"));
-                self.open_items.push_back(OpenItem { id: item.id.string()?, changes, running });
-            }
+            "item/started" => self.approvals.item_started(&params.item?),
             "item/completed" => {
-                let id = params.item?.id;
-                self.open_items.retain(|item| !id.is(&item.id));
+                self.approvals.item_completed(&params.item?);
                 return self.answered_once_clean();
             }
             _ => {}
@@ -163,8 +105,7 @@ impl AppServer {
     }
 
     fn answered_once_clean(&mut self) -> Option<Notice> {
-        let any_running = self.open_items.iter().any(|item| item.running);
-        self.turn.take_if(|turn| turn.cleaned && !any_running).map(|_| Notice::Answered)
+        self.turn.take_if(|turn| turn.cleaned && !self.approvals.any_command_running()).map(|_| Notice::Answered)
     }
 }
 
@@ -208,11 +149,7 @@ impl Protocol for AppServer {
         if matches!(decision, Decision::Allow { updated_input: Some(_) }) {
             reader.warn("codex cannot take updatedInput, so the call was denied");
         }
-        let allowed = matches!(decision, Decision::Allow { updated_input: None });
-        if let Some(item) = self.open_items.iter_mut().find(|item| item.id == request.tool_call_id) {
-            item.running = allowed && request.tool_name == "command_execution";
-        }
-        let result = json!({ "decision": if allowed { "accept" } else { "decline" } });
+        let result = self.approvals.decide(request, matches!(decision, Decision::Allow { updated_input: None }));
         outbox.send_json(&format!(r#"{{"id":{},"result":{result}}}"#, request.id));
     }
 
@@ -230,11 +167,10 @@ impl Protocol for AppServer {
         let message: Message = fields_of(line);
         // The server's request ids overlap a client's, so the method decides what a message is.
         let Some(method) = message.method.text() else { return self.read_reply(message, reader, outbox) };
-        let params = message.params.unwrap_or_default();
         match message.id.raw() {
             Some(id) if id.len() > MAX_ID_BYTES => None,
-            Some(id) => self.read_request(id, &method, &params, outbox),
-            None => self.read_notification(&method, params, reader, outbox),
+            Some(id) => self.read_request(id, &method, message.params, outbox),
+            None => self.read_notification(&method, message.params.read::<Option<Params>>()?, reader, outbox),
         }
     }
 }

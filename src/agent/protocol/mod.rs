@@ -1,6 +1,7 @@
 //! What is said to each CLI, and what its control frames mean. Nothing in this folder does I/O.
 
 mod app_server;
+mod approvals;
 mod claude;
 mod exec;
 

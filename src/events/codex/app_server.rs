@@ -75,8 +75,8 @@ impl AppServer {
         let params = message.params.unwrap_or_default();
         // A subagent has a thread of its own, whose turns must not end ours.
         let ours = params.thread_id.text().zip(tally.session_id.as_deref()).is_none_or(|(thread, ours)| thread == ours);
-        let may_ask =
-            params.item.as_ref().is_some_and(|item| item.kind.is("commandExecution") || item.kind.is("fileChange"));
+        let item_kind = params.item.as_ref().and_then(|item| item.kind.text());
+        let may_ask = matches!(item_kind.as_deref(), Some("commandExecution" | "fileChange" | "mcpToolCall"));
         let kind = if ours { self.read_notification(&method, params, tally) } else { FrameKind::Ordinary };
         Some(if may_ask { FrameKind::Control } else { kind })
     }

@@ -10,6 +10,9 @@ use crate::events::reader::FrameKind;
 use crate::events::summary::ToolStatus;
 use crate::events::tally::{Tally, content_text};
 
+/// An MCP call that was not approved is marked as failed, with one of these messages.
+const MCP_REFUSALS: [&str; 2] = ["user rejected MCP tool call", "MCP tool call requires approval"];
+
 shape! {
     pub struct Item<'a> {
         id: Json<'a>,
@@ -76,7 +79,7 @@ fn read_tool(name: &str, item: &Item, stage: Stage, tally: &mut Tally) {
     let id = item.id.text().unwrap_or_default();
     if !tally.tool_calls.is_open(&id) {
         // A command that outlived its turn completes later. It has been counted.
-        if tally.turn_has_ended() {
+        if tally.turn_has_ended() && stage != Stage::Started {
             return;
         }
         tally.tool_call(&id, name, Json::default(), || input(item));
@@ -92,6 +95,11 @@ fn read_tool(name: &str, item: &Item, stage: Stage, tally: &mut Tally) {
 fn status(name: &str, item: &Item) -> ToolStatus {
     match item.status.text().as_deref() {
         Some("declined") => ToolStatus::Denied,
+        Some("failed")
+            if error_message(item.error).is_some_and(|why| MCP_REFUSALS.iter().any(|start| why.starts_with(start))) =>
+        {
+            ToolStatus::Denied
+        }
         Some("failed") => ToolStatus::Failed,
         Some("in_progress" | "inProgress" | "interrupted") => ToolStatus::Unfinished,
         _ if name != "command_execution" => ToolStatus::Completed,
