@@ -8,10 +8,9 @@ import { runAgent, streamAgent, summarizeFile } from 'hostrun';
 
 import { AGENTS, MODELS, TOOLS } from '../support/agents.mjs';
 import { COMPLETED, statuses, tokens, tokensOf, verdict } from './frames.mjs';
-import { collect, contents, daemon, stageReal } from './staging.mjs';
+import { collect, contents, daemon, effortOf, stageReal } from './staging.mjs';
 
 const SCHEMA = { type: 'object', properties: { n: { type: 'number' } }, required: ['n'], additionalProperties: false };
-const EFFORT = { claude: (body) => body.output_config.effort, codex: (body) => body.reasoning.effort };
 
 for (const agent of AGENTS) {
   test(`${agent} writes a file, and its events, summary and transcript agree`, async (t) => {
@@ -46,7 +45,7 @@ for (const agent of AGENTS) {
     assert.deepEqual([events[4].id, events[4].output.trim()], [summary.toolCalls[1].id, 'started']);
 
     const [request] = stage.modelRequests();
-    assert.deepEqual([request.model, EFFORT[agent](request)], [MODELS[agent], 'low']);
+    assert.deepEqual([request.model, effortOf(request)], [MODELS[agent], 'low']);
     assert.deepEqual(await summarizeFile(transcriptPath, { exitCode: 0 }), summary);
     assert.equal(statSync(transcriptPath).mode & 0o777, 0o600);
     stray.assertGone(exit);
@@ -61,11 +60,12 @@ for (const agent of AGENTS) {
       say('third'),
     ]);
     const options = { ...stage.options, access: 'full' };
-    const { sessionId } = await runAgent({ ...options, prompt: 'Remember ORANGE.' });
-    const second = await runAgent({ ...options, resume: sessionId, prompt: 'Go on.' });
+    const { sessionId } = await runAgent({ ...options, effort: 'low', prompt: 'Remember ORANGE.' });
+    const second = await runAgent({ ...options, resume: sessionId, effort: 'high', prompt: 'Go on.' });
     assert.deepEqual([verdict(second), second.sessionId, second.finalMessage], [COMPLETED, sessionId, 'second']);
     assert.deepEqual(tokensOf(second.usage), tokens(3050, 305));
     assert.match(JSON.stringify(stage.modelRequests()[1]), /ORANGE/);
+    assert.deepEqual(stage.modelRequests().map(effortOf), ['low', 'high']);
 
     const cwd = join(stage.root, 'other folder');
     mkdirSync(cwd);

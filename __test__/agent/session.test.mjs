@@ -12,7 +12,7 @@ import { call } from '../mocks/openai.mjs';
 import { AGENTS, MODELS, TOOLS } from '../support/agents.mjs';
 import { assertGone, describeProcess, uniqueSleep, until, untilWritten } from '../support/processes.mjs';
 import { COMPLETED, statuses, tokens, tokensOf, verdict } from './frames.mjs';
-import { collect, contents, daemon, open, stageReal } from './staging.mjs';
+import { collect, contents, daemon, effortOf, open, stageReal } from './staging.mjs';
 
 const INTERRUPTED = ['failed', 'interrupted'];
 const accounts = (turn) => [turn.finalMessage, tokensOf(turn.turnUsage), tokensOf(turn.usage)];
@@ -31,7 +31,7 @@ for (const agent of AGENTS) {
       shell('pwd > where.txt'),
       say('four', 50, 5),
     ]);
-    const options = { ...stage.options, access: 'full' };
+    const options = { ...stage.options, access: 'full', effort: 'low' };
     const session = await open(t, options);
     const { sessionId } = session;
     const [first, second] = await Promise.all([session.run('FIRST'), session.run('SECOND')]);
@@ -64,9 +64,10 @@ for (const agent of AGENTS) {
 
     const cwd = join(stage.root, 'other');
     mkdirSync(cwd);
-    const resumed = await open(t, { ...options, cwd, resume: sessionId });
+    const resumed = await open(t, { ...options, cwd, resume: sessionId, effort: 'high' });
     assert.deepEqual(accounts(await resumed.run('FOURTH')), ['four', tokens(150, 15), tokens(950, 95)]);
     assert.deepEqual([resumed.sessionId, contents(join(cwd, 'where.txt'))], [sessionId, `${cwd}\n`]);
+    assert.deepEqual(stage.modelRequests().map(effortOf).slice(3, 5), ['low', 'high']);
     await resumed.close();
 
     const unknown = '11111111-1111-4111-8111-111111111111';

@@ -52,6 +52,9 @@ export function daemon(t) {
   };
 }
 
+/** The effort in a request to either API. */
+export const effortOf = (body) => (body.output_config ?? body.reasoning).effort;
+
 /** A file's text, or null if there is none. */
 export const contents = (path) => (existsSync(path) ? readFileSync(path, 'utf8') : null);
 

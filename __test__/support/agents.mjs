@@ -36,6 +36,10 @@ export const turns = {
     say: (text, input = 100, output = 10) => ({ text, usage: { input_tokens: input, output_tokens: output } }),
     shell: (command, extra = {}) => ({ tool_use: { name: 'Bash', input: { command, ...extra } } }),
     write: (path, line) => ({ tool_use: { name: 'Write', input: { file_path: path, content: `${line}\n` } } }),
+    read: (path) => ({ tool_use: { name: 'Read', input: { file_path: path } } }),
+    edit: (path, from, to) => ({
+      tool_use: { name: 'Edit', input: { file_path: path, old_string: from, new_string: to } },
+    }),
     httpError: (status) => ({ error: { status }, repeat: Infinity }),
     stall: () => ({ stall: 'headers', repeat: Infinity }),
   },
@@ -44,6 +48,9 @@ export const turns = {
     // Left alone, Codex returns to the model after ten seconds, with the command still running.
     shell: (command, extra = {}) => openai.shell(command, { yield_time_ms: 30_000, ...extra }),
     write: (path, line) => openai.applyPatch(`*** Begin Patch\n*** Add File: ${path}\n+${line}\n*** End Patch\n`),
+    read: (path) => openai.shell(`cat '${path}'`),
+    edit: (path, from, to) =>
+      openai.applyPatch(`*** Begin Patch\n*** Update File: ${path}\n@@\n-${from}\n+${to}\n*** End Patch\n`),
     httpError: (status) => openai.httpError(status),
     stall: () => openai.stall(),
   },

@@ -152,7 +152,7 @@ fn plan_codex(
                 "approvalPolicy": if options.access == Access::Full { "never" } else { "on-request" },
                 "approvalsReviewer": "user",
             });
-            let protocol = AppServer::new(thread, options.resume.as_deref(), options.output_schema.clone());
+            let protocol = AppServer::new(thread, options);
             let mut reader = Reader::of_app_server(EventFilter::NONE);
             if options.access != Access::Full
                 && options.isolation.is_none()

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::approvals::{Approvals, Item};
 use super::{MAX_ID_BYTES, Notice, Outbox, Protocol};
+use crate::agent::options::AgentOptions;
 use crate::agent::permission::{Decision, Request};
 use crate::events::json::{Json, fields_of, shape};
 use crate::events::{Failure, FailureKind, FrameKind, Reader};
@@ -21,6 +22,8 @@ shape! {
 pub struct AppServer {
     /// The method that opens the thread, and its parameters.
     opening: (&'static str, Value),
+    /// Given with each turn, because a resumed thread would keep its earlier one.
+    effort: Option<String>,
     output_schema: Option<Box<RawValue>>,
     turn: Option<Turn>,
     approvals: Approvals,
@@ -36,14 +39,21 @@ struct Turn {
 
 impl AppServer {
     /// `thread` holds the parameters of `thread/start`.
-    pub fn new(mut thread: Value, resume: Option<&str>, output_schema: Option<Box<RawValue>>) -> Self {
+    pub fn new(mut thread: Value, options: &AgentOptions) -> Self {
+        let AgentOptions { resume, effort, output_schema, .. } = options;
         if let Some(id) = resume {
-            thread["threadId"] = id.into();
+            thread["threadId"] = id.as_str().into();
             // Otherwise the reply holds the whole conversation, in one line.
             thread["excludeTurns"] = true.into();
         }
         let method = if resume.is_some() { "thread/resume" } else { "thread/start" };
-        Self { opening: (method, thread), output_schema, turn: None, approvals: Approvals::default() }
+        Self {
+            opening: (method, thread),
+            effort: effort.clone(),
+            output_schema: output_schema.clone(),
+            turn: None,
+            approvals: Approvals::default(),
+        }
     }
 
     fn read_reply(&mut self, message: Message, reader: &mut Reader, outbox: &mut Outbox) -> Option<Notice> {
@@ -130,11 +140,17 @@ impl Protocol for AppServer {
         struct Start<'a> {
             thread_id: Option<&'a str>,
             input: Value,
+            effort: Option<&'a str>,
             output_schema: Option<&'a RawValue>,
         }
         self.turn = Some(Turn::default());
         let input = json!([{ "type": "text", "text": text }]);
-        let start = Start { thread_id: reader.session_id(), input, output_schema: self.output_schema.as_deref() };
+        let start = Start {
+            thread_id: reader.session_id(),
+            input,
+            effort: self.effort.as_deref(),
+            output_schema: self.output_schema.as_deref(),
+        };
         call("turn/start", &start, outbox);
     }
 
