@@ -39,12 +39,12 @@ export async function* eventsOf<Result>(
   let result: Result | undefined;
   let events: native.ProgressEvent[] = [];
   try {
-    const feed = await open();
+    unfinished = await open();
     for (;;) {
-      const batch = await nextBatch(feed);
+      const batch = await nextBatch(unfinished);
       events = JSON.parse(batch.events);
-      unfinished = batch.result === undefined ? feed : undefined;
       if (batch.result !== undefined) {
+        unfinished = undefined;
         result = parseResult<Result>(batch.result);
         break;
       }
@@ -54,6 +54,7 @@ export async function* eventsOf<Result>(
     unfinished?.leave();
     onEnd(unfinished === undefined ? result : await resultOf<Result>(unfinished).catch(() => undefined));
   }
+  // The last batch comes after `onEnd`, so that a consumer who stops at the result has nothing left to release.
   for (const event of events) yield event;
   yield { type: 'result', result };
 }
