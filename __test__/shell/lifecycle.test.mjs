@@ -184,15 +184,15 @@ test("pagers and editors get defaults that beat the host's and yield to the call
   assert.equal(await stdoutOf(chosen.shell, line), 'head true unset\n');
 });
 
-test('past 128 lines with background processes, those of the oldest are stopped', { timeout: 240_000 }, async (t) => {
+test('past 64 lines with background processes, those of the oldest are stopped', { timeout: 240_000 }, async (t) => {
   const { shell } = await scratchShell(t);
   const [oldest, others] = [uniqueSleep(), uniqueSleep()];
   await shell.exec(`${oldest.command} &`);
-  for (let line = 2; line <= 128; line++) assert.deepEqual((await shell.exec(`${others.command} &`)).notices, []);
+  for (let line = 2; line <= 64; line++) assert.deepEqual((await shell.exec(`${others.command} &`)).notices, []);
   await oldest.started();
   assert.match((await shell.exec(`${others.command} &`)).notices.join(), /oldest were stopped/);
   await oldest.gone();
-  await others.started(128);
+  await others.started(64);
   await shell.close();
   others.assertGone();
 });

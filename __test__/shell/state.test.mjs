@@ -5,13 +5,23 @@ import { describe, test } from 'node:test';
 
 import { openShell } from 'hostrun';
 
-import { filesUnder, privateFolder, scratchShell, SHELLS, stdoutOf } from '../support/shells.mjs';
+import { scratch } from '../support/processes.mjs';
+import { filesUnder, privateFolder, scratchShell, stdoutOf } from '../support/shells.mjs';
 
 const AWKWARD = `two\nlines 'single' "double" \\ $(touch pwned) \`id\` é🎉\t\u0001\u007f\nexport INJECTED='1'\n`;
 
-for (const program of SHELLS) {
-  describe(`state in ${program}`, () => {
-    const open = (t, options) => scratchShell(t, { shell: program, ...options });
+/** Bash under the name `sh` is in its POSIX mode, which is what Fedora and macOS have at /bin/sh. */
+function bashAsSh(t) {
+  const link = join(scratch(t), 'sh');
+  symlinkSync('/bin/bash', link);
+  return link;
+}
+
+const SHELLS = { '/bin/sh': () => undefined, bash: () => 'bash', 'bash as sh': bashAsSh };
+
+for (const [name, programFor] of Object.entries(SHELLS)) {
+  describe(`state in ${name}`, () => {
+    const open = (t, options) => scratchShell(t, { shell: programFor(t), ...options });
 
     test('exported and unset variables carry over as data, into lines and jobs', async (t) => {
       const { shell, root } = await open(t, { env: { PATH: process.env.PATH, DOOMED: 'x', GIVEN: AWKWARD } });
@@ -36,7 +46,7 @@ for (const program of SHELLS) {
       const before = await stdoutOf(shell, 'env | sort');
       await shell.exec('set -a; true');
       assert.equal(await stdoutOf(shell, 'env | sort'), before);
-      assert.doesNotMatch(before, /^__hostrun/m);
+      assert.doesNotMatch(before, /^_hr_/m);
     });
 
     test('the directory carries over under the name that it was entered by', async (t) => {

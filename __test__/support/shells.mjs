@@ -6,9 +6,6 @@ import { join } from 'node:path';
 
 import { openShell } from 'hostrun';
 
-/** `/bin/sh` is dash on Debian, and bash in its POSIX mode on Fedora and macOS. */
-export const SHELLS = ['/bin/sh', 'bash'];
-
 /** A shell in a new folder, `root`, with its private files under `tmp`. All of it goes after the test. */
 export async function scratchShell(t, options = {}) {
   const [root, tmp] = ['root', 'tmp'].map((name) => realpathSync(mkdtempSync(join(tmpdir(), `hostrun-${name}-`))));

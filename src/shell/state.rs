@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use nix::unistd::{SysconfVar, sysconf};
 
+use super::script::PRIVATE_PREFIX;
 use super::{Notice, exports};
 use crate::process::Environment;
 
@@ -84,7 +85,7 @@ impl State {
 fn is_up_to_the_line(name: &[u8]) -> bool {
     let is_identifier = name.first().is_some_and(|first| !first.is_ascii_digit())
         && name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
-    is_identifier && name != b"_" && name != b"SHLVL" && !name.starts_with(b"__hostrun_")
+    is_identifier && name != b"_" && name != b"SHLVL" && !name.starts_with(PRIVATE_PREFIX)
 }
 
 fn length((name, value): &Entry) -> usize {

@@ -10,7 +10,7 @@ use super::{Notice, ShellError};
 use crate::process::{Control, Output, Reason};
 
 /// Each costs a keeper and three descriptors of the host.
-const MAX_LINGERING: usize = 128;
+const MAX_LINGERING: usize = 64;
 
 #[derive(Debug, Default)]
 pub struct Trees {

@@ -34,6 +34,9 @@ done"#;
 /// SIGSTOP takes effect when its target next runs, which one in an uninterruptible wait may not do for long.
 const STANDSTILL_LIMIT: Duration = Duration::from_secs(1);
 
+/// Each poll reads the whole process table, and a server that a shell left behind may linger for days.
+const LINGERING_POLL: Duration = Duration::from_secs(2);
+
 pub(in crate::process) struct Group {
     /// Unreaped until the end, so that the ids of its group and session cannot be reused.
     leader: OwnChild,
@@ -125,7 +128,8 @@ impl Group {
                 self.end(&[Signal::KILL], leaf);
             }
             self.poll_at = Instant::now() + self.poll_interval;
-            self.poll_interval = LAST_POLL.min(self.poll_interval * 2);
+            let longest = if self.kill_at.is_some() { LAST_POLL } else { LINGERING_POLL };
+            self.poll_interval = longest.min(self.poll_interval * 2);
 
             let Some(status) = self.status else { continue };
             if self.members.living(leaf).is_empty() && leaf.is_none_or(Leaf::is_empty) {
