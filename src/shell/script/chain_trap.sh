@@ -1,14 +1,16 @@
 # Stands in for `trap`: an action for EXIT runs after our report instead of replacing it.
-# It is parsed only when a line calls `trap`, since parsing is most of what the prelude costs.
-command trap "$@" || return
-{
-  [ "${1-}" != -- ] || shift
-  case ${1-} in -?*) return 0 ;; [0-9] | [Ee][Xx][Ii][Tt]) set -- - "$@" ;; esac
-  for _hr_word do
-    case $_hr_word in 0 | [Ee][Xx][Ii][Tt]) ;; *) continue ;; esac
-    # A subshell shares $$ with the main shell, but not its children's parent.
-    [ "$(exec /bin/sh -c 'echo "$PPID"')" = "$$" ] || return 0
-    case $1 in -) _hr_action= ;; *) _hr_action=$1 ;; esac
-    command trap '{ _hr_report && :; } 2>/dev/null; eval "$_hr_action"' EXIT
-  done
-} 2>/dev/null
+# It replaces a stub at the first call, since parsing is most of what the prelude costs.
+_hr_trap() {
+  command trap "$@" || return
+  {
+    [ "${1-}" != -- ] || shift
+    case ${1-} in -?*) return 0 ;; [0-9] | [Ee][Xx][Ii][Tt]) set -- - "$@" ;; esac
+    for _hr_word do
+      case $_hr_word in 0 | [Ee][Xx][Ii][Tt]) ;; *) continue ;; esac
+      # A subshell shares $$ with the main shell, but not its children's parent.
+      [ "$(exec /bin/sh -c 'echo "$PPID"')" = "$$" ] || return 0
+      case $1 in -) _hr_action= ;; *) _hr_action=$1 ;; esac
+      command trap '{ _hr_report && :; } 2>/dev/null; eval "$_hr_action"' EXIT
+    done
+  } 2>/dev/null
+}

@@ -14,7 +14,7 @@ trap '{ _hr_report && :; } 2>/dev/null' EXIT
 case ${BASH_VERSION:+:${SHELLOPTS-}:} in
   '' | *:posix:*)
     # Here a function cannot stand in for `exit`, so the line's trap is chained to ours.
-    _hr_trap() { eval "$_hr_chain"; }
+    _hr_trap() { { eval "$_hr_chain"; } 2>/dev/null; _hr_trap "$@"; }
     alias trap=_hr_trap
     ;;
   *)
