@@ -1,1 +1,8 @@
-export {};
+// A drop-in for the Claude and Codex hosts of sevro. docs/sevro.md lists what differs.
+export { createClaudeHost } from './claude/host.js';
+export { createCodexHost } from './codex/host.js';
+export { codexAgentConcurrency, configurationRoot } from './configuration.js';
+export { ClaudeEventError, CodexEventError, summarizeClaudeEvents, summarizeCodexEvents } from './events.js';
+export type { ClaudeEventSummary, CodexEventSummary } from './events.js';
+export { runClaudeProcess, runCodexProcess } from './process.js';
+export type { ClaudeHostOptions, CodexHostOptions, HostAdapter } from './types.js';
