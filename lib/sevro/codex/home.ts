@@ -1,0 +1,81 @@
+// Lays out what Codex runs with: its credential, its permission profile and its environment.
+import { randomUUID } from 'node:crypto';
+import { mkdir, realpath, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+
+import { native } from '../../native.js';
+import { failWith, holds } from '../paths.js';
+import { hostPath } from '../process.js';
+import { protectedRoots } from '../protected-roots.js';
+import { type Case, type Cli, cliFor } from '../state.js';
+import type { CodexHostOptions, HostRequest } from '../types.js';
+
+const SYSTEM_PATH = '/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin';
+const UNPROTECTED = 'Codex profile paths must be absolute and protected';
+
+export interface CodexHome {
+  cli: Cli;
+  codexHome: string;
+  credential: string;
+  pluginCache: string;
+  profileId: string;
+  /** The `TMPDIR` of sandboxed commands. */
+  commandTemp: string;
+}
+
+export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexHome> {
+  const { options, request, workspace, state } = trial;
+  const codexHome = state.makeFolder('codex-home');
+  const credential = join(codexHome, 'auth.json');
+  await state.stageCredential(options.authFile, credential).catch(failWith('Codex auth file is unreadable or oversized'));
+
+  const roots = await protectedRoots(options, workspace);
+  const programs = await native.sevroCodexInstallRoots([options.binary, options.sandboxBinary ?? options.binary]);
+  if (programs.includes('/')) throw new Error(UNPROTECTED);
+  if (programs.some((folder) => roots.some((root) => holds(root, folder)))) {
+    throw new Error('Codex executable resides inside a protected root');
+  }
+
+  // The state folder is not denied, only left out: on Linux nothing inside a denied folder can be made readable.
+  const pluginCache = state.makeFolder('codex-home/plugins/cache');
+  const helpers = ['codex-home/tmp', 'codex-home/skills'].map((name) => state.makeFolder(name));
+  const [commandHome, commandTemp] = [state.makeFolder('command-home'), state.makeFolder('command-tmp')];
+  const withFixture = (path: string): string => (request.fixtureBinDir ? `${request.fixtureBinDir}:${path}` : path);
+  const profileId = `sevro_${randomUUID().replaceAll('-', '')}`;
+  await state
+    .writeCodexProfile(join(codexHome, 'config.toml'), {
+      id: profileId,
+      writable: [workspace, commandHome, commandTemp],
+      readable: [...programs, ...helpers, pluginCache],
+      hidden: [...roots, credential, await realpath(options.authFile)],
+      environment: { PATH: withFixture(SYSTEM_PATH), HOME: commandHome, TMPDIR: commandTemp },
+      maxSubagents: options.agentConcurrencyLimit ?? undefined,
+    })
+    .catch(profileFailure);
+
+  const cli = cliFor('Codex', trial, {
+    PATH: withFixture(hostPath()),
+    HOME: state.makeFolder('home'),
+    TMPDIR: state.makeFolder('tmp'),
+    CODEX_HOME: codexHome,
+    ...(await stageZshProfile(request)),
+  });
+  return { cli, codexHome, credential, pluginCache, profileId, commandTemp };
+}
+
+/** On macOS a login zsh puts the system's folders first on `PATH`, and then reads this file. */
+async function stageZshProfile({ fixtureBinDir, workspace }: HostRequest): Promise<{ ZDOTDIR?: string }> {
+  if (!fixtureBinDir) return {};
+  const folder = join(workspace, '.git/sevro-shell');
+  await rm(folder, { recursive: true, force: true });
+  await mkdir(folder, { mode: 0o700 });
+  const quoted = fixtureBinDir.replaceAll("'", String.raw`'\''`);
+  await writeFile(join(folder, '.zprofile'), `export PATH='${quoted}':"$PATH"\n`, { mode: 0o600 });
+  return { ZDOTDIR: folder };
+}
+
+function profileFailure(cause: NodeJS.ErrnoException): never {
+  if (cause.code !== 'INVALID_OPTION') throw cause;
+  const hasControl = cause.message.endsWith('control character');
+  throw new Error(hasControl ? 'Codex profile value contains a control character' : UNPROTECTED, { cause });
+}
