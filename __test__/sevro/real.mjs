@@ -1,13 +1,16 @@
 // sevro's hosts on the real CLIs, which a wrapper points at a scripted API.
 import assert from 'node:assert/strict';
-import { cpSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { cpSync, existsSync, readlinkSync, realpathSync } from 'node:fs';
 import { userInfo } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 
 import { createClaudeHost, createCodexHost } from 'hostrun/sevro';
 
 import { cliPath, MODELS, scratchRoot, stageAgent } from '../support/agents.mjs';
+import { listProcesses, until } from '../support/processes.mjs';
 import { layOut } from './support.mjs';
+
+export { test } from 'node:test';
 
 /** `script` is given the function that makes paths under the scratch folder. */
 export async function realHost(t, agent, script, overrides = {}) {
@@ -26,12 +29,25 @@ export async function realHost(t, agent, script, overrides = {}) {
     stage,
     /** Everything that the model has been sent. */
     sent: () => JSON.stringify(stage.modelRequests()),
-    async run(request, more) {
-      try {
-        return await scene.runOn(create(more), request);
-      } finally {
-        assert.deepEqual(processesIn(root), []);
-      }
-    },
+    run: (request, more) => scene.runOn(create(more), request).finally(() => assert.deepEqual(workingIn(root), [])),
   };
+}
+
+/** Runs a request, and aborts it once its command has made `file`, and is seen to be running. */
+export async function abortWhen(file, run) {
+  const controller = new AbortController();
+  const running = run({ signal: controller.signal });
+  await Promise.race([running, until(() => existsSync(file))]);
+  controller.abort();
+  return running;
+}
+
+function workingIn(folder) {
+  return listProcesses().filter(({ pid }) => {
+    try {
+      return readlinkSync(`/proc/${pid}/cwd`).startsWith(folder);
+    } catch {
+      return false;
+    }
+  });
 }

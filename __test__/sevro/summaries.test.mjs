@@ -19,7 +19,7 @@ test('a string, a Buffer and a view into a larger array give the same summary', 
     assert.deepEqual(summarizeCodexEvents(stream, 0), CODEX_DONE);
   }
   assert.deepEqual(summarizeClaudeEvents(Buffer.from(jsonl(CLAUDE_RESULT)), 0), CLAUDE_DONE);
-  assert.throws(() => summarizeCodexEvents(undefined, 0), { name: 'TypeError', message: /not undefined$/ });
+  assert.throws(() => summarizeCodexEvents(undefined, 0), { code: 'INVALID_OPTION', message: /^stream must be/ });
 });
 
 test('a Codex turn is complete only with its last frame, no failure and exit code 0', () => {

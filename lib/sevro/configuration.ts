@@ -1,7 +1,7 @@
 import { lstat, readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 
-import { native } from '../native.js';
+import * as native from '../native.js';
 import { failWith, holds } from './paths.js';
 
 const MAX_CONFIGURATION_BYTES = 64 * 1024;

@@ -1,5 +1,5 @@
-import type { ClaudeEventSummary, CodexEventSummary } from '../../index.js';
-import { native } from '../native.js';
+import { type ClaudeEventSummary, type CodexEventSummary, sevroSummarizeClaude, sevroSummarizeCodex } from '../native.js';
+import { textOrBytes } from '../options.js';
 
 export type { ClaudeEventSummary, CodexEventSummary };
 
@@ -18,14 +18,16 @@ export class CodexEventError extends Error {
 
 /** Judges the output of `claude -p --output-format stream-json`. A damaged stream is never complete. */
 export function summarizeClaudeEvents(stream: string | Uint8Array, exitCode: number): ClaudeEventSummary {
-  const summary = native.sevroSummarizeClaude(checked(stream), exitCode === 0);
+  textOrBytes(stream, 'stream');
+  const summary = sevroSummarizeClaude(stream, exitCode === 0);
   if (typeof summary === 'string') throw new ClaudeEventError(summary);
   return summary;
 }
 
 /** Judges the output of one turn of `codex exec --json`. A partial stream is never complete. */
 export function summarizeCodexEvents(stream: string | Uint8Array, exitCode: number): CodexEventSummary {
-  const summary = native.sevroSummarizeCodex(checked(stream), exitCode === 0);
+  textOrBytes(stream, 'stream');
+  const summary = sevroSummarizeCodex(stream, exitCode === 0);
   if (typeof summary === 'string') throw new CodexEventError(summary);
   return summary;
 }
@@ -33,9 +35,4 @@ export function summarizeCodexEvents(stream: string | Uint8Array, exitCode: numb
 /** Two turns' output as one stream. */
 export function joinTurns(first: string, second: string): string {
   return `${first.trimEnd()}\n${second.trimStart()}`;
-}
-
-function checked(stream: unknown): string | Uint8Array {
-  if (typeof stream === 'string' || stream instanceof Uint8Array) return stream;
-  throw new TypeError(`the event stream must be a string or a Uint8Array, not ${stream === null ? null : typeof stream}`);
 }

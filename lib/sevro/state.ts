@@ -1,7 +1,8 @@
 import { tmpdir } from 'node:os';
 
-import type { SevroState } from '../../index.js';
-import { native } from '../native.js';
+import { awaitNative } from '../error.js';
+import * as native from '../native.js';
+import { toNativeOptions } from '../process/options.js';
 import type { HostName } from './checks.js';
 import { type Command, execute, type Output } from './process.js';
 import type { Artifact, HostOptions, HostRequest } from './types.js';
@@ -12,20 +13,27 @@ export interface Case<Options extends HostOptions> {
   request: HostRequest;
   /** The real path of the request's workspace. */
   workspace: string;
-  state: SevroState;
+  state: native.SevroState;
 }
 
 /** Runs the CLI in a case's workspace and private home. */
 export type Cli = (command: Pick<Command, 'argv' | 'input' | 'timeoutMs'>) => Promise<Output>;
 
-/** Lends `use` a private folder, which is deleted afterwards, or when the host dies. */
-export async function withState<T>(host: HostName, use: (state: SevroState) => Promise<T>): Promise<T> {
-  const state = await native.SevroState.create(tmpdir(), `sevro-${host.toLowerCase()}-state-`);
-  try {
-    return await use(state);
-  } finally {
-    await state.close();
-  }
+/** Lends `evaluate` a private folder. It holds a credential, so failing to delete it fails the run. */
+export async function withState<T>(
+  host: HostName,
+  workspace: string,
+  evaluate: (state: native.SevroState) => Promise<T>,
+): Promise<T> {
+  const state = await awaitNative(() => native.sevroCreateState(tmpdir(), `sevro-${host.toLowerCase()}-state-`, workspace));
+  return evaluate(state).finally(async () => {
+    if (!(await state.close())) throw new Error(`${host} private state could not be deleted from ${tmpdir()}`);
+  });
+}
+
+/** Without a `source`, it takes Claude's login from the keychain. */
+export function stageCredential(state: native.SevroState, source: string | undefined, target: string): Promise<void> {
+  return awaitNative(() => state.stageCredential(source, target, toNativeOptions({})));
 }
 
 /** `variables` are added to the two that both CLIs get. Nothing else of the host's environment is passed on. */
@@ -46,4 +54,9 @@ export async function watchWorkspace(workspace: string): Promise<() => Promise<b
     const after = await native.sevroFingerprint(workspace);
     return before && after ? before === after : null;
   };
+}
+
+/** Whether the addon refused a path because no sandbox rule can name it. */
+export function isUnnamablePath(error: unknown): boolean {
+  return (error as NodeJS.ErrnoException).code === 'INVALID_OPTION';
 }

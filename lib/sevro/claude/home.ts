@@ -2,10 +2,12 @@
 import { cp, mkdir, realpath, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 
+import { fromNative } from '../../error.js';
+import * as native from '../../native.js';
 import { failWith, holds } from '../paths.js';
 import { hostPath } from '../process.js';
 import { protectedRoots } from '../protected-roots.js';
-import { type Case, type Cli, cliFor } from '../state.js';
+import { type Case, type Cli, cliFor, isUnnamablePath, stageCredential } from '../state.js';
 import type { ClaudeHostOptions } from '../types.js';
 
 export const TOOLS = ['Bash', 'Read', 'Edit', 'Skill', 'Agent'];
@@ -21,7 +23,7 @@ export async function prepareHome(trial: Case<ClaudeHostOptions>, pluginFolders:
   const { options, request, workspace, state } = trial;
   const privateFolder = state.makeFolder('private');
   const configDir = state.makeFolder('private/config');
-  await state.stageCredential(options.credentialFile, join(configDir, '.credentials.json')).catch(credentialFailure);
+  await stageCredential(state, options.credentialFile, join(configDir, '.credentials.json')).catch(credentialFailure);
 
   const roots = await protectedRoots(options, workspace);
   const isProtected = (path: string): boolean => roots.some((root) => holds(root, path));
@@ -42,9 +44,11 @@ export async function prepareHome(trial: Case<ClaudeHostOptions>, pluginFolders:
   const settingsFile = join(privateFolder, 'settings.json');
   const credentialSource = options.credentialFile ? [await realpath(options.credentialFile)] : [];
   const hidden = [privateFolder, ...roots, ...credentialSource];
-  await state
-    .writeClaudeSettings(settingsFile, { hidden, readOnly: pluginFolders, allow: TOOLS, searchPath })
-    .catch(settingsFailure);
+  try {
+    native.sevroWriteClaudeSettings(settingsFile, { hidden, readOnly: pluginFolders, allow: TOOLS, searchPath });
+  } catch (cause) {
+    throw isUnnamablePath(cause) ? new Error('Claude private state paths are invalid', { cause }) : fromNative(cause);
+  }
 
   const cli = cliFor('Claude', trial, {
     PATH: searchPath,
@@ -77,9 +81,4 @@ async function stageUv(cache: string, workspace: string): Promise<Record<string,
 function credentialFailure(cause: NodeJS.ErrnoException): never {
   const flaw = cause.code === 'UNFIT_CREDENTIAL' ? 'empty or oversized' : 'unreadable or unavailable';
   throw new Error(`Claude credential is ${flaw}`, { cause });
-}
-
-function settingsFailure(cause: NodeJS.ErrnoException): never {
-  if (cause.code !== 'INVALID_OPTION') throw cause;
-  throw new Error('Claude private state paths are invalid', { cause });
 }

@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 
-import type { SevroRepositorySkill } from '../../../index.js';
-import { native } from '../../native.js';
+import * as native from '../../native.js';
 import { checkFixtureBinaries, checkFollowUp, checkOptions, isOptionalPath } from '../checks.js';
 import { summarizeClaudeEvents } from '../events.js';
 import { artifacts, type Case, withState } from '../state.js';
@@ -51,13 +50,13 @@ async function admit(options: ClaudeHostOptions, request: HostRequest): Promise<
   const plugins = request.claudePluginDirs ? await declaredPlugins(workspace, request.claudePluginDirs) : [];
   const repositorySkill = await checkInvocation(options, request, plugins);
   const pluginFolders = plugins.map(({ folder }) => folder);
-  return withState('Claude', (state) => evaluate({ options, request, workspace, state }, pluginFolders, repositorySkill));
+  return withState('Claude', workspace, (state) => evaluate({ options, request, workspace, state }, pluginFolders, repositorySkill));
 }
 
 async function evaluate(
   trial: Case<ClaudeHostOptions>,
   pluginFolders: string[],
-  repositorySkill: SevroRepositorySkill | undefined,
+  repositorySkill: native.SevroRepositorySkill | undefined,
 ): Promise<HostResult> {
   const home = await prepareHome(trial, pluginFolders);
   const { out, err, code, inOneSession, followUp } = await converse(trial, home);

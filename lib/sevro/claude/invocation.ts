@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
 import { fieldsOf, isPluginName, isSkillName, occurrences, readManifest, repositorySkillFile } from '../checks.js';
-import type { SevroRepositorySkill } from '../../../index.js';
+import type { SevroRepositorySkill } from '../../native.js';
 import { failWith, leadsToFile } from '../paths.js';
 import type { ClaudeHostOptions, HostRequest } from '../types.js';
 import { MANIFEST, type Plugin } from './plugins.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 
-import { native } from '../../native.js';
+import * as native from '../../native.js';
 import { turnTimeoutMs } from '../checks.js';
 import { joinTurns, MAX_STREAM_BYTES, summarizeClaudeEvents } from '../events.js';
 import { MAX_STDERR_BYTES, type Output } from '../process.js';

@@ -3,11 +3,12 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
-import { native } from '../../native.js';
+import { callNative, fromNative } from '../../error.js';
+import * as native from '../../native.js';
 import { failWith, holds } from '../paths.js';
 import { hostPath } from '../process.js';
 import { protectedRoots } from '../protected-roots.js';
-import { type Case, type Cli, cliFor } from '../state.js';
+import { type Case, type Cli, cliFor, isUnnamablePath, stageCredential } from '../state.js';
 import type { CodexHostOptions, HostRequest } from '../types.js';
 
 const SYSTEM_PATH = '/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin';
@@ -27,10 +28,10 @@ export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexH
   const { options, request, workspace, state } = trial;
   const codexHome = state.makeFolder('codex-home');
   const credential = join(codexHome, 'auth.json');
-  await state.stageCredential(options.authFile, credential).catch(failWith('Codex auth file is unreadable or oversized'));
+  await stageCredential(state, options.authFile, credential).catch(failWith('Codex auth file is unreadable or oversized'));
 
   const roots = await protectedRoots(options, workspace);
-  const programs = await native.sevroCodexInstallRoots([options.binary, options.sandboxBinary ?? options.binary]);
+  const programs = [options.binary, options.sandboxBinary ?? []].flat().flatMap((binary) => callNative(() => native.sevroCodexInstallRoots(binary)));
   if (programs.includes('/')) throw new Error(UNPROTECTED);
   if (programs.some((folder) => roots.some((root) => holds(root, folder)))) {
     throw new Error('Codex executable resides inside a protected root');
@@ -42,16 +43,14 @@ export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexH
   const [commandHome, commandTemp] = [state.makeFolder('command-home'), state.makeFolder('command-tmp')];
   const withFixture = (path: string): string => (request.fixtureBinDir ? `${request.fixtureBinDir}:${path}` : path);
   const profileId = `sevro_${randomUUID().replaceAll('-', '')}`;
-  await state
-    .writeCodexProfile(join(codexHome, 'config.toml'), {
+  writeProfile(state, join(codexHome, 'config.toml'), {
       id: profileId,
       writable: [workspace, commandHome, commandTemp],
       readable: [...programs, ...helpers, pluginCache],
       hidden: [...roots, credential, await realpath(options.authFile)],
       environment: { PATH: withFixture(SYSTEM_PATH), HOME: commandHome, TMPDIR: commandTemp },
       maxSubagents: options.agentConcurrencyLimit ?? undefined,
-    })
-    .catch(profileFailure);
+  });
 
   const cli = cliFor('Codex', trial, {
     PATH: withFixture(hostPath()),
@@ -74,8 +73,12 @@ async function stageZshProfile({ fixtureBinDir, workspace }: HostRequest): Promi
   return { ZDOTDIR: folder };
 }
 
-function profileFailure(cause: NodeJS.ErrnoException): never {
-  if (cause.code !== 'INVALID_OPTION') throw cause;
-  const hasControl = cause.message.endsWith('control character');
-  throw new Error(hasControl ? 'Codex profile value contains a control character' : UNPROTECTED, { cause });
+function writeProfile(state: native.SevroState, file: string, profile: native.SevroCodexProfile): void {
+  try {
+    state.writeCodexProfile(file, profile);
+  } catch (cause) {
+    if (!isUnnamablePath(cause)) throw fromNative(cause);
+    const hasControl = /\p{Cc}/u.test([profile.writable, profile.readable, profile.hidden].join());
+    throw new Error(hasControl ? 'Codex profile value contains a control character' : UNPROTECTED, { cause });
+  }
 }

@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises';
 
-import { native } from '../../native.js';
+import * as native from '../../native.js';
 import { checkOptions, isCount, isOptionalPath, isPath } from '../checks.js';
 import { artifacts, type Case, withState } from '../state.js';
 import type { CodexHostOptions, HostAdapter, HostRequest, HostResult, Observation } from '../types.js';
@@ -42,7 +42,7 @@ export function createCodexHost(options: CodexHostOptions): HostAdapter {
 async function admit(options: CodexHostOptions, request: HostRequest): Promise<HostResult> {
   const repositorySkillFile = await checkRequest(request);
   const workspace = await realpath(request.workspace);
-  return withState('Codex', (state) => evaluate({ options, request, workspace, state }, repositorySkillFile));
+  return withState('Codex', workspace, (state) => evaluate({ options, request, workspace, state }, repositorySkillFile));
 }
 
 async function evaluate(trial: Case<CodexHostOptions>, repositorySkillFile: string | undefined): Promise<HostResult> {

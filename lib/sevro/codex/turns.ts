@@ -1,4 +1,4 @@
-import { native } from '../../native.js';
+import * as native from '../../native.js';
 import { turnTimeoutMs } from '../checks.js';
 import { type CodexEventSummary, joinTurns, MAX_STREAM_BYTES, summarizeCodexEvents } from '../events.js';
 import { type Output, withStderr } from '../process.js';

@@ -67,7 +67,7 @@ impl Credential {
     }
 
     /// The keys and tokens in it. A credential that is not JSON is refused: Codex would call the API without one.
-    pub(super) fn secrets(&self) -> Result<Vec<String>, IsolationError> {
+    pub fn secrets(&self) -> Result<Vec<String>, IsolationError> {
         // The parser's own message can quote the text.
         let fields: Map<String, Value> = serde_json::from_slice(self.json())
             .map_err(|_| IsolationError::CredentialMalformed { origin: self.origin.clone() })?;

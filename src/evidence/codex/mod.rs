@@ -49,6 +49,7 @@ pub struct InvokedSkill {
     pub file: PathBuf,
 }
 
+#[derive(serde::Serialize)]
 pub struct Findings {
     pub observations: Vec<Observation>,
     /// Present if a skill was invoked.
