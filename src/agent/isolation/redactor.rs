@@ -20,7 +20,7 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    pub(super) fn new(mut secrets: Vec<String>) -> Self {
+    pub fn new(mut secrets: Vec<String>) -> Self {
         // One with a line feed is no key, and could hold back the end of a frame.
         secrets.retain(|secret| secret.len() >= MIN_SECRET_BYTES && !secret.contains('\n'));
         // One secret may contain another.

@@ -44,7 +44,7 @@ pub fn sevro_run(
     state: Option<&SevroState>,
     cancellation: Option<&Cancellation>,
 ) -> Result<Promise<SevroRan>> {
-    let Provisions { hold, redactor, littered } = state.map(SevroState::provisions).unwrap_or_default();
+    let Provisions { hold, mut redactor, littered } = state.map(SevroState::provisions).unwrap_or_default();
     let mut settings = options.into_settings(env, cancellation)?;
     settings.folders.extend(hold);
     let stderr_overflow = if command.stderr_is_incidental { Overflow::Tail } else { Overflow::Kill };
@@ -61,7 +61,7 @@ pub fn sevro_run(
         blocking(|| drop(leases)).await?;
 
         let ran = ran?;
-        let [stdout, stderr] = [ran.stdout, ran.stderr].map(|stream| redactor.redact(&stream.bytes).into_owned().into());
+        let [stdout, stderr] = [ran.stdout, ran.stderr].map(|stream| [&*redactor.push(&stream.bytes), &redactor.finish()].concat().into());
         Ok(SevroRan { code: shell_code(ran.exit.status), exit: ran.exit.into(), stdout, stderr })
     })
 }
