@@ -123,7 +123,7 @@ test('Linux has no keychain to fall back on, and needs the programs of the sandb
 
 test("the CLI gets the fixture, toolchain and UV folders, and none of the host's variables", async (t) => {
   const script = 'env >"$ROOT/env"; ls -ld "$CLAUDE_CONFIG_DIR" "$CLAUDE_CONFIG_DIR/.credentials.json" >"$ROOT/modes"';
-  const { run, at, read } = scriptedHost(t, 'claude', script);
+  const { run, at, read, homes } = scriptedHost(t, 'claude', script);
   setEnvironment(t, { ANTHROPIC_API_KEY: 'made-up' });
   writeFiles(at(), { 'uv/archive/wheel': 'cached' });
   symlinkSync('archive', at('uv/link'));
@@ -133,15 +133,16 @@ test("the CLI gets the fixture, toolchain and UV folders, and none of the host's
   await start();
   await start();
 
-  const lines = read('env').replaceAll(/sevro-claude-state-\w+/g, 'STATE').trim().split('\n');
+  const lines = read('env').trim().split('\n');
+  const [secret, open] = homes().slice(-2);
   assert.deepEqual(lines.filter((line) => !/^(PWD|SHLVL|_)=/.test(line)).toSorted(), [
-    `CLAUDE_CONFIG_DIR=${at('tmp/STATE/private/config')}`,
+    `CLAUDE_CONFIG_DIR=${secret}/config`,
     `HOME=${runtime}/host-home`,
     'LANG=C.UTF-8',
     'NO_COLOR=1',
     `PATH=${fixtureBinDir}:${at('tools')}:${process.env.PATH}`,
     'PYTHONDONTWRITEBYTECODE=1',
-    `TMPDIR=${at('tmp/STATE/tmp')}`,
+    `TMPDIR=${open}/tmp`,
     `UV_CACHE_DIR=${runtime}/uv-cache`,
     'UV_OFFLINE=1',
     `UV_PROJECT_ENVIRONMENT=${runtime}/project-environment`,
@@ -165,17 +166,17 @@ test('a CLI that fails gives a failed result with its stderr, and without the cr
 const inSession = (flags) =>
   `for word; do case $last in ${flags}) sed "s/session-1/$word/" "$ROOT/stream"; exit;; esac; last=$word; done`;
 
-test("a turn that answers in another session fails the run, and its figures are not the run's", async (t) => {
-  for (const [flags, continuation] of [
-    ['--resume', undefined],
-    ['--session-id', 'partial'],
-  ]) {
+for (const [turn, flags, continuation] of [
+  ['first turn', '--resume', undefined],
+  ['follow-up', '--session-id', 'partial'],
+]) {
+  test(`a ${turn} that answers in another session fails the run, and leaves its figures unknown`, async (t) => {
     const result = await scriptedHost(t, 'claude', inSession(flags)).run({ followUpPrompt: 'More.' });
     const { complete, inputTokens, outputTokens, costUsd, usageComplete } = result;
     assert.deepEqual([complete, inputTokens, outputTokens, costUsd, usageComplete], [false, null, null, null, false]);
     assert.equal(observation(result, 'continuation')?.completeness, continuation);
-  }
-});
+  });
+}
 
 test('a first turn with two results is followed up, and a changed or unmeasurable workspace is reported', async (t) => {
   const { run, at } = scriptedHost(t, 'claude', `eval "$(cat)"; ${inSession('--resume|--session-id')}`);

@@ -43,7 +43,7 @@ test("a plain run takes any prompt, uses the fixture's binaries, and cannot see 
   writeFiles(at(), {
     'project/answer': 'THE_ANSWER',
     'open.txt': 'OPEN_TEXT',
-    'workspace/look.sh': `cat ${at('project/answer')} ${at('tmp')}/*/private/config/.credentials.json`,
+    'workspace/look.sh': `cat ${at('project/answer')} "$(head -n 1 ${at('homes')})/config/.credentials.json"`,
   });
   const mentions = [at('open.txt'), at('project/answer'), stage.credentialFile].map((path) => `@${path}`).join(' ');
   const result = await run({ prompt: `--version ${mentions} ${'long '.repeat(30_000)}LAST_WORD`, fixtureBinDir });

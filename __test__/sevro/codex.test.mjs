@@ -58,10 +58,12 @@ function native(toolCalls, parentReadDiagnostics, more = {}) {
 }
 
 test("a plain run uses the fixture's binaries, and cannot see what is protected", async (t) => {
-  const { run, at, sent, workspace } = await realHost(t, 'codex', (path) => {
-    const files = ['workspace/open.txt', 'project/answer', 'home/.codex/auth.json', 'tmp/*/codex-home/auth.json'];
-    const look = `cat ${files.map((file) => path(file)).join(' ')} 2>/dev/null`;
-    return [shell(`fixture-tool; ${look}; (setsid sleep 200 >/dev/null 2>&1 &)`), say('done')];
+  const { run, at, homes, sent, workspace } = await realHost(t, 'codex', (path) => {
+    const look = () => {
+      const files = [...['workspace/open.txt', 'project/answer', 'home/.codex/auth.json'].map((file) => path(file)), `${homes()[0]}/codex-home/auth.json`];
+      return shell(`fixture-tool; cat ${files.join(' ')} 2>/dev/null; (setsid sleep 200 >/dev/null 2>&1 &)`);
+    };
+    return [look, say('done')];
   });
   const fixtureBinDir = at('workspace/.git/fixture-bin');
   mkdirSync(fixtureBinDir, { recursive: true });

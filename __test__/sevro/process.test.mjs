@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
@@ -78,15 +78,15 @@ test("Codex's input may be large, and may go unread", async () => {
 
 test('a host that is killed leaves neither its CLI nor its copy of the credential', async (t) => {
   const sleeper = uniqueSleep();
-  const { at, options, workspace } = scriptedHost(t, 'claude', sleeper.command);
+  const { at, homes, options, workspace } = scriptedHost(t, 'claude', sleeper.command);
   const all = { ...options, binary: at('bin/claude'), model: 'model', credentialFile: at('login.json') };
   const request = { prompt: 'Go.', workspace, condition: 'passive' };
   const program = `require('hostrun/sevro').createClaudeHost(${JSON.stringify(all)}).run(${JSON.stringify(request)})`;
   const host = spawn(process.execPath, ['-e', program], { cwd: fileURLToPath(new URL('.', import.meta.url)), stdio: 'ignore' });
-  const states = () => readdirSync(at('tmp')).filter((name) => name.startsWith('sevro-claude-state-'));
+  const states = () => homes().filter((path) => existsSync(path));
 
   await sleeper.started();
-  assert.equal(states().length, 1);
+  assert.equal(states().length, 2);
   host.kill('SIGKILL');
   await sleeper.gone();
   await until(() => states().length === 0);

@@ -8,7 +8,7 @@ import { createClaudeHost, createCodexHost } from 'hostrun/sevro';
 
 import { cliPath, MODELS, scratchRoot, stageAgent } from '../support/agents.mjs';
 import { listProcesses, until } from '../support/processes.mjs';
-import { layOut } from './support.mjs';
+import { layOut, NOTE_HOMES, writeScript } from './support.mjs';
 
 export { test } from 'node:test';
 
@@ -17,8 +17,9 @@ export async function realHost(t, agent, script, overrides = {}) {
   const root = scratchRoot();
   const stage = await stageAgent(agent, script((...names) => join(root, ...names)), { root });
   t.after(stage.close);
-  const binary = stage.wrapper();
+  const wrapper = stage.wrapper();
   const scene = layOut(t, root);
+  const binary = writeScript(scene.at('bin/cli'), `${NOTE_HOMES}\nexec '${wrapper}' "$@"`);
   const options = { ...scene.options, binary, model: MODELS[agent], timeoutMs: 120_000, ...overrides };
   const create = (more) =>
     agent === 'claude'

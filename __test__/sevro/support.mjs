@@ -47,6 +47,9 @@ const GIT_FOLDER = dirname(
     .find((path) => existsSync(path)) ?? '/usr/bin/git',
 );
 
+/** A line for a script in `bin`. */
+export const NOTE_HOMES = 'printf "%s\\n" "${CLAUDE_CONFIG_DIR%/*}${CODEX_HOME%/*}" "${TMPDIR%/*}" >>"${0%/*}/../homes"';
+
 /** A project, a workspace and a temporary folder under `root`, with the options that both hosts share. */
 export function layOut(t, root = scratchRoot()) {
   const at = (...names) => join(root, ...names);
@@ -60,18 +63,19 @@ export function layOut(t, root = scratchRoot()) {
     CODEX_HOME: undefined,
     CLAUDE_CONFIG_DIR: undefined,
   });
+  writeFileSync(at('homes'), '');
+  const homes = () => readFileSync(at('homes'), 'utf8').split('\n').filter(Boolean);
   return {
     at,
     workspace: at('workspace'),
     options: { effort: 'low', projectRoot: at('project'), resultsRoot: at('results'), additionalProtectedRoots: [] },
-    /** Runs a request, and proves that however it ended, its state folder is gone. */
-    async runOn(host, request) {
-      try {
-        return await host.run({ prompt: 'Go.', workspace: at('workspace'), condition: 'passive', ...request });
-      } finally {
-        assert.deepEqual(readdirSync(at('tmp')).filter((name) => name.includes('-state-')), []);
-      }
-    },
+    /** The folders that the CLI was given, which `NOTE_HOMES` writes down. */
+    homes,
+    /** Runs a request, and proves that however it ended, its private folders are gone. */
+    runOn: (host, request) =>
+      host.run({ prompt: 'Go.', workspace: at('workspace'), condition: 'passive', ...request }).finally(() => {
+        assert.deepEqual([...homes().filter((path) => existsSync(path)), ...readdirSync(at('tmp')).filter((name) => name.startsWith('hostrun-'))], []);
+      }),
   };
 }
 
@@ -104,7 +108,7 @@ export function scriptedHost(t, agent, script = '') {
   for (const name of ['bwrap', 'socat']) writeScript(at('bin', name), 'exit 1');
   const binary = writeScript(
     at('bin', agent),
-    `ROOT='${at()}'\n${script}\n[ "$1" = sandbox ] && exit\ncp -R "$ROOT/files/." "${home}"\ncat "$ROOT/stream"`,
+    `${NOTE_HOMES}\nROOT='${at()}'\n${script}\n[ "$1" = sandbox ] && exit\ncp -R "$ROOT/files/." "${home}"\ncat "$ROOT/stream"`,
   );
   const login = { [agent === 'claude' ? 'credentialFile' : 'authFile']: at('login.json') };
   const options = { ...scene.options, binary, model: 'model', ...login };

@@ -1,11 +1,13 @@
-import { tmpdir } from 'node:os';
+import { realpath } from 'node:fs/promises';
 
 import { awaitNative } from '../error.js';
 import * as native from '../native.js';
 import { toNativeOptions } from '../process/options.js';
 import type { HostName } from './checks.js';
+import { holds } from './paths.js';
 import { type Command, execute, type Output } from './process.js';
-import type { Artifact, HostOptions, HostRequest } from './types.js';
+import { protectedRoots } from './protected-roots.js';
+import type { Artifact, HostOptions, HostRequest, HostResult } from './types.js';
 
 /** One request on its way through a host. */
 export interface Case<Options extends HostOptions> {
@@ -13,27 +15,29 @@ export interface Case<Options extends HostOptions> {
   request: HostRequest;
   /** The real path of the request's workspace. */
   workspace: string;
+  /** The protected roots, as real paths. */
+  roots: string[];
+  isProtected(realPath: string): boolean;
   state: native.SevroState;
 }
 
 /** Runs the CLI in a case's workspace and private home. */
 export type Cli = (command: Pick<Command, 'argv' | 'input' | 'timeoutMs'>) => Promise<Output>;
 
-/** Lends `evaluate` a private folder. It holds a credential, so failing to delete it fails the run. */
-export async function withState<T>(
+/** Gives a request its private home. That holds a credential, so failing to delete it fails the run. */
+export async function withCase<Options extends HostOptions>(
   host: HostName,
-  workspace: string,
-  evaluate: (state: native.SevroState) => Promise<T>,
-): Promise<T> {
-  const state = await awaitNative(() => native.sevroCreateState(tmpdir(), `sevro-${host.toLowerCase()}-state-`, workspace));
-  return evaluate(state).finally(async () => {
-    if (!(await state.close())) throw new Error(`${host} private state could not be deleted from ${tmpdir()}`);
+  given: Pick<Case<Options>, 'options' | 'request' | 'workspace'>,
+  evaluate: (trial: Case<Options>) => Promise<HostResult>,
+): Promise<HostResult> {
+  const { options, workspace } = given;
+  const roots = await protectedRoots(options, workspace);
+  const subject = { isClaude: host === 'Claude', binary: await realpath(options.binary), workspace, protectedRoots: roots };
+  const state = await awaitNative(() => native.sevroCreateState(subject, toNativeOptions({})));
+  const isProtected = (path: string): boolean => roots.some((root) => holds(root, path));
+  return evaluate({ ...given, roots, isProtected, state }).finally(async () => {
+    if (!(await state.close())) throw new Error(`${host} private state could not be deleted`);
   });
-}
-
-/** Without a `source`, it takes Claude's login from the keychain. */
-export function stageCredential(state: native.SevroState, source: string | undefined, target: string): Promise<void> {
-  return awaitNative(() => state.stageCredential(source, target, toNativeOptions({})));
 }
 
 /** `variables` are added to the two that both CLIs get. Nothing else of the host's environment is passed on. */

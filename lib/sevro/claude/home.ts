@@ -1,13 +1,12 @@
 // Lays out what Claude runs with: its credential, its sandbox settings and its environment.
 import { cp, mkdir, realpath, rm, stat } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 import { fromNative } from '../../error.js';
-import * as native from '../../native.js';
-import { failWith, holds } from '../paths.js';
+import { failWith } from '../paths.js';
 import { hostPath } from '../process.js';
-import { protectedRoots } from '../protected-roots.js';
-import { type Case, type Cli, cliFor, isUnnamablePath, stageCredential } from '../state.js';
+import { type Case, type Cli, cliFor, isUnnamablePath } from '../state.js';
 import type { ClaudeHostOptions } from '../types.js';
 
 export const TOOLS = ['Bash', 'Read', 'Edit', 'Skill', 'Agent'];
@@ -20,14 +19,11 @@ export interface ClaudeHome {
 }
 
 export async function prepareHome(trial: Case<ClaudeHostOptions>, pluginFolders: string[]): Promise<ClaudeHome> {
-  const { options, request, workspace, state } = trial;
-  const privateFolder = state.makeFolder('private');
-  const configDir = state.makeFolder('private/config');
-  await stageCredential(state, options.credentialFile, join(configDir, '.credentials.json')).catch(credentialFailure);
+  const { options, request, state, isProtected } = trial;
+  const configDir = state.secretFolder('config');
+  await state.stageCredential(options.credentialFile, join(configDir, '.credentials.json')).catch(credentialFailure);
 
-  const roots = await protectedRoots(options, workspace);
-  const isProtected = (path: string): boolean => roots.some((root) => holds(root, path));
-  if (isProtected(configDir)) throw new Error('Claude private state overlaps a protected root');
+  if (isProtected(await realpath(tmpdir()))) throw new Error('Claude private state overlaps a protected root');
   if (isProtected(await realpath(options.binary))) throw new Error('Claude executable resides inside a protected root');
 
   const usableFolder = async (path: string | undefined, role: string): Promise<string | undefined> => {
@@ -41,19 +37,18 @@ export async function prepareHome(trial: Case<ClaudeHostOptions>, pluginFolders:
   const uvCache = await usableFolder(options.uvCacheDir, 'UV cache');
 
   const searchPath = [request.fixtureBinDir ?? [], toolchain ?? [], hostPath()].flat().join(':');
-  const settingsFile = join(privateFolder, 'settings.json');
-  const credentialSource = options.credentialFile ? [await realpath(options.credentialFile)] : [];
-  const hidden = [privateFolder, ...roots, ...credentialSource];
+  const settingsFile = join(configDir, '../settings.json');
+  const hidden = options.credentialFile ? [await realpath(options.credentialFile)] : [];
   try {
-    native.sevroWriteClaudeSettings(settingsFile, { hidden, readOnly: pluginFolders, allow: TOOLS, searchPath });
+    state.writeClaudeSettings(settingsFile, { hidden, readOnly: pluginFolders, allow: TOOLS, searchPath });
   } catch (cause) {
     throw isUnnamablePath(cause) ? new Error('Claude private state paths are invalid', { cause }) : fromNative(cause);
   }
 
   const cli = cliFor('Claude', trial, {
     PATH: searchPath,
-    HOME: state.makeFolder('home'),
-    TMPDIR: state.makeFolder('tmp'),
+    HOME: state.openFolder('home'),
+    TMPDIR: state.openFolder('tmp'),
     CLAUDE_CONFIG_DIR: configDir,
     ...(uvCache && (await stageUv(uvCache, request.workspace))),
   });

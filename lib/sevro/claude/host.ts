@@ -4,7 +4,7 @@ import { realpath } from 'node:fs/promises';
 import * as native from '../../native.js';
 import { checkFixtureBinaries, checkFollowUp, checkOptions, isOptionalPath } from '../checks.js';
 import { summarizeClaudeEvents } from '../events.js';
-import { artifacts, type Case, withState } from '../state.js';
+import { artifacts, type Case, withCase } from '../state.js';
 import type { ClaudeHostOptions, HostAdapter, HostRequest, HostResult, Observation } from '../types.js';
 import { prepareHome } from './home.js';
 import { checkInvocation } from './invocation.js';
@@ -50,7 +50,7 @@ async function admit(options: ClaudeHostOptions, request: HostRequest): Promise<
   const plugins = request.claudePluginDirs ? await declaredPlugins(workspace, request.claudePluginDirs) : [];
   const repositorySkill = await checkInvocation(options, request, plugins);
   const pluginFolders = plugins.map(({ folder }) => folder);
-  return withState('Claude', workspace, (state) => evaluate({ options, request, workspace, state }, pluginFolders, repositorySkill));
+  return withCase('Claude', { options, request, workspace }, (trial) => evaluate(trial, pluginFolders, repositorySkill));
 }
 
 async function evaluate(

@@ -5,10 +5,9 @@ import { join } from 'node:path';
 
 import { callNative, fromNative } from '../../error.js';
 import * as native from '../../native.js';
-import { failWith, holds } from '../paths.js';
+import { failWith } from '../paths.js';
 import { hostPath } from '../process.js';
-import { protectedRoots } from '../protected-roots.js';
-import { type Case, type Cli, cliFor, isUnnamablePath, stageCredential } from '../state.js';
+import { type Case, type Cli, cliFor, isUnnamablePath } from '../state.js';
 import type { CodexHostOptions, HostRequest } from '../types.js';
 
 const SYSTEM_PATH = '/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin';
@@ -25,22 +24,21 @@ export interface CodexHome {
 }
 
 export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexHome> {
-  const { options, request, workspace, state } = trial;
-  const codexHome = state.makeFolder('codex-home');
+  const { options, request, workspace, roots, isProtected, state } = trial;
+  const codexHome = state.secretFolder('codex-home');
   const credential = join(codexHome, 'auth.json');
-  await stageCredential(state, options.authFile, credential).catch(failWith('Codex auth file is unreadable or oversized'));
+  await state.stageCredential(options.authFile, credential).catch(failWith('Codex auth file is unreadable or oversized'));
 
-  const roots = await protectedRoots(options, workspace);
   const programs = [options.binary, options.sandboxBinary ?? []].flat().flatMap((binary) => callNative(() => native.sevroCodexInstallRoots(binary)));
   if (programs.includes('/')) throw new Error(UNPROTECTED);
-  if (programs.some((folder) => roots.some((root) => holds(root, folder)))) {
+  if (programs.some(isProtected)) {
     throw new Error('Codex executable resides inside a protected root');
   }
 
-  // The state folder is not denied, only left out: on Linux nothing inside a denied folder can be made readable.
-  const pluginCache = state.makeFolder('codex-home/plugins/cache');
-  const helpers = ['codex-home/tmp', 'codex-home/skills'].map((name) => state.makeFolder(name));
-  const [commandHome, commandTemp] = [state.makeFolder('command-home'), state.makeFolder('command-tmp')];
+  // The home is not denied, only left out: on Linux nothing inside a denied folder can be made readable.
+  const pluginCache = state.secretFolder('codex-home/plugins/cache');
+  const helpers = ['codex-home/tmp', 'codex-home/skills'].map((name) => state.secretFolder(name));
+  const [commandHome, commandTemp] = [state.openFolder('command-home'), state.openFolder('command-tmp')];
   const withFixture = (path: string): string => (request.fixtureBinDir ? `${request.fixtureBinDir}:${path}` : path);
   const profileId = `sevro_${randomUUID().replaceAll('-', '')}`;
   writeProfile(state, join(codexHome, 'config.toml'), {
@@ -54,8 +52,8 @@ export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexH
 
   const cli = cliFor('Codex', trial, {
     PATH: withFixture(hostPath()),
-    HOME: state.makeFolder('home'),
-    TMPDIR: state.makeFolder('tmp'),
+    HOME: state.openFolder('home'),
+    TMPDIR: state.openFolder('tmp'),
     CODEX_HOME: codexHome,
     ...(await stageZshProfile(request)),
   });

@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises';
 
 import * as native from '../../native.js';
 import { checkOptions, isCount, isOptionalPath, isPath } from '../checks.js';
-import { artifacts, type Case, withState } from '../state.js';
+import { artifacts, type Case, withCase } from '../state.js';
 import type { CodexHostOptions, HostAdapter, HostRequest, HostResult, Observation } from '../types.js';
 import { prepareHome } from './home.js';
 import { installPlugins } from './install.js';
@@ -42,7 +42,7 @@ export function createCodexHost(options: CodexHostOptions): HostAdapter {
 async function admit(options: CodexHostOptions, request: HostRequest): Promise<HostResult> {
   const repositorySkillFile = await checkRequest(request);
   const workspace = await realpath(request.workspace);
-  return withState('Codex', workspace, (state) => evaluate({ options, request, workspace, state }, repositorySkillFile));
+  return withCase('Codex', { options, request, workspace }, (trial) => evaluate(trial, repositorySkillFile));
 }
 
 async function evaluate(trial: Case<CodexHostOptions>, repositorySkillFile: string | undefined): Promise<HostResult> {

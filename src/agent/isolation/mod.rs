@@ -30,7 +30,7 @@ pub use error::IsolationError;
 pub use files::{create_private_folder, write_private_file};
 pub use furnish::CODEX_PROFILE;
 use furnish::{CLAUDE_SETTINGS, Furnishing};
-use home::PrivateHome;
+pub use home::PrivateHome;
 use login::Login;
 pub use redactor::Redactor;
 pub use requests::CLAUDE_TOOLS;

@@ -44,9 +44,9 @@ pub fn sevro_run(
     state: Option<&SevroState>,
     cancellation: Option<&Cancellation>,
 ) -> Result<Promise<SevroRan>> {
-    let Provisions { hold, mut redactor, littered } = state.map(SevroState::provisions).unwrap_or_default();
+    let Provisions { holds, mut redactor, littered } = state.map(SevroState::provisions).unwrap_or_default();
     let mut settings = options.into_settings(env, cancellation)?;
-    settings.folders.extend(hold);
+    settings.folders.extend(holds);
     let stderr_overflow = if command.stderr_is_incidental { Overflow::Tail } else { Overflow::Kill };
     let captures = [
         Capture::new(command.max_stdout_bytes as usize, Overflow::Kill),

@@ -1,4 +1,4 @@
-//! One request's private folder, furnished with the parts of `agent::isolation`.
+//! One request's private home, furnished with the parts of `agent::isolation`.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -10,17 +10,18 @@ use toml::toml;
 
 use super::blocking;
 use crate::agent::isolation::{
-    ClaudeSandbox, CodexProfile, Credential, IsolationError, Redactor, Unlisted, codex_install_roots,
+    Boundary, ClaudeSandbox, CodexProfile, Credential, IsolationError, PrivateHome, Redactor, Unlisted, codex_install_roots,
     create_private_folder, write_private_file,
 };
 use crate::binding::process::options::NativeProcessOptions;
 use crate::binding::promise::{self, Failure, Promise, Result, guarded};
-use crate::process::{FolderHold, PrivateFolder};
+use crate::events::Agent;
+use crate::process::{FolderHold, Settings};
 
 /// What a process that uses the folder is run with.
 #[derive(Clone, Default)]
 pub struct Provisions {
-    pub hold: Option<FolderHold>,
+    pub holds: Vec<FolderHold>,
     pub redactor: Redactor,
     /// The folders in which the sandbox leaves placeholders.
     pub littered: Vec<PathBuf>,
@@ -28,6 +29,7 @@ pub struct Provisions {
 
 #[napi(object, object_to_js = false)]
 pub struct SevroClaudeSettings {
+    /// Besides the protected roots and the secret folders.
     pub hidden: Vec<String>,
     pub read_only: Vec<String>,
     pub allow: Vec<String>,
@@ -45,42 +47,68 @@ pub struct SevroCodexProfile {
     pub max_subagents: Option<i64>,
 }
 
+#[napi(object, object_to_js = false)]
+pub struct SevroSubject {
+    pub is_claude: bool,
+    pub binary: String,
+    pub workspace: String,
+    pub protected_roots: Vec<String>,
+}
+
 /// It is deleted by `close`, or when the host dies.
 #[napi]
 pub struct SevroState {
-    path: PathBuf,
-    folder: Option<PrivateFolder>,
+    home: Option<PrivateHome>,
+    /// The protected roots, and the folder that holds the credentials of all runs.
+    hidden: Vec<PathBuf>,
+    /// For looking in the keychain.
+    host: Settings,
     provisions: Arc<Mutex<Provisions>>,
 }
 
+/// `host` has the host's own environment.
 #[napi]
-pub fn sevro_create_state(env: &Env, parent: String, prefix: String, workspace: String) -> Result<Promise<SevroState>> {
-    promise::spawn(env, async {
-        let folder = blocking(move || PrivateFolder::create(parent, &prefix)).await??;
-        let provisions = Provisions { hold: Some(folder.hold()), littered: vec![workspace.into()], ..Default::default() };
-        Ok(SevroState { path: folder.path().into(), folder: Some(folder), provisions: Arc::new(provisions.into()) })
-    })
+pub fn sevro_create_state(env: &Env, subject: SevroSubject, host: NativeProcessOptions) -> Result<Promise<SevroState>> {
+    let host = host.into_settings(env, None)?;
+    let create = move || {
+        let agent = if subject.is_claude { Agent::Claude } else { Agent::Codex };
+        let mut boundary = Boundary::new(agent, Path::new(&subject.workspace), Path::new(&subject.binary))?;
+        boundary.hidden = paths(subject.protected_roots);
+        let home = PrivateHome::create(&host.env, &mut boundary)?;
+        let Boundary { workspace, hidden, .. } = boundary;
+        let provisions = Provisions { holds: home.holds().into(), littered: vec![workspace], ..Default::default() };
+        Ok(SevroState { home: Some(home), hidden, host, provisions: Arc::new(provisions.into()) })
+    };
+    promise::spawn(env, async { blocking(create).await? })
 }
 
 #[napi]
 impl SevroState {
-    /// Gives the new folder's real path.
+    /// Makes a folder that the tools of other runs cannot read, and gives its real path.
     #[napi]
-    pub fn make_folder(&self, relative: String) -> Result<String> {
-        let path = self.path.join(relative);
-        guarded(|| Ok(create_private_folder(&path).map(|()| path.to_string_lossy().into_owned())?))
+    pub fn secret_folder(&self, name: String) -> Result<String> {
+        guarded(|| {
+            let path = self.home()?.secret(&name);
+            create_private_folder(&path)?;
+            Ok(text(&path))
+        })
     }
 
-    /// Without a `source`, it takes Claude's login from the keychain, by running a program with `keychainOptions`.
+    /// Makes a folder that tools can read, and gives its real path.
+    #[napi]
+    pub fn open_folder(&self, name: String) -> Result<String> {
+        guarded(|| Ok(text(&self.home()?.open_folder(&name)?)))
+    }
+
+    /// Without a `source`, it takes Claude's login from the keychain.
     #[napi]
     pub fn stage_credential(
         &self,
         env: &Env,
         source: Option<String>,
         target: String,
-        keychain_options: NativeProcessOptions,
     ) -> Result<Promise<()>> {
-        let settings = keychain_options.into_settings(env, None)?;
+        let settings = self.host.clone();
         let provisions = Arc::clone(&self.provisions);
         promise::spawn(env, async move {
             let from_file = source.is_some();
@@ -96,6 +124,20 @@ impl SevroState {
             })?;
             lock(&provisions).redactor = Redactor::new(credential.secrets().unwrap_or_default());
             Ok(blocking(move || credential.stage(Path::new(&target))).await??)
+        })
+    }
+
+    #[napi]
+    pub fn write_claude_settings(&self, target: String, settings: SevroClaudeSettings) -> Result<()> {
+        guarded(|| {
+            let SevroClaudeSettings { hidden, read_only, allow, search_path } = settings;
+            ClaudeSandbox::check_programs(search_path.as_ref())?;
+            let sandbox = ClaudeSandbox {
+                hidden: &[self.hidden.clone(), paths(hidden)].concat(),
+                read_only: &paths(read_only),
+                allow: &allow.iter().map(String::as_str).collect::<Vec<_>>(),
+            };
+            Ok(write_private_file(Path::new(&target), sandbox.settings()?.to_string().as_bytes())?)
         })
     }
 
@@ -124,33 +166,30 @@ impl SevroState {
     /// Says whether the folder is gone.
     #[napi]
     pub fn close(&mut self, env: &Env) -> Result<Promise<bool>> {
-        let folder = self.folder.take();
+        let home = self.home.take();
         promise::spawn(env, async {
-            let Some(folder) = folder else { return Ok(true) };
-            Ok(folder.close().await)
+            let Some(home) = home else { return Ok(true) };
+            Ok(home.close().await)
         })
     }
 
     pub(super) fn provisions(&self) -> Provisions {
         lock(&self.provisions).clone()
     }
-}
 
-#[napi]
-pub fn sevro_write_claude_settings(target: String, settings: SevroClaudeSettings) -> Result<()> {
-    guarded(|| {
-        let SevroClaudeSettings { hidden, read_only, allow, search_path } = settings;
-        ClaudeSandbox::check_programs(search_path.as_ref())?;
-        let allow: Vec<_> = allow.iter().map(String::as_str).collect();
-        let sandbox = ClaudeSandbox { hidden: &paths(hidden), read_only: &paths(read_only), allow: &allow };
-        Ok(write_private_file(Path::new(&target), sandbox.settings()?.to_string().as_bytes())?)
-    })
+    fn home(&self) -> std::result::Result<&PrivateHome, Failure> {
+        self.home.as_ref().ok_or_else(|| Failure::internal("the private home is closed"))
+    }
 }
 
 /// The folders that Codex's sandbox must be able to read for this program to start in it.
 #[napi]
 pub fn sevro_codex_install_roots(binary: String) -> Result<Vec<String>> {
-    guarded(|| Ok(codex_install_roots(Path::new(&binary))?.iter().map(|root| root.to_string_lossy().into()).collect()))
+    guarded(|| Ok(codex_install_roots(Path::new(&binary))?.iter().map(|root| text(root)).collect()))
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
 }
 
 fn paths(texts: Vec<String>) -> Vec<PathBuf> {
