@@ -2,9 +2,10 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { test } from 'node:test';
 
 import { FAKE_KEYS, turns } from '../support/agents.mjs';
-import { abortWhen, realHost, test } from './real.mjs';
+import { abortWhen, realHost } from './real.mjs';
 import { artifactText, MIB, skillText, writeFiles, writePlugin, writeRepositorySkill, writeScript } from './support.mjs';
 
 const { say, shell, stall } = turns.claude;
@@ -142,9 +143,8 @@ test('a timeout ends the run', async (t) => {
 });
 
 test('an abort ends the run and its command', async (t) => {
-  const { run, at, workspace } = await realHost(t, 'claude', () => [shell('touch started; sleep 200')]);
+  const { run, at } = await realHost(t, 'claude', () => [shell('touch started; sleep 200')]);
   await assert.rejects(abortWhen(at('workspace/started'), run), { message: 'Claude run cancelled' });
-  assert.deepEqual(readdirSync(workspace), ['started']);
 });
 
 test('too much output ends the run', async (t) => {

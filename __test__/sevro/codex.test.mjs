@@ -1,10 +1,11 @@
 // The Codex host, on the real CLI.
 import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { test } from 'node:test';
 
 import { call, text } from '../mocks/openai.mjs';
 import { FAKE_KEYS, turns } from '../support/agents.mjs';
-import { abortWhen, realHost, test } from './real.mjs';
+import { abortWhen, realHost } from './real.mjs';
 import { artifactText, writeFiles, writePlugin, writeRepositorySkill, writeScript } from './support.mjs';
 
 const { say, shell, stall } = turns.codex;

@@ -1,14 +1,13 @@
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { fileURLToPath } from 'node:url';
 
 
 import { runClaudeProcess, runCodexProcess } from 'hostrun/sevro';
 
 import { containment, scratch, uniqueSleep, until } from '../support/processes.mjs';
+import { startHost } from '../support/sandboxes.mjs';
 import { MIB, scriptedHost } from './support.mjs';
 
 const shell = (script, options) => ({ argv: ['sh', '-c', script], cwd: '/', env: { PATH: '/usr/bin:/bin' }, timeoutMs: 120_000, ...options });
@@ -81,8 +80,7 @@ test('a host that is killed leaves neither its CLI nor its copy of the credentia
   const { at, homes, options, workspace } = scriptedHost(t, 'claude', sleeper.command);
   const all = { ...options, binary: at('bin/claude'), model: 'model', credentialFile: at('login.json') };
   const request = { prompt: 'Go.', workspace, condition: 'passive' };
-  const program = `require('hostrun/sevro').createClaudeHost(${JSON.stringify(all)}).run(${JSON.stringify(request)})`;
-  const host = spawn(process.execPath, ['-e', program], { cwd: fileURLToPath(new URL('.', import.meta.url)), stdio: 'ignore' });
+  const { host } = startHost(t, 'hostrun/sevro', `await hostrun.createClaudeHost(${JSON.stringify(all)}).run(${JSON.stringify(request)})`, { HOME: at('home'), TMPDIR: at('tmp') });
   const states = () => homes().filter((path) => existsSync(path));
 
   await sleeper.started();

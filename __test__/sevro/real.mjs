@@ -1,36 +1,38 @@
 // sevro's hosts on the real CLIs, which a wrapper points at a scripted API.
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, readlinkSync, realpathSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { userInfo } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 
 import { createClaudeHost, createCodexHost } from 'hostrun/sevro';
 
 import { cliPath, MODELS, scratchRoot, stageAgent } from '../support/agents.mjs';
-import { listProcesses, until } from '../support/processes.mjs';
+import { until } from '../support/processes.mjs';
+import { processesIn } from '../support/sandboxes.mjs';
 import { layOut, NOTE_HOMES, writeScript } from './support.mjs';
-
-export { test } from 'node:test';
 
 /** `script` is given the function that makes paths under the scratch folder. */
 export async function realHost(t, agent, script, overrides = {}) {
   const root = scratchRoot();
   const stage = await stageAgent(agent, script((...names) => join(root, ...names)), { root });
   t.after(stage.close);
-  const wrapper = stage.wrapper();
+  const wrapper = readFileSync(stage.wrapper(), 'utf8').replace('#!/bin/sh', NOTE_HOMES);
   const scene = layOut(t, root);
-  const binary = writeScript(scene.at('bin/cli'), `${NOTE_HOMES}\nexec '${wrapper}' "$@"`);
+  const cli = outsideHome(realpathSync(cliPath(agent)), root);
+  const binary = writeScript(scene.at('bin', agent), wrapper.replace(cliPath(agent), cli));
+  if (agent === 'codex') outsideHome(realpathSync(execFileSync('sh', ['-c', 'command -v node']).toString().trim()), root);
   const options = { ...scene.options, binary, model: MODELS[agent], timeoutMs: 120_000, ...overrides };
   const create = (more) =>
     agent === 'claude'
       ? createClaudeHost({ ...options, credentialFile: stage.credentialFile, ...more })
-      : createCodexHost({ ...options, authFile: stage.credentialFile, sandboxBinary: cliPath(agent), ...more });
+      : createCodexHost({ ...options, authFile: stage.credentialFile, sandboxBinary: cli, ...more });
   return {
     ...scene,
     stage,
     /** Everything that the model has been sent. */
     sent: () => JSON.stringify(stage.modelRequests()),
-    run: (request, more) => scene.runOn(create(more), request).finally(() => assert.deepEqual(workingIn(root), [])),
+    run: (request, more) => scene.runOn(create(more), request).finally(() => assert.deepEqual(processesIn(root), [])),
   };
 }
 
@@ -43,12 +45,11 @@ export async function abortWhen(file, run) {
   return running;
 }
 
-function workingIn(folder) {
-  return listProcesses().filter(({ pid }) => {
-    try {
-      return readlinkSync(`/proc/${pid}/cwd`).startsWith(folder);
-    } catch {
-      return false;
-    }
-  });
+/** The hosts protect the user's real home, whatever `HOME` says. A program in there is copied out, with its scope. */
+function outsideHome(program, root) {
+  if (!program.startsWith(`${userInfo().homedir}/`)) return program;
+  const scope = /^.*\/node_modules\/@[^/]+/.exec(program)?.[0];
+  const folder = join(root, scope ? 'node_modules' : 'bin');
+  execFileSync('sh', ['-c', 'mkdir -p "$2" && cp -R "$1" "$2"', 'sh', scope ?? program, folder]);
+  return join(folder, basename(scope ?? program), scope ? program.slice(scope.length) : '');
 }

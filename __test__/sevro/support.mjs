@@ -41,11 +41,8 @@ export function setEnvironment(t, variables) {
   t.after(() => assign(before));
 }
 
-const GIT_FOLDER = dirname(
-  process.env.PATH.split(':')
-    .map((folder) => join(folder, 'git'))
-    .find((path) => existsSync(path)) ?? '/usr/bin/git',
-);
+/** Where `git` is, and the `node` that Codex's launcher needs. */
+const TOOL_FOLDERS = process.env.PATH.split(':').filter((folder) => ['git', 'node'].some((tool) => existsSync(join(folder, tool))));
 
 /** A line for a script in `bin`. */
 export const NOTE_HOMES = 'printf "%s\\n" "${CLAUDE_CONFIG_DIR%/*}${CODEX_HOME%/*}" "${TMPDIR%/*}" >>"${0%/*}/../homes"';
@@ -56,7 +53,7 @@ export function layOut(t, root = scratchRoot()) {
   for (const name of ['workspace', 'project', 'results', 'home', 'tmp', 'bin']) mkdirSync(at(name), { recursive: true });
   t.after(() => rmSync(root, { recursive: true, force: true }));
   setEnvironment(t, {
-    PATH: `${at('bin')}:/usr/bin:/bin:${GIT_FOLDER}`,
+    PATH: [at('bin'), ...TOOL_FOLDERS, '/usr/bin', '/bin'].join(':'),
     LANG: 'C.UTF-8',
     HOME: at('home'),
     TMPDIR: at('tmp'),

@@ -55,8 +55,10 @@ export async function execute(host: HostName, command: Command, state?: native.S
   const cancelled = `${host} run cancelled`;
   if (signal?.aborted) throw new Error(cancelled);
 
+  // Given no time to exit, Claude leaves its sandbox's mount points in the workspace, as empty files.
+  const killGraceMs = host === 'Claude' && state ? undefined : 0;
   // sevro hands its timeout to setTimeout, for which a deadline that has passed is 1 ms.
-  const options = { cwd, env, signal, timeoutMs: Math.max(timeoutMs, 1), killGraceMs: 0 };
+  const options = { cwd, env, signal, timeoutMs: Math.max(timeoutMs, 1), killGraceMs };
   checkOptions(options, PROCESS_CHECKS);
   arrayOf(anArgument)(argv, 'argv');
   const [program = '', ...args] = argv;

@@ -30,5 +30,5 @@ export async function preflight({ options, request }: Case<CodexHostOptions>, ho
   await writeFile(readable, 'probe\n', { mode: 0o600 });
   await check('isolation', '/bin/sh', '-c', PROBE, 'sevro-probe', readable, options.projectRoot, home.credential);
   await rm(readable);
-  await check('executable', binary, '--version');
+  await check('executable', ...home.sandboxedCli, '--version');
 }
