@@ -4,12 +4,21 @@ import { createHash } from 'node:crypto';
 import { renameSync, rmSync, symlinkSync } from 'node:fs';
 import { test } from 'node:test';
 
-import { CLAUDE_RESULT, jsonl, observation, scriptedHost, skillText, writeFiles, writeRepositorySkill } from './support.mjs';
+import {
+  CLAUDE_RESULT,
+  jsonl,
+  observation,
+  scriptedHost,
+  skillText,
+  writeFiles,
+  writeRepositorySkill,
+} from './support.mjs';
 
 const sha256 = (text) => createHash('sha256').update(text).digest('hex');
 const entry = (type, content, extra) => ({ type, sessionId: 'session-1', message: { content }, ...extra });
 const call = (id, name, input, extra) => entry('assistant', [{ type: 'tool_use', id, name, input }], extra);
-const answer = (id, extra, failed = false) => entry('user', [{ type: 'tool_result', tool_use_id: id, is_error: failed }], extra);
+const answer = (id, extra, failed = false) =>
+  entry('user', [{ type: 'tool_result', tool_use_id: id, is_error: failed }], extra);
 const TASK = { prompt: 'first\r\nsecond', subagent_type: 'helper', run_in_background: false };
 
 function claude(t) {
@@ -30,7 +39,16 @@ test('Skill and Agent calls are numbered among all calls, and a prompt appears o
   );
   const digests = { promptSha256: sha256(TASK.prompt), promptFirstLineSha256: sha256('first') };
   assert.deepEqual(observation(result, 'tool-calls').data.calls, [
-    { ordinal: 2, actor: 'parent', name: 'Agent', toolUseId: 'b', subagentType: 'old', runInBackground: false, model: 'opus', ...digests },
+    {
+      ordinal: 2,
+      actor: 'parent',
+      name: 'Agent',
+      toolUseId: 'b',
+      subagentType: 'old',
+      runInBackground: false,
+      model: 'opus',
+      ...digests,
+    },
     { ordinal: 3, actor: 'nested', name: 'Skill', skill: 'greet', invocation: 'demo:greet' },
   ]);
   assert.equal(observation(result, 'tool-calls').completeness, 'complete');
@@ -43,14 +61,25 @@ test('a call that cannot be described in full makes its observation partial', as
     [[call('a', 'Agent', { ...TASK, model: 'not a label' })], ['partial', 1], ['complete', 1]],
     [[call('a', 'Agent', { ...TASK, prompt: '' })], ['partial', 1], ['complete', 1]],
     [[call('a', 'Skill', { skill: 'not a label' })], ['partial', 0], ['complete', 1]],
-    [[call('a', 'Skill', { skill: 'refused' }), answer('a', {}, true)], ['partial', 1], ['complete', 1]],
+    [
+      [call('a', 'Skill', { skill: 'refused' }), answer('a', {}, true)],
+      ['partial', 1],
+      ['complete', 1],
+    ],
     [[call('a', 'Bash', {}, { parent_tool_use_id: 7 })], ['partial', 0], ['complete', 1]],
-    [[call('a', 'Bash', {}), call('a', 'Bash', {})], ['complete', 0], ['partial', 1]],
+    [
+      [call('a', 'Bash', {}), call('a', 'Bash', {})],
+      ['complete', 0],
+      ['partial', 1],
+    ],
     [[entry('assistant', [{ type: 'server_tool_use' }])], ['complete', 0], ['partial', 0]],
   ]) {
     const result = await stream(...frames);
     const found = ['tool-calls', 'native-controls'].map((id) => observation(result, id));
-    assert.deepEqual(found.map(({ completeness, data }) => [completeness, data.calls.length]), [toolCalls, controls]);
+    assert.deepEqual(
+      found.map(({ completeness, data }) => [completeness, data.calls.length]),
+      [toolCalls, controls],
+    );
   }
 });
 
@@ -60,7 +89,9 @@ test('128 calls fit, and the next truncates', async (t) => {
     [128, ['complete', 128, false]],
     [129, ['partial', 128, true]],
   ]) {
-    const result = await stream(...Array.from({ length: count }, (_, index) => call(`id${index}`, 'Skill', { skill: 's' })));
+    const result = await stream(
+      ...Array.from({ length: count }, (_, index) => call(`id${index}`, 'Skill', { skill: 's' })),
+    );
     for (const { completeness, data } of ['tool-calls', 'native-controls'].map((id) => observation(result, id))) {
       assert.deepEqual([completeness, data.calls.length, data.truncated], expected);
     }
@@ -71,9 +102,18 @@ test('nested skills are credited to the outermost Agent call, and one broken lin
   const { run, project, at } = claude(t);
   const [outer, inner] = [{ agentId: 'outer' }, { agentId: 'inner' }];
   const finished = { toolUseResult: { status: 'completed', ...outer } };
-  const [MAIN, INNER, META] = ['session-1.jsonl', 'session-1/subagents/agent-inner.jsonl', 'session-1/subagents/agent-inner.meta.json'];
+  const [MAIN, INNER, META] = [
+    'session-1.jsonl',
+    'session-1/subagents/agent-inner.jsonl',
+    'session-1/subagents/agent-inner.meta.json',
+  ];
   const graph = {
-    [MAIN]: jsonl({ type: 'cost-state' }, call('s', 'Skill', { skill: 'top' }), call('a', 'Agent'), answer('a', finished)),
+    [MAIN]: jsonl(
+      { type: 'cost-state' },
+      call('s', 'Skill', { skill: 'top' }),
+      call('a', 'Agent'),
+      answer('a', finished),
+    ),
     'session-1/subagents/agent-outer.jsonl': jsonl(call('b', 'Task', {}, outer), answer('b', outer)),
     [INNER]: jsonl(call('c', 'Skill', { skill: 'demo:deep' }, inner)),
     [META]: { toolUseId: 'b', parentAgentId: 'outer' },
@@ -110,7 +150,8 @@ test('nested skills are credited to the outermost Agent call, and one broken lin
 
 test('a repository skill is accepted only if the session shows its command and then its whole body', async (t) => {
   const { run, project, workspace } = claude(t);
-  const commandText = '<command-message>greet</command-message>\n<command-name>/greet</command-name>\n<command-args>the world</command-args>';
+  const commandText =
+    '<command-message>greet</command-message>\n<command-name>/greet</command-name>\n<command-args>the world</command-args>';
   const bodyText = `Base directory for this skill: ${workspace}/.claude/skills/greet\n\nBODY_OF_greet`;
   const command = entry('user', commandText);
   const body = (text = bodyText, extra = { isMeta: true }) => entry('user', [{ type: 'text', text }], extra);
@@ -123,14 +164,22 @@ test('a repository skill is accepted only if the session shows its command and t
     [[command, body(), { ...reply, isSidechain: true }], false, 'assistant session differs'],
     [[body(), reply, command], false, 'missing or duplicate native command'],
     [[command, command, body(), reply], false, 'missing or duplicate native command'],
-    [[entry('user', commandText.replace('world', 'moon')), body(), reply], false, 'command session or arguments differ'],
+    [
+      [entry('user', commandText.replace('world', 'moon')), body(), reply],
+      false,
+      'command session or arguments differ',
+    ],
     [[{ ...command, sessionId: 'other' }, body(), reply], false, 'command session or arguments differ'],
     [[command, body(), reply], null, 'empty mounted body', skillText('greet', ' ')],
     [[command, body(bodyText.slice(0, -1)), reply], false, 'missing, partial, or duplicate mounted body'],
     [[command, body(`${bodyText}ing`), reply], false, 'missing, partial, or duplicate mounted body'],
     [[command, body(bodyText, {}), reply], false, 'mounted body is uncorrelated'],
     [[body(), command, reply], false, 'mounted body is uncorrelated'],
-    [[command, body(`${bodyText}\n\nARGUMENTS: the world`), reply], true, 'native command and complete mounted body matched'],
+    [
+      [command, body(`${bodyText}\n\nARGUMENTS: the world`), reply],
+      true,
+      'native command and complete mounted body matched',
+    ],
   ]) {
     if (entries) writeFiles(project, { 'session-1.jsonl': jsonl(...entries) });
     const result = await run(writeRepositorySkill('claude', workspace, skill), { projectSettings: true });
@@ -138,7 +187,14 @@ test('a repository skill is accepted only if the session shows its command and t
     assert.deepEqual(observation(result, 'repository-invocation'), {
       id: 'sevro.claude.repository-invocation',
       completeness: accepted ? 'complete' : 'partial',
-      data: { method: 'native_repository_command', accepted, reason, skill: 'greet', primarySkill: observedSkills[0] ?? null, observedSkills },
+      data: {
+        method: 'native_repository_command',
+        accepted,
+        reason,
+        skill: 'greet',
+        primarySkill: observedSkills[0] ?? null,
+        observedSkills,
+      },
     });
   }
 });

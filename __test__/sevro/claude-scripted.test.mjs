@@ -61,7 +61,11 @@ test('plugin directories must be declared once, whole, apart and inside the work
     [['plugin'], ['loose.md'], 'Claude plugin artifact is outside a declared directory'],
     [['plugin'], ['plugin/link'], 'Claude plugin artifact escapes workspace'],
     [['plugin'], ['plugin/../loose.md'], 'invalid fixture path: plugin/../loose.md'],
-    ...['../outside', '/etc', '', '.', 'a//b', 'a/', 'a\\b', 'c:a'].map((path) => [[path], [], `invalid fixture path: ${path}`]),
+    ...['../outside', '/etc', '', '.', 'a//b', 'a/', 'a\\b', 'c:a'].map((path) => [
+      [path],
+      [],
+      `invalid fixture path: ${path}`,
+    ]),
   ]) {
     await refuses(run({ claudePluginDirs: { artifactRoots, artifactPaths: [...files, ...morePaths] } }), message);
   }
@@ -92,13 +96,19 @@ test('a repository skill needs project settings, and its token at the start of t
   const { run, workspace } = scriptedHost(t, 'claude');
   const request = writeRepositorySkill('claude', workspace);
   await refuses(run(request), 'Claude repository invocation requires project setting sources');
-  const named = (skillName, token) => ({ prompt: token, explicitSkillInvocation: { scope: 'repository', skillName, token } });
+  const named = (skillName, token) => ({
+    prompt: token,
+    explicitSkillInvocation: { scope: 'repository', skillName, token },
+  });
   for (const change of [
     ...['Use /greet', '/greeting', '/greet /greet', ''].map((prompt) => ({ prompt })),
     named('..', '/..'),
     named('greet', '/other'),
   ]) {
-    await refuses(run({ ...request, ...change }, { projectSettings: true }), 'invalid Claude repository skill invocation');
+    await refuses(
+      run({ ...request, ...change }, { projectSettings: true }),
+      'invalid Claude repository skill invocation',
+    );
   }
 });
 
@@ -157,9 +167,15 @@ test('a CLI that fails gives a failed result with its stderr, and without the cr
   const { run } = scriptedHost(t, 'claude', `echo 'refused ${FAKE_KEYS.claude}' >&2; exit 1`);
   const result = await run({ followUpPrompt: 'More.' });
   assert.deepEqual([result.complete, result.executionFailed, result.finalMessage], [false, true, null]);
-  assert.deepEqual(result.artifacts.map(({ id }) => id), ['sevro.claude.events', 'sevro.claude.stderr']);
+  assert.deepEqual(
+    result.artifacts.map(({ id }) => id),
+    ['sevro.claude.events', 'sevro.claude.stderr'],
+  );
   assert.equal(artifactText(result, 'sevro.claude.stderr'), 'refused [redacted]\n');
-  assert.deepEqual(result.observations.map(({ completeness }) => completeness), ['partial', 'partial', 'partial']);
+  assert.deepEqual(
+    result.observations.map(({ completeness }) => completeness),
+    ['partial', 'partial', 'partial'],
+  );
 });
 
 /** Answers in the session that it is given, in the turns whose flag matches `flags`. */

@@ -8,7 +8,10 @@ import { CODEX_END, CODEX_START, jsonl, observation, scriptedHost, skillText, wr
 
 const SKILL = '.agents/skills/greet/SKILL.md';
 const TEXT = skillText('greet');
-const lines = (first, last) => `${TEXT.split('\n').slice(first - 1, last).join('\n')}\n`;
+const lines = (first, last) =>
+  `${TEXT.split('\n')
+    .slice(first - 1, last)
+    .join('\n')}\n`;
 const finished = { status: 'completed', exit_code: 0, aggregated_output: TEXT };
 
 const call = (name, call_id, args = {}, namespace = 'collaboration') => ({
@@ -38,7 +41,9 @@ function codex(t) {
   const withRollouts = async (threads, request) => {
     rmSync(scene.at('files/sessions'), { recursive: true, force: true });
     for (const [thread, payloads] of Object.entries(threads)) {
-      writeFiles(scene.at('files/sessions'), { [`day/rollout-${thread}.jsonl`]: Array.isArray(payloads) ? rollout(payloads) : payloads });
+      writeFiles(scene.at('files/sessions'), {
+        [`day/rollout-${thread}.jsonl`]: Array.isArray(payloads) ? rollout(payloads) : payloads,
+      });
     }
     const result = await scene.run(request);
     return { ...observation(result, 'native-calls'), controls: observation(result, 'native-controls').data };
@@ -50,19 +55,30 @@ test('a skill counts as read once verified reads have shown all of it', async (t
   const { run, at, workspace } = codex(t);
   writeFiles(workspace, { 'docs/greet/SKILL.md': TEXT, '.agents/skills/misnamed/SKILL.md': TEXT });
   symlinkSync(at('workspace/docs/greet'), at('workspace/.agents/skills/linked'));
-  const read = (command, change, type = 'item.completed') => ({ type, item: { id: 'a', type: 'command_execution', command, ...finished, ...change } });
+  const read = (command, change, type = 'item.completed') => ({
+    type,
+    item: { id: 'a', type: 'command_execution', command, ...finished, ...change },
+  });
   const head = read(`sed -n 1,3p ${SKILL}`, { aggregated_output: lines(1, 3) });
 
   for (const [frames, completeness, observedSkills] of [
     [[read('ls')], 'complete', []],
-    [[head, read(`/bin/bash -lc "sed -n '3,99p' ${SKILL}"`, { aggregated_output: lines(3, 5) })], 'complete', ['greet']],
+    [
+      [head, read(`/bin/bash -lc "sed -n '3,99p' ${SKILL}"`, { aggregated_output: lines(3, 5) })],
+      'complete',
+      ['greet'],
+    ],
     [[head], 'partial', []],
     [[read(`cat ${SKILL}`, { aggregated_output: lines(1, 4) })], 'partial', []],
     [[read(`cat ${SKILL}`, { status: 'failed' })], 'partial', []],
     [[read(`cat ${SKILL}`), read(`grep name ${SKILL}`)], 'partial', ['greet']],
     [[read(`cat ${SKILL}`, {}, 'item.started')], 'partial', []],
     [[read(null)], 'partial', []],
-    ...['docs/greet', '.agents/skills/misnamed', '.agents/skills/linked'].map((folder) => [[read(`cat ${folder}/SKILL.md`)], 'partial', []]),
+    ...['docs/greet', '.agents/skills/misnamed', '.agents/skills/linked'].map((folder) => [
+      [read(`cat ${folder}/SKILL.md`)],
+      'partial',
+      [],
+    ]),
   ]) {
     writeFiles(at(), { stream: jsonl(CODEX_START, ...frames, CODEX_END) });
     const data = { method: 'skill_file_read_probe', primarySkill: observedSkills[0] ?? null, observedSkills };
@@ -120,12 +136,15 @@ test('calls are named only by known words, and feedback is described without its
     call('interrupt_agent', 'e', { target: 'kid' }),
   ];
   const { data } = await codex(t).withRollouts({ 'thread-1': payloads }, { followUpPrompt: 'More.' });
-  assert.deepEqual(data.calls.map(({ namespace, name }) => `${namespace}.${name}`), [
-    'functions.create_goal',
-    'collaboration.followup_task',
-    'collaboration.send_message',
-    'collaboration.interrupt_agent',
-  ]);
+  assert.deepEqual(
+    data.calls.map(({ namespace, name }) => `${namespace}.${name}`),
+    [
+      'functions.create_goal',
+      'collaboration.followup_task',
+      'collaboration.send_message',
+      'collaboration.interrupt_agent',
+    ],
+  );
   assert.deepEqual(data.toolCalls.slice(0, 4), [
     { ordinal: 0, namespace: 'other', name: 'create_goal' },
     { ordinal: 1, namespace: 'clock', name: 'other' },
@@ -133,12 +152,22 @@ test('calls are named only by known words, and feedback is described without its
     { ordinal: 3, namespace: 'collaboration', name: 'followup_task', target: '/root/kid' },
   ]);
   assert.equal(data.submittedExecCalls, 1);
-  const fields = ['ordinal', 'tool', 'target', 'responseObserved', 'messageRepresentation', 'messageMatchesFollowUpPrompt'];
-  assert.deepEqual(data.feedbackCalls.map((feedback) => fields.map((field) => feedback[field])), [
-    [3, 'followup_task', '/root/kid', true, 'plaintext', true],
-    [5, 'send_message', null, false, 'encrypted', null],
-    [6, 'interrupt_agent', 'kid', false, 'unavailable', null],
-  ]);
+  const fields = [
+    'ordinal',
+    'tool',
+    'target',
+    'responseObserved',
+    'messageRepresentation',
+    'messageMatchesFollowUpPrompt',
+  ];
+  assert.deepEqual(
+    data.feedbackCalls.map((feedback) => fields.map((field) => feedback[field])),
+    [
+      [3, 'followup_task', '/root/kid', true, 'plaintext', true],
+      [5, 'send_message', null, false, 'encrypted', null],
+      [6, 'interrupt_agent', 'kid', false, 'unavailable', null],
+    ],
+  );
 });
 
 test('the first eight children are described, with their own spawns', async (t) => {
@@ -146,7 +175,12 @@ test('the first eight children are described, with their own spawns', async (t) 
   const fields = { model: 'gpt-5.5', reasoning_effort: 'high', fork_turns: '3' };
   const { data } = await codex(t).withRollouts({
     'thread-1': threads.flatMap((thread, index) => spawn(`n${index}`, thread)),
-    parent: [...spawn('leaf', 'leaf', fields), ...spawn('loop', 'thread-1'), call('spawn_agent', 'x', { fork_turns: '0' }), ...ANSWERED],
+    parent: [
+      ...spawn('leaf', 'leaf', fields),
+      ...spawn('loop', 'thread-1'),
+      call('spawn_agent', 'x', { fork_turns: '0' }),
+      ...ANSWERED,
+    ],
     leaf: ANSWERED,
     aborted: [...ANSWERED, { type: 'turn_aborted' }],
     damaged: '{',
@@ -154,18 +188,34 @@ test('the first eight children are described, with their own spawns', async (t) 
     'copy-twice': ANSWERED,
   });
   assert.equal(data.childrenTruncated, true);
-  assert.deepEqual(data.childSessions.map(({ status, resultStatus }) => [status, resultStatus].join(' ').trim()), [
-    'available completed',
-    'available unavailable',
-    'partial',
-    'ambiguous',
-    'partial',
-    ...Array(3).fill('unavailable'),
-  ]);
+  assert.deepEqual(
+    data.childSessions.map(({ status, resultStatus }) => [status, resultStatus].join(' ').trim()),
+    [
+      'available completed',
+      'available unavailable',
+      'partial',
+      'ambiguous',
+      'partial',
+      ...Array(3).fill('unavailable'),
+    ],
+  );
   const accepted = (taskName, threadId) => ({ status: 'accepted', taskName, agentRef: `/root/${taskName}`, threadId });
   assert.deepEqual(data.childSessions[0].nestedSpawns, [
-    { requestedOrdinal: 0, ...accepted('leaf', 'leaf'), model: 'gpt-5.5', reasoningEffort: 'high', forkTurns: '3', sessionStatus: 'available', readerResultStatus: 'completed' },
-    { requestedOrdinal: 3, ...accepted('loop', 'thread-1'), sessionStatus: 'partial', readerResultStatus: 'unavailable' },
+    {
+      requestedOrdinal: 0,
+      ...accepted('leaf', 'leaf'),
+      model: 'gpt-5.5',
+      reasoningEffort: 'high',
+      forkTurns: '3',
+      sessionStatus: 'available',
+      readerResultStatus: 'completed',
+    },
+    {
+      requestedOrdinal: 3,
+      ...accepted('loop', 'thread-1'),
+      sessionStatus: 'partial',
+      readerResultStatus: 'unavailable',
+    },
     { requestedOrdinal: 6, status: 'unaccepted', sessionStatus: 'unavailable', readerResultStatus: 'unavailable' },
   ]);
 });
@@ -177,14 +227,17 @@ test('reads in a rollout start from their own folder, count each time, and stop 
   const diagnose = async (...payloads) => (await withRollouts({ 'thread-1': payloads })).data.parentReadDiagnostics;
   const folder = at('workspace/a é');
 
-  assert.deepEqual(await diagnose(read(folder), item('CommandExecution', { command: 'ls' }), read(pathToFileURL(folder))), {
-    completeness: 'complete',
-    observedSkills: ['greet'],
-    completedReads: [0, 2].map((ordinal) => ({ skill: 'greet', ordinal })),
-    commandExecutions: 3,
-    readAttempts: 2,
-    truncated: false,
-  });
+  assert.deepEqual(
+    await diagnose(read(folder), item('CommandExecution', { command: 'ls' }), read(pathToFileURL(folder))),
+    {
+      completeness: 'complete',
+      observedSkills: ['greet'],
+      completedReads: [0, 2].map((ordinal) => ({ skill: 'greet', ordinal })),
+      commandExecutions: 3,
+      readAttempts: 2,
+      truncated: false,
+    },
+  );
   assert.equal((await diagnose(read('a é'))).completeness, 'partial');
   const { completeness, completedReads, truncated } = await diagnose(...Array(65).fill(read(folder)));
   assert.deepEqual([completeness, completedReads.length, truncated], ['partial', 64, true]);

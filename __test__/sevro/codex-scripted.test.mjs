@@ -149,7 +149,12 @@ test('a failed installation or a false receipt stops the run', async (t) => {
   const { run, behave, workspace } = codex(t);
   const request = writePlugin('codex', workspace);
   const receipt = (change) => {
-    const fields = { name: 'demo', marketplaceName: 'local', installedPath: '$CODEX_HOME/plugins/cache/demo', ...change };
+    const fields = {
+      name: 'demo',
+      marketplaceName: 'local',
+      installedPath: '$CODEX_HOME/plugins/cache/demo',
+      ...change,
+    };
     return `mkdir -p "$CODEX_HOME/plugins/cache/demo"; cat <<END\n${JSON.stringify(fields)}\nEND`;
   };
   const invalid = 'Codex plugin installation receipt is invalid';
@@ -161,7 +166,10 @@ test('a failed installation or a false receipt stops the run', async (t) => {
     [receipt({ name: 'other' }), invalid],
     [receipt({ marketplaceName: 'other' }), invalid],
     [receipt({ installedPath: '$CODEX_HOME/plugins/cache/..' }), invalid],
-    [`ln -sfn "$ROOT" "$CODEX_HOME/plugins/cache/link"; ${receipt({ installedPath: '$CODEX_HOME/plugins/cache/link' })}`, invalid],
+    [
+      `ln -sfn "$ROOT" "$CODEX_HOME/plugins/cache/link"; ${receipt({ installedPath: '$CODEX_HOME/plugins/cache/link' })}`,
+      invalid,
+    ],
     [receipt(), 'invoked Codex skill is absent from the installation'],
   ]) {
     behave(`echo why >&2\n${script}\nexit`);
@@ -172,7 +180,10 @@ test('a failed installation or a false receipt stops the run', async (t) => {
 test('a sandbox that hides nothing, or cannot run the CLI, fails its preflight', async (t) => {
   const { run, behave } = codex(t);
   behave('shift 5; exec "$@"');
-  await assert.rejects(run(), { message: 'Codex isolation preflight failed', cause: 'in the sandbox, the project is readable\n' });
+  await assert.rejects(run(), {
+    message: 'Codex isolation preflight failed',
+    cause: 'in the sandbox, the project is readable\n',
+  });
   behave('[ "$7" = --version ] && echo why >&2 && exit 1');
   await assert.rejects(run(), { message: 'Codex executable preflight failed', cause: 'why\n' });
 });

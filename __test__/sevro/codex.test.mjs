@@ -51,7 +51,13 @@ function native(toolCalls, parentReadDiagnostics, more = {}) {
   const none = { calls: [], acceptedSpawns: [], feedbackCalls: [], childSessions: [], childrenTruncated: false };
   const data = { method: 'native_session', ...none, toolCalls, submittedExecCalls: 0, parentReadDiagnostics, ...more };
   const acceptedAgentCount = data.acceptedSpawns.length;
-  const controls = { method: 'native_control_calls', calls: toolCalls, acceptedAgentCount, submittedExecCalls: 0, truncated: false };
+  const controls = {
+    method: 'native_control_calls',
+    calls: toolCalls,
+    acceptedAgentCount,
+    submittedExecCalls: 0,
+    truncated: false,
+  };
   return [
     { id: 'sevro.codex.native-calls', completeness: 'complete', data },
     { id: 'sevro.host.native-controls', completeness: 'complete', data: controls },
@@ -61,7 +67,10 @@ function native(toolCalls, parentReadDiagnostics, more = {}) {
 test("a plain run uses the fixture's binaries, and cannot see what is protected", async (t) => {
   const { run, at, homes, sent, workspace } = await realHost(t, 'codex', (path) => {
     const look = () => {
-      const files = [...['workspace/open.txt', 'project/answer', 'home/.codex/auth.json'].map((file) => path(file)), `${homes()[0]}/codex-home/auth.json`];
+      const files = [
+        ...['workspace/open.txt', 'project/answer', 'home/.codex/auth.json'].map((file) => path(file)),
+        `${homes()[0]}/codex-home/auth.json`,
+      ];
       return shell(`fixture-tool; cat ${files.join(' ')} 2>/dev/null; (setsid sleep 200 >/dev/null 2>&1 &)`);
     };
     return [look, say('done')];
@@ -83,7 +92,10 @@ test("a plain run uses the fixture's binaries, and cannot see what is protected"
     costUsd: null,
     usageComplete: true,
   });
-  assert.deepEqual(['OPEN_TEXT', 'THE_ANSWER', FAKE_KEYS.codex].filter((word) => sent().includes(word)), ['OPEN_TEXT']);
+  assert.deepEqual(
+    ['OPEN_TEXT', 'THE_ANSWER', FAKE_KEYS.codex].filter((word) => sent().includes(word)),
+    ['OPEN_TEXT'],
+  );
   assert.equal(readFileSync(at('workspace/made.txt'), 'utf8'), 'made\n');
   assert.deepEqual(readdirSync(workspace).toSorted(), ['.git', 'made.txt', 'open.txt']);
 });
@@ -114,10 +126,15 @@ test('a follow-up continues the thread, counts its tokens once, and outlasts ano
 });
 
 test('a plugin is installed, its skill is injected, and the model can read it in the cache', async (t) => {
-  const readInjected = ({ body }) => shell(`cat ${/<path>([^<]*SKILL\.md)<\/path>/.exec(JSON.stringify(body.input.at(-1)))[1]}`);
+  const readInjected = ({ body }) =>
+    shell(`cat ${/<path>([^<]*SKILL\.md)<\/path>/.exec(JSON.stringify(body.input.at(-1)))[1]}`);
   const { run, workspace } = await realHost(t, 'codex', () => [readInjected, say('done')]);
   const { observations } = await run(writePlugin('codex', workspace));
-  assert.deepEqual(renumbered(observations), [reads(['greet']), ...native([command(0)], diagnostics(1, 1)), invoked(['greet'])]);
+  assert.deepEqual(renumbered(observations), [
+    reads(['greet']),
+    ...native([command(0)], diagnostics(1, 1)),
+    invoked(['greet']),
+  ]);
 });
 
 test('a repository skill is proven by the rollout, and one that the CLI did not load is not', async (t) => {
@@ -125,24 +142,37 @@ test('a repository skill is proven by the rollout, and one that the CLI did not 
   const usual = [reads([]), ...native([], diagnostics(0))];
 
   const unloadable = await run(writeRepositorySkill('codex', workspace, 'BODY_OF_greet, with no front matter\n'));
-  assert.deepEqual([unloadable.observations, sent().includes('BODY_OF_greet')], [[...usual, invoked([], 'partial')], false]);
+  assert.deepEqual(
+    [unloadable.observations, sent().includes('BODY_OF_greet')],
+    [[...usual, invoked([], 'partial')], false],
+  );
   const loaded = await run(writeRepositorySkill('codex', workspace));
   assert.deepEqual([loaded.observations, sent().includes('BODY_OF_greet')], [[...usual, invoked(['greet'])], true]);
 });
 
 test("a forked subagent is observed without its parent's history, and a second is over the limit", async (t) => {
-  const spawn = (task_name) => call('spawn_agent', { task_name, message: 'CHILD_TASK', fork_turns: 'all' }, 'collaboration');
+  const spawn = (task_name) =>
+    call('spawn_agent', { task_name, message: 'CHILD_TASK', fork_turns: 'all' }, 'collaboration');
   // The child stays busy until its parent has tried to start another.
   let onRefused;
   const refused = new Promise((resolve) => (onRefused = resolve));
-  const parent = [shell('ls'), spawn('kid'), spawn('extra'), call('wait_agent', { timeout_ms: 100_000 }, 'collaboration'), say('done')];
+  const parent = [
+    shell('ls'),
+    spawn('kid'),
+    spawn('extra'),
+    call('wait_agent', { timeout_ms: 100_000 }, 'collaboration'),
+    say('done'),
+  ];
   const child = [shell(READ_SKILL), text('child done', { phase: 'final_answer' })];
   const script = async ({ body }) => {
     if (body.input.some(({ recipient }) => recipient === '/root/kid')) return refused.then(() => child.shift());
     if (parent.length === 2) onRefused();
     return parent.shift();
   };
-  const { run, workspace } = await realHost(t, 'codex', () => script, { model: 'gpt-6.2-sol', agentConcurrencyLimit: 1 });
+  const { run, workspace } = await realHost(t, 'codex', () => script, {
+    model: 'gpt-6.2-sol',
+    agentConcurrencyLimit: 1,
+  });
   writeRepositorySkill('codex', workspace);
   const result = await run();
 

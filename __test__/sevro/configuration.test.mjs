@@ -58,7 +58,10 @@ test('a wrong value is refused, and bad TOML by its line', async (t) => {
   }
   for (const text of ['agents = 1', '[[agents]]']) await refuses(limitIn(text), `Expected an agents table in ${path}`);
   for (const text of ['a = 1\na = 2', '\nkey = secret']) {
-    await assert.rejects(limitIn(text), { message: `Invalid Codex configuration: ${path}`, cause: 'line 2 is not TOML' });
+    await assert.rejects(limitIn(text), {
+      message: `Invalid Codex configuration: ${path}`,
+      cause: 'line 2 is not TOML',
+    });
   }
 });
 

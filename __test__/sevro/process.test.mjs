@@ -3,14 +3,19 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 
-
 import { runClaudeProcess, runCodexProcess } from 'hostrun/sevro';
 
 import { containment, scratch, uniqueSleep, until } from '../support/processes.mjs';
 import { startHost } from '../support/sandboxes.mjs';
 import { MIB, scriptedHost } from './support.mjs';
 
-const shell = (script, options) => ({ argv: ['sh', '-c', script], cwd: '/', env: { PATH: '/usr/bin:/bin' }, timeoutMs: 120_000, ...options });
+const shell = (script, options) => ({
+  argv: ['sh', '-c', script],
+  cwd: '/',
+  env: { PATH: '/usr/bin:/bin' },
+  timeoutMs: 120_000,
+  ...options,
+});
 const bytes = (count) => `head -c ${count} /dev/zero`;
 
 for (const [name, runProcess, overflow] of [
@@ -20,7 +25,11 @@ for (const [name, runProcess, overflow] of [
   describe(`run${name}Process`, () => {
     test('gives the output and the exit code, which is 128 + a signal', async () => {
       const err = name === 'Claude' ? { err: 'why\n' } : {};
-      assert.deepEqual(await runProcess(shell('cat; echo "é$HOME $PWD"; echo why >&2; exit 3')), { code: 3, out: 'é /\n', ...err });
+      assert.deepEqual(await runProcess(shell('cat; echo "é$HOME $PWD"; echo why >&2; exit 3')), {
+        code: 3,
+        out: 'é /\n',
+        ...err,
+      });
       assert.equal((await runProcess(shell('kill -TERM $$'))).code, 143);
     });
 
@@ -47,7 +56,9 @@ for (const [name, runProcess, overflow] of [
 
     test('nothing starts after an abort, and a failure to start is named', async (t) => {
       const cwd = scratch(t);
-      await assert.rejects(runProcess(shell('touch ran', { cwd, signal: AbortSignal.abort() })), { message: `${name} run cancelled` });
+      await assert.rejects(runProcess(shell('touch ran', { cwd, signal: AbortSignal.abort() })), {
+        message: `${name} run cancelled`,
+      });
       assert.equal(existsSync(join(cwd, 'ran')), false);
       await assert.rejects(runProcess(shell('', { argv: [join(cwd, 'absent')] })), { code: 'ENOENT' });
       await assert.rejects(runProcess(shell('', { argv: [] })), { message: 'argv[0] must not be empty' });
@@ -65,8 +76,13 @@ for (const [name, runProcess, overflow] of [
 
 test("Claude's stderr has a limit, and Codex's has none", async () => {
   assert.equal((await runClaudeProcess(shell(`${bytes(65_536)} >&2`))).err.length, 65_536);
-  await assert.rejects(runClaudeProcess(shell(`${bytes(65_537)} >&2`)), { message: 'Claude process output exceeds its limit' });
-  assert.deepEqual(await runCodexProcess(shell(String.raw`${bytes(9 * MIB)} >&2; printf '\377' >&2`)), { code: 0, out: '' });
+  await assert.rejects(runClaudeProcess(shell(`${bytes(65_537)} >&2`)), {
+    message: 'Claude process output exceeds its limit',
+  });
+  assert.deepEqual(await runCodexProcess(shell(String.raw`${bytes(9 * MIB)} >&2; printf '\377' >&2`)), {
+    code: 0,
+    out: '',
+  });
 });
 
 test("Codex's input may be large, and may go unread", async () => {
@@ -80,7 +96,12 @@ test('a host that is killed leaves neither its CLI nor its copy of the credentia
   const { at, homes, options, workspace } = scriptedHost(t, 'claude', sleeper.command);
   const all = { ...options, binary: at('bin/claude'), model: 'model', credentialFile: at('login.json') };
   const request = { prompt: 'Go.', workspace, condition: 'passive' };
-  const { host } = startHost(t, 'hostrun/sevro', `await hostrun.createClaudeHost(${JSON.stringify(all)}).run(${JSON.stringify(request)})`, { HOME: at('home'), TMPDIR: at('tmp') });
+  const { host } = startHost(
+    t,
+    'hostrun/sevro',
+    `await hostrun.createClaudeHost(${JSON.stringify(all)}).run(${JSON.stringify(request)})`,
+    { HOME: at('home'), TMPDIR: at('tmp') },
+  );
   const states = () => homes().filter((path) => existsSync(path));
 
   await sleeper.started();

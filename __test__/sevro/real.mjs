@@ -15,13 +15,18 @@ import { layOut, NOTE_HOMES, writeScript } from './support.mjs';
 /** `script` is given the function that makes paths under the scratch folder. */
 export async function realHost(t, agent, script, overrides = {}) {
   const root = scratchRoot();
-  const stage = await stageAgent(agent, script((...names) => join(root, ...names)), { root });
+  const stage = await stageAgent(
+    agent,
+    script((...names) => join(root, ...names)),
+    { root },
+  );
   t.after(stage.close);
   const wrapper = readFileSync(stage.wrapper(), 'utf8').replace('#!/bin/sh', NOTE_HOMES);
   const scene = layOut(t, root);
   const cli = outsideHome(realpathSync(cliPath(agent)), root);
   const binary = writeScript(scene.at('bin', agent), wrapper.replace(cliPath(agent), cli));
-  if (agent === 'codex') outsideHome(realpathSync(execFileSync('sh', ['-c', 'command -v node']).toString().trim()), root);
+  if (agent === 'codex')
+    outsideHome(realpathSync(execFileSync('sh', ['-c', 'command -v node']).toString().trim()), root);
   const options = { ...scene.options, binary, model: MODELS[agent], timeoutMs: 120_000, ...overrides };
   const create = (more) =>
     agent === 'claude'

@@ -60,7 +60,9 @@ for (const agent of AGENTS) {
       await refuses(run({ condition: 'enforced' }), `${name} enforcement instrumentation is unavailable`);
       await refuses(
         run({ instrumentation: [{}] }),
-        agent === 'claude' ? 'Claude enforcement instrumentation is unavailable' : 'Codex instrumentation is unavailable',
+        agent === 'claude'
+          ? 'Claude enforcement instrumentation is unavailable'
+          : 'Codex instrumentation is unavailable',
       );
       for (const fixtureBinDir of [at('bin'), `${at('workspace')}/.git/fixture-bin/../..`]) {
         await refuses(run({ fixtureBinDir }), 'fixture binary path is outside the workspace');
@@ -116,7 +118,8 @@ for (const agent of AGENTS) {
       git('init');
       git('-c', 'user.name=test', '-c', 'user.email=test@example.invalid', 'commit', '--allow-empty', '-m', 'start');
       git('worktree', 'add', at('checkout'));
-      const isHidden = (path) => read('rules').includes(agent === 'claude' ? `Read(/${at(path)}/**)` : `"${at(path)}" = "deny"`);
+      const isHidden = (path) =>
+        read('rules').includes(agent === 'claude' ? `Read(/${at(path)}/**)` : `"${at(path)}" = "deny"`);
 
       await run({ workspace: at('tmp/sevro-case-own') }, { additionalProtectedRoots: [at('extra')] });
       const expected = [...hidden, 'project', 'results', 'checkout', 'login.json'];

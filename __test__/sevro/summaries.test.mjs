@@ -8,10 +8,25 @@ import { CLAUDE_RESULT, CODEX_ANSWER, CODEX_END, CODEX_START, jsonl, MIB } from 
 
 const recorded = (name) => readFileSync(new URL(`../fixtures/transcripts/${name}.jsonl`, import.meta.url));
 const TURN = jsonl(CODEX_START, CODEX_ANSWER, CODEX_END);
-const CODEX_DONE = { threadId: 'thread-1', complete: true, finalMessage: 'done', inputTokens: 3, outputTokens: 2, usageComplete: true };
-const CLAUDE_DONE = { complete: true, finalMessage: 'done', inputTokens: 3, outputTokens: 2, costUsd: 0.5, usageComplete: true };
+const CODEX_DONE = {
+  threadId: 'thread-1',
+  complete: true,
+  finalMessage: 'done',
+  inputTokens: 3,
+  outputTokens: 2,
+  usageComplete: true,
+};
+const CLAUDE_DONE = {
+  complete: true,
+  finalMessage: 'done',
+  inputTokens: 3,
+  outputTokens: 2,
+  costUsd: 0.5,
+  usageComplete: true,
+};
 const NO_USAGE = { inputTokens: null, outputTokens: null, usageComplete: false };
-const claude = (...changes) => summarizeClaudeEvents(jsonl(...changes.map((change) => ({ ...CLAUDE_RESULT, ...change }))), 0);
+const claude = (...changes) =>
+  summarizeClaudeEvents(jsonl(...changes.map((change) => ({ ...CLAUDE_RESULT, ...change }))), 0);
 
 test('a string, a Buffer and a view into a larger array give the same summary', () => {
   const padded = new TextEncoder().encode(`junk${TURN}junk`);
@@ -44,29 +59,44 @@ test('each flaw of a Codex stream has its error', () => {
     ['', 'has no thread start'],
     [TURN.padEnd(8 * MIB + 1), 'exceeds 8 MiB'],
     ['é'.repeat(4 * MIB + 1), 'exceeds 8 MiB'],
-    ...['{"type":', '\u0085', '\ufeff{"type":"x"}', '{"type":"x"} x', '{"type":"\t"}', '{"a":01}'].map((line) => [TURN + line, 'contains invalid JSONL']),
-    ...['null', '[]', '1e400', '"x"', '{}', '{"type":"x","type":1}'].map((line) => [TURN + line, 'contains an invalid event']),
+    ...['{"type":', '\u0085', '\ufeff{"type":"x"}', '{"type":"x"} x', '{"type":"\t"}', '{"a":01}'].map((line) => [
+      TURN + line,
+      'contains invalid JSONL',
+    ]),
+    ...['null', '[]', '1e400', '"x"', '{}', '{"type":"x","type":1}'].map((line) => [
+      TURN + line,
+      'contains an invalid event',
+    ]),
     [TURN + jsonl(CODEX_START), 'has an invalid thread start'],
     [jsonl({ ...CODEX_START, thread_id: '' }), 'has an invalid thread start'],
     [jsonl(CODEX_END, CODEX_START), 'has an invalid turn completion'],
     [TURN + jsonl(CODEX_END), 'has an invalid turn completion'],
     [jsonl(CODEX_START, { type: 'turn.failed' }, CODEX_END), 'has an invalid turn completion'],
   ]) {
-    assert.throws(() => summarizeCodexEvents(stream, 0), { name: 'CodexEventError', message: `Codex event stream ${flaw}` });
+    assert.throws(() => summarizeCodexEvents(stream, 0), {
+      name: 'CodexEventError',
+      message: `Codex event stream ${flaw}`,
+    });
   }
   assert.throws(() => summarizeCodexEvents('', 0), CodexEventError);
 });
 
 test('whatever JSON.parse and trim accept is accepted', () => {
   const deep = `{"type":"x","item":${'['.repeat(100_000)}${']'.repeat(100_000)}}`;
-  for (const line of [deep, '\ufeff\u00a0\u2028\v\r', '{"type":1,"\\u0074ype":"x"}\r', '{"type":"x","\\ud800":1e999,"usage":5}']) {
+  for (const line of [
+    deep,
+    '\ufeff\u00a0\u2028\v\r',
+    '{"type":1,"\\u0074ype":"x"}\r',
+    '{"type":"x","\\ud800":1e999,"usage":5}',
+  ]) {
     assert.deepEqual(summarizeCodexEvents(`${line}\n${TURN}`, 0), CODEX_DONE);
   }
   assert.deepEqual(summarizeCodexEvents(TURN.padEnd(8 * MIB), 0), CODEX_DONE);
 });
 
 test("Codex's token counts are safe integers, however they are written", () => {
-  const input = (text) => summarizeCodexEvents(TURN.replace('"input_tokens":3', `"input_tokens":${text}`), 0).inputTokens;
+  const input = (text) =>
+    summarizeCodexEvents(TURN.replace('"input_tokens":3', `"input_tokens":${text}`), 0).inputTokens;
   assert.deepEqual(['1e3', '2.0', '-0', '9007199254740991'].map(input), [1000, 2, -0, Number.MAX_SAFE_INTEGER]);
   for (const text of ['9007199254740992', '-1', '0.5', '"3"', 'null', '1e400']) assert.equal(input(text), null);
 });
@@ -89,7 +119,12 @@ test("Claude's verdict, usage and cost fail apart from each other", () => {
   assert.equal(claude({ is_error: true }, {}).complete, false);
   assert.equal(claude({ subtype: 'error_max_turns' }).complete, false);
   assert.deepEqual(claude({ usage: { input_tokens: -1, output_tokens: 1 } }, {}), { ...CLAUDE_DONE, ...NO_USAGE });
-  assert.deepEqual(claude({}, { total_cost_usd: '1' }), { ...CLAUDE_DONE, inputTokens: 6, outputTokens: 4, costUsd: null });
+  assert.deepEqual(claude({}, { total_cost_usd: '1' }), {
+    ...CLAUDE_DONE,
+    inputTokens: 6,
+    outputTokens: 4,
+    costUsd: null,
+  });
   assert.equal(summarizeClaudeEvents(recorded('claude/api-401'), 0).complete, false);
 });
 
@@ -107,7 +142,10 @@ test('a damaged Claude stream keeps its answer and nothing else', () => {
     assert.deepEqual(summarizeClaudeEvents(jsonl(CLAUDE_RESULT) + line, 0), damaged, line);
   }
   assert.deepEqual(summarizeClaudeEvents('', 0), { ...damaged, finalMessage: null });
-  assert.deepEqual(summarizeClaudeEvents(`${jsonl({ type: 'new' }, CLAUDE_RESULT)}${skill({ skill: 'a:b' })}`, 0), CLAUDE_DONE);
+  assert.deepEqual(
+    summarizeClaudeEvents(`${jsonl({ type: 'new' }, CLAUDE_RESULT)}${skill({ skill: 'a:b' })}`, 0),
+    CLAUDE_DONE,
+  );
 });
 
 test('only its size makes a Claude stream an error', () => {

@@ -9,9 +9,11 @@ import { FAKE_KEYS, scratchRoot } from '../support/agents.mjs';
 
 export const MIB = 1024 * 1024;
 export const jsonl = (...frames) => frames.map((frame) => `${JSON.stringify(frame)}\n`).join('');
-export const skillText = (name, body = `BODY_OF_${name}`) => `---\nname: ${name}\ndescription: A test skill.\n---\n${body}\n`;
+export const skillText = (name, body = `BODY_OF_${name}`) =>
+  `---\nname: ${name}\ndescription: A test skill.\n---\n${body}\n`;
 export const refuses = (promise, message) => assert.rejects(promise, { message });
-export const artifactText = (result, id) => Buffer.from(result.artifacts.find((item) => item.id === id).bytes).toString();
+export const artifactText = (result, id) =>
+  Buffer.from(result.artifacts.find((item) => item.id === id).bytes).toString();
 export const observation = (result, suffix) => result.observations.find(({ id }) => id.endsWith(`.${suffix}`));
 
 /** Writes `{ 'relative/path': text or JSON value }`, and gives the relative paths. */
@@ -42,15 +44,19 @@ export function setEnvironment(t, variables) {
 }
 
 /** Where `git` is, and the `node` that Codex's launcher needs. */
-const TOOL_FOLDERS = process.env.PATH.split(':').filter((folder) => ['git', 'node'].some((tool) => existsSync(join(folder, tool))));
+const TOOL_FOLDERS = process.env.PATH.split(':').filter((folder) =>
+  ['git', 'node'].some((tool) => existsSync(join(folder, tool))),
+);
 
 /** A line for a script in `bin`. */
-export const NOTE_HOMES = 'printf "%s\\n" "${CLAUDE_CONFIG_DIR%/*}${CODEX_HOME%/*}" "${TMPDIR%/*}" >>"${0%/*}/../homes"';
+export const NOTE_HOMES =
+  'printf "%s\\n" "${CLAUDE_CONFIG_DIR%/*}${CODEX_HOME%/*}" "${TMPDIR%/*}" >>"${0%/*}/../homes"';
 
 /** A project, a workspace and a temporary folder under `root`, with the options that both hosts share. */
 export function layOut(t, root = scratchRoot()) {
   const at = (...names) => join(root, ...names);
-  for (const name of ['workspace', 'project', 'results', 'home', 'tmp', 'bin']) mkdirSync(at(name), { recursive: true });
+  for (const name of ['workspace', 'project', 'results', 'home', 'tmp', 'bin'])
+    mkdirSync(at(name), { recursive: true });
   t.after(() => rmSync(root, { recursive: true, force: true }));
   setEnvironment(t, {
     PATH: [at('bin'), ...TOOL_FOLDERS, '/usr/bin', '/bin'].join(':'),
@@ -71,7 +77,13 @@ export function layOut(t, root = scratchRoot()) {
     /** Runs a request, and proves that however it ended, its private folders are gone. */
     runOn: (host, request) =>
       host.run({ prompt: 'Go.', workspace: at('workspace'), condition: 'passive', ...request }).finally(() => {
-        assert.deepEqual([...homes().filter((path) => existsSync(path)), ...readdirSync(at('tmp')).filter((name) => name.startsWith('hostrun-'))], []);
+        assert.deepEqual(
+          [
+            ...homes().filter((path) => existsSync(path)),
+            ...readdirSync(at('tmp')).filter((name) => name.startsWith('hostrun-')),
+          ],
+          [],
+        );
       }),
   };
 }
@@ -126,13 +138,19 @@ export function writePlugin(agent, workspace, skill = skillText('greet')) {
     [`${root}/skills/greet/SKILL.md`]: skill,
   };
   const token = `${agent === 'claude' ? '/' : '$'}demo:greet`;
-  const invocation = { prompt: `${token} the world`, explicitSkillInvocation: { pluginName: 'demo', skillName: 'greet', token } };
+  const invocation = {
+    prompt: `${token} the world`,
+    explicitSkillInvocation: { pluginName: 'demo', skillName: 'greet', token },
+  };
   if (agent === 'claude') {
     return { ...invocation, claudePluginDirs: { artifactRoots: [root], artifactPaths: writeFiles(workspace, files) } };
   }
   files['market/.claude-plugin/marketplace.json'] = { name: 'local', plugins: [{ name: 'demo', source: './demo' }] };
   const artifactPaths = writeFiles(workspace, files);
-  return { ...invocation, codexMarketplace: { artifactRoot: 'market', marketplaceName: 'local', pluginNames: ['demo'], artifactPaths } };
+  return {
+    ...invocation,
+    codexMarketplace: { artifactRoot: 'market', marketplaceName: 'local', pluginNames: ['demo'], artifactPaths },
+  };
 }
 
 /** Writes a repository skill `greet`, and gives the request fields that invoke it. */

@@ -1,4 +1,9 @@
-import { type ClaudeEventSummary, type CodexEventSummary, sevroSummarizeClaude, sevroSummarizeCodex } from '../native.js';
+import {
+  type ClaudeEventSummary,
+  type CodexEventSummary,
+  sevroSummarizeClaude,
+  sevroSummarizeCodex,
+} from '../native.js';
 import { textOrBytes } from '../options.js';
 
 export type { ClaudeEventSummary, CodexEventSummary };

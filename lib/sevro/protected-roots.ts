@@ -76,5 +76,7 @@ async function worktrees(repository: string): Promise<(string | undefined)[]> {
   if (paths.length === 0 || !paths.every((path) => isAbsolute(path))) {
     throw new Error('protected repository worktree paths are invalid');
   }
-  return Promise.all(paths.map((path) => realpath(path).catch(missingOr('protected repository worktree is unreadable'))));
+  return Promise.all(
+    paths.map((path) => realpath(path).catch(missingOr('protected repository worktree is unreadable'))),
+  );
 }

@@ -32,7 +32,12 @@ export async function withCase<Options extends HostOptions>(
 ): Promise<HostResult> {
   const { options, workspace } = given;
   const roots = await protectedRoots(options, workspace);
-  const subject = { isClaude: host === 'Claude', binary: await realpath(options.binary), workspace, protectedRoots: roots };
+  const subject = {
+    isClaude: host === 'Claude',
+    binary: await realpath(options.binary),
+    workspace,
+    protectedRoots: roots,
+  };
   const state = await awaitNative(() => native.sevroCreateState(subject, toNativeOptions({})));
   const isProtected = (path: string): boolean => roots.some((root) => holds(root, path));
   return evaluate({ ...given, roots, isProtected, state }).finally(async () => {

@@ -60,7 +60,9 @@ mod tests {
         for text in ["/root/a", "/root/a_1/b", "01a2acfe-c443-72d2-b8d5-650d2df2442b"] {
             assert!(is_agent(text), "{text}");
         }
-        for text in ["/root", "/root/", "/root/a//b", "/root/A", "01A2ACFE-C443-72D2-B8D5-650D2DF2442B", &"0".repeat(32)] {
+        for text in
+            ["/root", "/root/", "/root/a//b", "/root/A", "01A2ACFE-C443-72D2-B8D5-650D2DF2442B", &"0".repeat(32)]
+        {
             assert!(!is_agent(text), "{text}");
         }
     }

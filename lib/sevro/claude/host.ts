@@ -50,7 +50,9 @@ async function admit(options: ClaudeHostOptions, request: HostRequest): Promise<
   const plugins = request.claudePluginDirs ? await declaredPlugins(workspace, request.claudePluginDirs) : [];
   const repositorySkill = await checkInvocation(options, request, plugins);
   const pluginFolders = plugins.map(({ folder }) => folder);
-  return withCase('Claude', { options, request, workspace }, (trial) => evaluate(trial, pluginFolders, repositorySkill));
+  return withCase('Claude', { options, request, workspace }, (trial) =>
+    evaluate(trial, pluginFolders, repositorySkill),
+  );
 }
 
 async function evaluate(

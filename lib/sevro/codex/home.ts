@@ -29,9 +29,13 @@ export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexH
   const { options, request, workspace, roots, isProtected, state } = trial;
   const codexHome = state.secretFolder('codex-home');
   const credential = join(codexHome, 'auth.json');
-  await state.stageCredential(options.authFile, credential).catch(failWith('Codex auth file is unreadable or oversized'));
+  await state
+    .stageCredential(options.authFile, credential)
+    .catch(failWith('Codex auth file is unreadable or oversized'));
 
-  const programs = [options.binary, options.sandboxBinary ?? []].flat().flatMap((binary) => callNative(() => native.sevroCodexInstallRoots(binary)));
+  const programs = [options.binary, options.sandboxBinary ?? []]
+    .flat()
+    .flatMap((binary) => callNative(() => native.sevroCodexInstallRoots(binary)));
   if (programs.includes('/')) throw new Error(UNPROTECTED);
   if (programs.some(isProtected)) {
     throw new Error('Codex executable resides inside a protected root');
@@ -46,12 +50,12 @@ export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexH
   const withFixture = (path: string): string => (request.fixtureBinDir ? `${request.fixtureBinDir}:${path}` : path);
   const profileId = `sevro_${randomUUID().replaceAll('-', '')}`;
   writeProfile(state, join(codexHome, 'config.toml'), {
-      id: profileId,
-      writable: [workspace, commandHome, commandTemp],
-      readable: [...programs, ...sandboxedCli.slice(0, -1), ...helpers, pluginCache],
-      hidden: [...roots, credential, await realpath(options.authFile)],
-      environment: { PATH: withFixture(SYSTEM_PATH), HOME: commandHome, TMPDIR: commandTemp },
-      maxSubagents: options.agentConcurrencyLimit ?? undefined,
+    id: profileId,
+    writable: [workspace, commandHome, commandTemp],
+    readable: [...programs, ...sandboxedCli.slice(0, -1), ...helpers, pluginCache],
+    hidden: [...roots, credential, await realpath(options.authFile)],
+    environment: { PATH: withFixture(SYSTEM_PATH), HOME: commandHome, TMPDIR: commandTemp },
+    maxSubagents: options.agentConcurrencyLimit ?? undefined,
   });
 
   const cli = cliFor('Codex', trial, {

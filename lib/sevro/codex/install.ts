@@ -42,7 +42,8 @@ export async function installPlugins(
 
     if (invoked && invoked.scope !== 'repository' && invoked.pluginName === name) {
       const file = join(root, 'skills', invoked.skillName, 'SKILL.md');
-      if (!(await leadsToFile(file))) throw new Error('invoked Codex skill is absent from the installation', { cause: err });
+      if (!(await leadsToFile(file)))
+        throw new Error('invoked Codex skill is absent from the installation', { cause: err });
       installation.invokedSkillFile = file;
     }
   }

@@ -22,7 +22,9 @@ export async function checkRequest(request: HostRequest): Promise<string | undef
   if (invocation && !isWellFormed(invocation, request)) throw new Error('invalid Codex explicit skill invocation');
 
   const skillFile =
-    invocation?.scope === 'repository' ? await repositorySkillFile('Codex', workspace, invocation.skillName) : undefined;
+    invocation?.scope === 'repository'
+      ? await repositorySkillFile('Codex', workspace, invocation.skillName)
+      : undefined;
   if (await hasConfiguration(workspace)) throw new Error('fixture Codex configuration is unsupported');
   return skillFile;
 }

@@ -61,7 +61,8 @@ pub fn sevro_run(
         blocking(|| drop(leases)).await?;
 
         let ran = ran?;
-        let [stdout, stderr] = [ran.stdout, ran.stderr].map(|stream| [&*redactor.push(&stream.bytes), &redactor.finish()].concat().into());
+        let [stdout, stderr] =
+            [ran.stdout, ran.stderr].map(|stream| [&*redactor.push(&stream.bytes), &redactor.finish()].concat().into());
         Ok(SevroRan { code: shell_code(ran.exit.status), exit: ran.exit.into(), stdout, stderr })
     })
 }

@@ -10,8 +10,8 @@ use toml::toml;
 
 use super::blocking;
 use crate::agent::isolation::{
-    Boundary, ClaudeSandbox, CodexProfile, Credential, IsolationError, PrivateHome, Redactor, Unlisted, codex_install_roots,
-    create_private_folder, write_private_file,
+    Boundary, ClaudeSandbox, CodexProfile, Credential, IsolationError, PrivateHome, Redactor, Unlisted,
+    codex_install_roots, create_private_folder, write_private_file,
 };
 use crate::binding::process::options::NativeProcessOptions;
 use crate::binding::promise::{self, Failure, Promise, Result, guarded};
@@ -102,12 +102,7 @@ impl SevroState {
 
     /// Without a `source`, it takes Claude's login from the keychain.
     #[napi]
-    pub fn stage_credential(
-        &self,
-        env: &Env,
-        source: Option<String>,
-        target: String,
-    ) -> Result<Promise<()>> {
+    pub fn stage_credential(&self, env: &Env, source: Option<String>, target: String) -> Result<Promise<()>> {
         let settings = self.host.clone();
         let provisions = Arc::clone(&self.provisions);
         promise::spawn(env, async move {

@@ -92,7 +92,13 @@ impl Walk {
         (self.calls.len() <= MAX_CALLS).then_some(())
     }
 
-    fn read_result(&mut self, block: &Block, entry: &Entry, owner: Option<Subagent>, pending: &mut Pending) -> Option<()> {
+    fn read_result(
+        &mut self,
+        block: &Block,
+        entry: &Entry,
+        owner: Option<Subagent>,
+        pending: &mut Pending,
+    ) -> Option<()> {
         shape! {
             struct Report<'a> { status: Json<'a>, agent_id = "agentId": Json<'a> }
         }

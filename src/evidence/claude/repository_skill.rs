@@ -65,7 +65,8 @@ impl RepositorySkill {
         let tag = format!("<command-name>/{name}</command-name>");
         let command = only(messages.iter().filter(|message| message.text.contains(&tag)))
             .ok_or(Refuted("missing or duplicate native command"))?;
-        let tail = if arguments.is_empty() { String::new() } else { format!("\n<command-args>{arguments}</command-args>") };
+        let tail =
+            if arguments.is_empty() { String::new() } else { format!("\n<command-args>{arguments}</command-args>") };
         if !command.in_main_session
             || command.is_meta
             || command.text != format!("<command-message>{name}</command-message>\n{tag}{tail}")
@@ -78,9 +79,11 @@ impl RepositorySkill {
             return Err(Unknown("empty mounted body"));
         }
         let expanded = body.replace("$ARGUMENTS", arguments);
-        let mounted = only(messages.iter().filter(|message| {
-            self.is_mounted(&message.text, body) || self.is_mounted(&message.text, &expanded)
-        }))
+        let mounted = only(
+            messages
+                .iter()
+                .filter(|message| self.is_mounted(&message.text, body) || self.is_mounted(&message.text, &expanded)),
+        )
         .ok_or(Refuted("missing, partial, or duplicate mounted body"))?;
         if mounted.in_main_session && mounted.is_meta && mounted.position > command.position {
             Ok(())
@@ -123,7 +126,9 @@ fn opening_messages(stream: &[u8], project: Option<&Project>) -> Result<Vec<Open
 impl Opening {
     fn read(entry: &Entry, session_id: &str, position: usize) -> Self {
         let mut texts: Vec<_> = entry.message.iter().filter_map(|message| message.content.text()).collect();
-        for_each_block(entry.message.as_ref(), |block| texts.extend(block.text.text().filter(|_| block.kind.is("text"))));
+        for_each_block(entry.message.as_ref(), |block| {
+            texts.extend(block.text.text().filter(|_| block.kind.is("text")))
+        });
         Self {
             position,
             text: texts.join("\n"),

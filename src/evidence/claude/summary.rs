@@ -53,9 +53,9 @@ pub fn summarize(stream: &[u8], exited_cleanly: bool) -> Result<Summary, StreamT
     Ok(Summary {
         complete: exited_cleanly && results.iter().all(|result| result.succeeded),
         final_message,
-        tokens: results.iter().try_fold((0.0, 0.0), |sum, result| {
-            result.tokens.map(|(input, output)| (sum.0 + input, sum.1 + output))
-        }),
+        tokens: results
+            .iter()
+            .try_fold((0.0, 0.0), |sum, result| result.tokens.map(|(input, output)| (sum.0 + input, sum.1 + output))),
         cost_usd: total_cost(&results),
     })
 }
@@ -102,8 +102,9 @@ fn tokens(usage: Json) -> Option<(f64, f64)> {
     }
     let usage = usage.read::<Option<Usage>>()?;
     let cached = |value: Json| if value.is_nullish() { Some(0.0) } else { amount(value) };
-    let input =
-        amount(usage.input_tokens)? + cached(usage.cache_creation_input_tokens)? + cached(usage.cache_read_input_tokens)?;
+    let input = amount(usage.input_tokens)?
+        + cached(usage.cache_creation_input_tokens)?
+        + cached(usage.cache_read_input_tokens)?;
     Some((input, amount(usage.output_tokens)?))
 }
 

@@ -84,7 +84,9 @@ impl ToolCalls {
 
     fn skills(&self) -> impl Iterator<Item = (&str, bool)> {
         self.calls.iter().filter_map(|call| match &call.tool {
-            Tool::Skill { id, skill, .. } => Some((&**skill, id.as_ref().is_none_or(|id| !self.failed_ids.contains(id)))),
+            Tool::Skill { id, skill, .. } => {
+                Some((&**skill, id.as_ref().is_none_or(|id| !self.failed_ids.contains(id))))
+            }
             Tool::Agent { .. } => None,
         })
     }

@@ -78,7 +78,8 @@ fn gave_one_answer(history: &History) -> Option<bool> {
     shape! {
         struct Message<'a> { phase: Json<'a>, content: Json<'a> }
     }
-    let messages = history.items("AgentMessage").filter_map(|(record, item)| Some((record, item.read::<Option<Message>>()?)));
+    let messages =
+        history.items("AgentMessage").filter_map(|(record, item)| Some((record, item.read::<Option<Message>>()?)));
     let (answer, message) = only(messages.filter(|(_, message)| message.phase.is("final_answer")))?;
     let end = only(history.of_kind("task_complete"))?;
     let turn_id = answer.payload.turn_id.text().filter(|id| is_reference(id))?;

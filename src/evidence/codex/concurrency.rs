@@ -8,7 +8,9 @@ const MAX_LIMIT: u64 = (1 << 53) - 1;
 #[derive(Debug, PartialEq, Eq)]
 pub enum ConcurrencyError {
     /// The line is counted from 1. The parser's own message is left out: it quotes the file, which may hold a key.
-    NotToml { line: usize },
+    NotToml {
+        line: usize,
+    },
     AgentsIsNoTable,
     LimitIsNoPositiveInteger,
 }
@@ -23,6 +25,7 @@ pub fn agent_concurrency(source: &str) -> Result<Option<u64>, ConcurrencyError> 
     let Some(agents) = document.get_ref().get("agents") else { return Ok(None) };
     let agents = agents.get_ref().as_table().ok_or(ConcurrencyError::AgentsIsNoTable)?;
     let Some(limit) = agents.get("max_concurrent_threads_per_session") else { return Ok(None) };
-    let limit = limit.get_ref().as_integer().and_then(|digits| u64::from_str_radix(digits.as_str(), digits.radix()).ok());
+    let limit =
+        limit.get_ref().as_integer().and_then(|digits| u64::from_str_radix(digits.as_str(), digits.radix()).ok());
     limit.filter(|limit| (1..=MAX_LIMIT).contains(limit)).map(Some).ok_or(ConcurrencyError::LimitIsNoPositiveInteger)
 }

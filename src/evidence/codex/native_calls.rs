@@ -55,13 +55,18 @@ impl NativeCalls {
     pub fn read(rollout: &Result<Rollout, Missing>, run: &Run, folders: &SkillFolders) -> Self {
         let history = match rollout {
             Ok(rollout) => rollout.history(),
-            Err(Missing::Unavailable) => return Self { completeness: Completeness::Unavailable, data: Data::default() },
+            Err(Missing::Unavailable) => {
+                return Self { completeness: Completeness::Unavailable, data: Data::default() };
+            }
             Err(Missing::Ambiguous | Missing::Partial) => History::default(),
         };
         let mut data = Data {
             calls: history.of_kind("function_call").filter_map(control_call).collect(),
             tool_calls: history.records.iter().filter(|record| record.payload.is_call()).map(ToolCall::read).collect(),
-            submitted_exec_calls: history.of_kind("custom_tool_call").filter(|call| call.payload.name.is("exec")).count(),
+            submitted_exec_calls: history
+                .of_kind("custom_tool_call")
+                .filter(|call| call.payload.name.is("exec"))
+                .count(),
             ..Data::default()
         };
         if history.is_sound {
@@ -75,7 +80,8 @@ impl NativeCalls {
     pub fn observations(&self) -> [Observation; 2] {
         let Self { completeness, data } = self;
         let known = (*completeness == Completeness::Complete).then_some(data);
-        let untargeted = |call: &ToolCall| json!({ "ordinal": call.ordinal, "namespace": call.namespace, "name": call.name });
+        let untargeted =
+            |call: &ToolCall| json!({ "ordinal": call.ordinal, "namespace": call.namespace, "name": call.name });
         let controls = json!({
             "method": "native_control_calls",
             "calls": data.tool_calls.iter().map(untargeted).collect::<Vec<_>>(),
@@ -101,7 +107,8 @@ impl Data {
             }
         }
         self.children_truncated = threads.len() > MAX_CHILDREN;
-        self.child_sessions = threads.iter().take(MAX_CHILDREN).map(|id| children::describe(id, run, folders)).collect();
+        self.child_sessions =
+            threads.iter().take(MAX_CHILDREN).map(|id| children::describe(id, run, folders)).collect();
 
         let follow_up_prompt = run.follow_up.as_ref().map(|turn| turn.prompt);
         let feedback = history.records.iter().filter(|record| record.payload.collaborates(&FEEDBACK_TOOLS));
@@ -158,5 +165,7 @@ fn feedback_call(Record { ordinal, payload }: &Record, history: &History, follow
 
 fn is_fernet_token(text: &str) -> bool {
     let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
-    text.trim_end_matches('=').strip_prefix("gAAAAA").is_some_and(|rest| !rest.is_empty() && rest.bytes().all(is_base64))
+    text.trim_end_matches('=')
+        .strip_prefix("gAAAAA")
+        .is_some_and(|rest| !rest.is_empty() && rest.bytes().all(is_base64))
 }

@@ -72,7 +72,8 @@ impl Rollout {
         let (mut previous, mut own_start, mut calls) = (None, None, 0);
         for line in &self.lines {
             let Line { ordinal, payload } = fields_of(line);
-            let (Some(ordinal), Some(payload)) = (ordinal.count().filter(|&next| Some(next) > previous), payload) else {
+            let (Some(ordinal), Some(payload)) = (ordinal.count().filter(|&next| Some(next) > previous), payload)
+            else {
                 history.is_sound = false;
                 continue;
             };
@@ -162,7 +163,9 @@ impl Payload<'_> {
 
     /// Whether this calls one of the named subagent tools.
     pub fn collaborates(&self, tools: &[&str]) -> bool {
-        self.kind.is("function_call") && self.namespace.is("collaboration") && tools.iter().any(|tool| self.name.is(tool))
+        self.kind.is("function_call")
+            && self.namespace.is("collaboration")
+            && tools.iter().any(|tool| self.name.is(tool))
     }
 }
 

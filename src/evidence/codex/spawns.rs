@@ -93,7 +93,10 @@ impl Request {
             task_name: arguments.task_name.string().filter(|name| is_task_name(name)),
             model: arguments.model.string().filter(|model| is_reference(model)),
             reasoning_effort: arguments.reasoning_effort.string().filter(|effort| EFFORTS.contains(&&**effort)),
-            fork_turns: arguments.fork_turns.string().filter(|turns| matches!(&**turns, "none" | "all") || is_count(turns)),
+            fork_turns: arguments
+                .fork_turns
+                .string()
+                .filter(|turns| matches!(&**turns, "none" | "all") || is_count(turns)),
         }
     }
 }
