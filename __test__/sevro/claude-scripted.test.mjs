@@ -146,6 +146,7 @@ test("the CLI gets the fixture, toolchain and UV folders, and none of the host's
   const lines = read('env').trim().split('\n');
   const [secret, open] = homes().slice(-2);
   assert.deepEqual(lines.filter((line) => !/^(PWD|SHLVL|_)=/.test(line)).toSorted(), [
+    `CLAUDE_CODE_TMPDIR=${open}/tmp`,
     `CLAUDE_CONFIG_DIR=${secret}/config`,
     `HOME=${runtime}/host-home`,
     'LANG=C.UTF-8',

@@ -1,9 +1,8 @@
 // sevro's hosts on the real CLIs, which a wrapper points at a scripted API.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, realpathSync } from 'node:fs';
 import { userInfo } from 'node:os';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 
 import { createClaudeHost, createCodexHost } from 'hostrun/sevro';
 
@@ -25,8 +24,6 @@ export async function realHost(t, agent, script, overrides = {}) {
   const scene = layOut(t, root);
   const cli = outsideHome(realpathSync(cliPath(agent)), root);
   const binary = writeScript(scene.at('bin', agent), wrapper.replace(cliPath(agent), cli));
-  if (agent === 'codex')
-    outsideHome(realpathSync(execFileSync('sh', ['-c', 'command -v node']).toString().trim()), root);
   const options = { ...scene.options, binary, model: MODELS[agent], timeoutMs: 120_000, ...overrides };
   const create = (more) =>
     agent === 'claude'
@@ -50,11 +47,10 @@ export async function abortWhen(file, run) {
   return running;
 }
 
-/** The hosts protect the user's real home, whatever `HOME` says. A program in there is copied out, with its scope. */
+/** The hosts protect the user's real home, whatever `HOME` says. A CLI in there is copied out, with its npm scope. */
 function outsideHome(program, root) {
   if (!program.startsWith(`${userInfo().homedir}/`)) return program;
-  const scope = /^.*\/node_modules\/@[^/]+/.exec(program)?.[0];
-  const folder = join(root, scope ? 'node_modules' : 'bin');
-  execFileSync('sh', ['-c', 'mkdir -p "$2" && cp -R "$1" "$2"', 'sh', scope ?? program, folder]);
-  return join(folder, basename(scope ?? program), scope ? program.slice(scope.length) : '');
+  const [, scope, name, rest] = /^(.*\/node_modules\/(@[^/]+))(.*)$/.exec(program);
+  cpSync(scope, join(root, 'node_modules', name), { recursive: true });
+  return join(root, 'node_modules', name, rest);
 }

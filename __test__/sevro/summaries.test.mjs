@@ -94,6 +94,20 @@ test('whatever JSON.parse and trim accept is accepted', () => {
   assert.deepEqual(summarizeCodexEvents(TURN.padEnd(8 * MIB), 0), CODEX_DONE);
 });
 
+test('no key is special', () => {
+  for (const key of ['$serde_json::private::RawValue', '__proto__']) {
+    const odd = { [key]: '1' };
+    const stream = jsonl(CODEX_START, { type: 'x', thread_id: odd, usage: odd }, CODEX_ANSWER, CODEX_END);
+    assert.deepEqual(summarizeCodexEvents(stream, 0), CODEX_DONE);
+    assert.throws(() => summarizeCodexEvents(jsonl({ type: odd }), 0), /contains an invalid event$/);
+  }
+});
+
+test('a lone surrogate in the stream is U+FFFD, even beside an escape that would complete it', () => {
+  const stream = TURN.replace('"done"', '"\ud83d\\ude00"');
+  assert.equal(summarizeCodexEvents(stream, 0).finalMessage, '\ufffd\ufffd');
+});
+
 test("Codex's token counts are safe integers, however they are written", () => {
   const input = (text) =>
     summarizeCodexEvents(TURN.replace('"input_tokens":3', `"input_tokens":${text}`), 0).inputTokens;
@@ -134,7 +148,10 @@ test('a damaged Claude stream keeps its answer and nothing else', () => {
   const result = (change) => JSON.stringify({ ...CLAUDE_RESULT, result: 'invalid', ...change });
   const damaged = { ...NO_USAGE, complete: false, finalMessage: 'done', costUsd: null };
   for (const line of [
-    ...['{', '[]', '{"type":1}', '{"type":"assistant"}'],
+    '{',
+    '[]',
+    '{"type":1}',
+    '{"type":"assistant"}',
     ...['text', [null], [[]]].map(reply),
     ...[undefined, { skill: 1 }, { skill: 'demo: ' }].map(skill),
     ...[{ subtype: ' ' }, { is_error: 0 }, { result: null }].map(result),

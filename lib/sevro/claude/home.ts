@@ -45,10 +45,13 @@ export async function prepareHome(trial: Case<ClaudeHostOptions>, pluginFolders:
     throw isUnnamablePath(cause) ? new Error('Claude private state paths are invalid', { cause }) : fromNative(cause);
   }
 
+  const temp = state.openFolder('tmp');
   const cli = cliFor('Claude', trial, {
     PATH: searchPath,
     HOME: state.openFolder('home'),
-    TMPDIR: state.openFolder('tmp'),
+    TMPDIR: temp,
+    // Otherwise the CLI keeps its commands' output in a folder of /tmp that all runs share.
+    CLAUDE_CODE_TMPDIR: temp,
     CLAUDE_CONFIG_DIR: configDir,
     ...(uvCache && (await stageUv(uvCache, request.workspace))),
   });

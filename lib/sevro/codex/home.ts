@@ -5,7 +5,7 @@ import { join } from 'node:path';
 
 import { callNative, fromNative } from '../../error.js';
 import * as native from '../../native.js';
-import { failWith, leadsToFile } from '../paths.js';
+import { failWith } from '../paths.js';
 import { hostPath } from '../process.js';
 import { type Case, type Cli, cliFor, isUnnamablePath } from '../state.js';
 import type { CodexHostOptions, HostRequest } from '../types.js';
@@ -21,8 +21,6 @@ export interface CodexHome {
   profileId: string;
   /** The `TMPDIR` of sandboxed commands. */
   commandTemp: string;
-  /** The words that start the CLI inside its sandbox. */
-  sandboxedCli: string[];
 }
 
 export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexHome> {
@@ -41,8 +39,6 @@ export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexH
     throw new Error('Codex executable resides inside a protected root');
   }
 
-  const sandboxedCli = await launchWords(options.sandboxBinary ?? options.binary);
-
   // The home is not denied, only left out: on Linux nothing inside a denied folder can be made readable.
   const pluginCache = state.secretFolder('codex-home/plugins/cache');
   const helpers = ['codex-home/tmp', 'codex-home/skills'].map((name) => state.secretFolder(name));
@@ -52,7 +48,7 @@ export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexH
   writeProfile(state, join(codexHome, 'config.toml'), {
     id: profileId,
     writable: [workspace, commandHome, commandTemp],
-    readable: [...programs, ...sandboxedCli.slice(0, -1), ...helpers, pluginCache],
+    readable: [...programs, ...helpers, pluginCache],
     hidden: [...roots, credential, await realpath(options.authFile)],
     environment: { PATH: withFixture(SYSTEM_PATH), HOME: commandHome, TMPDIR: commandTemp },
     maxSubagents: options.agentConcurrencyLimit ?? undefined,
@@ -65,17 +61,7 @@ export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexH
     CODEX_HOME: codexHome,
     ...(await stageZshProfile(request)),
   });
-  return { cli, codexHome, credential, pluginCache, profileId, commandTemp, sandboxedCli };
-}
-
-/** Links on the way to a program do not exist in the sandbox, and the `node` of npm's launcher may be off its `PATH`. */
-async function launchWords(binary: string): Promise<string[]> {
-  const program = await realpath(binary);
-  for (const folder of program.endsWith('.js') ? hostPath().split(':') : []) {
-    const node = join(folder, 'node');
-    if (await leadsToFile(node)) return [await realpath(node), program];
-  }
-  return [program];
+  return { cli, codexHome, credential, pluginCache, profileId, commandTemp };
 }
 
 /** On macOS a login zsh puts the system's folders first on `PATH`, and then reads this file. */

@@ -1,5 +1,6 @@
 // Codex reports no event for a command that its sandbox could not start, so the sandbox is tried before the model is.
-import { rm, writeFile } from 'node:fs/promises';
+import { readdir, realpath, rm, writeFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 
 import { succeeded } from '../process.js';
@@ -30,5 +31,20 @@ export async function preflight({ options, request }: Case<CodexHostOptions>, ho
   await writeFile(readable, 'probe\n', { mode: 0o600 });
   await check('isolation', '/bin/sh', '-c', PROBE, 'sevro-probe', readable, options.projectRoot, home.credential);
   await rm(readable);
-  await check('executable', ...home.sandboxedCli, '--version');
+  await check('executable', await programBehind(binary), '--version');
+}
+
+/** What the sandbox has to be able to start. It has neither the links on the way there, nor a `node` for npm's launcher. */
+async function programBehind(binary: string): Promise<string> {
+  const target = await realpath(binary);
+  if (!target.endsWith('/@openai/codex/bin/codex.js')) return target;
+  try {
+    const manifest = createRequire(target).resolve(`@openai/codex-${process.platform}-${process.arch}/package.json`);
+    const vendor = join(manifest, '../vendor');
+    const [triple = ''] = await readdir(vendor);
+    return await realpath(join(vendor, triple, 'bin/codex'));
+  } catch {
+    // Another release may be laid out otherwise. The launcher still works with a `node` of the system's.
+    return target;
+  }
 }

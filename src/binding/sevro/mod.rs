@@ -1,9 +1,9 @@
 //! What `lib/sevro` is made of.
 
-mod observations;
-mod process;
-mod state;
-mod summaries;
+pub mod observations;
+pub mod process;
+pub mod state;
+pub mod summaries;
 
 use super::promise::Failure;
 

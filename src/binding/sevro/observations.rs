@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use napi::Env;
 use napi_derive::napi;
+use serde::Serialize;
 
 use super::blocking;
 use crate::binding::promise::{self, Failure, Promise, Result};
@@ -29,7 +30,7 @@ pub struct SevroClaudeRun {
 
 #[napi]
 pub fn sevro_observe_claude(env: &Env, run: SevroClaudeRun) -> Result<Promise<String>> {
-    as_json(env, move || {
+    let observe = move || {
         claude::observe(&claude::Run {
             stream: run.stream.as_bytes(),
             exited_cleanly: run.exited_cleanly,
@@ -40,7 +41,8 @@ pub fn sevro_observe_claude(env: &Env, run: SevroClaudeRun) -> Result<Promise<St
                 claude::RepositorySkill { name, folder, text, prompt }
             }),
         })
-    })
+    };
+    promise::spawn(env, as_json(observe))
 }
 
 #[napi(object, object_to_js = false)]
@@ -64,7 +66,7 @@ pub struct SevroCodexRun {
 
 #[napi]
 pub fn sevro_observe_codex(env: &Env, run: SevroCodexRun) -> Result<Promise<String>> {
-    as_json(env, move || {
+    let observe = move || {
         let follow_up = run.follow_up_prompt.as_ref().zip(run.second_turn.as_ref());
         codex::observe(&codex::Run {
             first_turn: run.first_turn.as_bytes(),
@@ -79,11 +81,12 @@ pub fn sevro_observe_codex(env: &Env, run: SevroCodexRun) -> Result<Promise<Stri
                 file: file.into(),
             }),
         })
-    })
+    };
+    promise::spawn(env, as_json(observe))
 }
 
 #[napi]
-#[expect(clippy::cast_precision_loss, reason = "an ordinal is a safe integer")]
+#[allow(clippy::cast_precision_loss, reason = "an ordinal is a safe integer")]
 pub fn sevro_codex_last_ordinal(env: &Env, home: String, thread_id: String) -> Result<Promise<Option<f64>>> {
     promise::spawn(env, blocking(move || codex::last_ordinal(Path::new(&home), &thread_id).map(|last| last as f64)))
 }
@@ -93,6 +96,6 @@ pub fn sevro_fingerprint(env: &Env, workspace: String) -> Result<Promise<Option<
     promise::spawn(env, blocking(move || evidence::fingerprint(Path::new(&workspace))))
 }
 
-fn as_json<T: serde::Serialize>(env: &Env, observe: impl FnOnce() -> T + Send + 'static) -> Result<Promise<String>> {
-    promise::spawn(env, async { blocking(|| serde_json::to_string(&observe())).await?.map_err(Failure::internal) })
+async fn as_json<T: Serialize>(observe: impl FnOnce() -> T + Send + 'static) -> std::result::Result<String, Failure> {
+    blocking(|| serde_json::to_string(&observe())).await?.map_err(Failure::internal)
 }

@@ -85,7 +85,7 @@ pub struct SevroConcurrency {
 }
 
 #[napi(catch_unwind)]
-#[expect(clippy::cast_precision_loss, reason = "both numbers are safe integers")]
+#[allow(clippy::cast_precision_loss, reason = "both numbers are safe integers")]
 pub fn sevro_agent_concurrency(source: String) -> SevroConcurrency {
     let (flaw, line) = match codex::agent_concurrency(&source) {
         Ok(limit) => return SevroConcurrency { limit: limit.map(|limit| limit as f64), ..Default::default() },

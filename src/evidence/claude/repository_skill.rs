@@ -127,7 +127,7 @@ impl Opening {
     fn read(entry: &Entry, session_id: &str, position: usize) -> Self {
         let mut texts: Vec<_> = entry.message.iter().filter_map(|message| message.content.text()).collect();
         for_each_block(entry.message.as_ref(), |block| {
-            texts.extend(block.text.text().filter(|_| block.kind.is("text")))
+            texts.extend(block.text.text().filter(|_| block.kind.is("text")));
         });
         Self {
             position,
