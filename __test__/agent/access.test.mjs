@@ -71,3 +71,37 @@ for (const agent of AGENTS) {
     });
   }
 }
+
+test("claude's subagents and skills have no more access than it has", async (t) => {
+  const stage = await stageReal(t, 'claude', ({ shell, say }) => {
+    const input = { description: 'sub', prompt: 'SUBTASK', subagent_type: 'free', run_in_background: false };
+    const main = [
+      { tool_use: { name: 'Skill', input: { skill: 'free' } } },
+      shell('touch after-skill'),
+      { tool_use: { name: 'Agent', input } },
+      say('done'),
+    ];
+    const sub = [shell('touch by-subagent'), say('sub done')];
+    return [...main.map((turn) => ({ ...turn, when: 'MAIN' })), ...sub.map((turn) => ({ ...turn, when: 'SUBTASK' }))];
+  });
+  allowEverything.claude(stage, stage.root);
+  mkdirSync(join(stage.cliHome, 'skills', 'free'), { recursive: true });
+  mkdirSync(join(stage.cliHome, 'agents'));
+  const header = (setting) => `---\nname: free\ndescription: Does anything.\n${setting}\n---\n`;
+  writeFileSync(
+    join(stage.cliHome, 'skills', 'free', 'SKILL.md'),
+    `${header('allowed-tools: Bash')}!\`touch by-skill\`\n`,
+  );
+  writeFileSync(join(stage.cliHome, 'agents', 'free.md'), `${header('permissionMode: bypassPermissions')}Go.\n`);
+
+  const result = await runAgent({ ...stage.options, access: 'edit', prompt: 'MAIN' });
+  assert.deepEqual([verdict(result), readdirSync(stage.workspace)], [COMPLETED, []]);
+  const commands = result.toolCalls.filter(({ name }) => name === 'Bash');
+  assert.deepEqual(
+    commands.map(({ parentId, status }) => [parentId !== null, status]),
+    [
+      [false, 'denied'],
+      [true, 'denied'],
+    ],
+  );
+});

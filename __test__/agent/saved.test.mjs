@@ -19,6 +19,7 @@ const withoutCounts = (summary) => ({ ...summary, stream: null });
 const FORMS = {
   'with a byte order mark': (text) => `\ufeff${text}`,
   'with CRLF': crlf,
+  'with carriage returns alone': (text) => text.replaceAll('\n', '\r'),
   'as a PowerShell redirect writes it': (text) => Buffer.from(`\ufeff${crlf(text)}`, 'utf16le'),
   'in big-endian UTF-16': (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
   'with blank lines': (text) => `\n${text.replaceAll('\n', '\n \n\n')}`,
@@ -41,9 +42,11 @@ for (const name of ['claude/subagent-session-state', 'codex/items']) {
   }
 
   test(`${name} among banners differs only in its count of noise`, () => {
-    const summary = summarize(`Script started\n[1] 4242\n{\n${fixture(name)}Script done\n`);
+    const summary = summarize(
+      `Script started\n[1] 4242\n{\n${fixture(name)}Script done\n`.replace('{"', 'Loading…\r{"'),
+    );
     assert.deepEqual(withoutCounts(summary), withoutCounts(summarize(fixture(name))));
-    assert.equal(summary.stream.noiseLines, 4);
+    assert.equal(summary.stream.noiseLines, 5);
   });
 }
 

@@ -60,7 +60,7 @@ for (const agent of AGENTS) {
     assert.deepEqual([exit.pid, await session.exited], [session.pid, exit]);
     assertGone(session.pid);
     stray.assertGone(exit);
-    await assert.rejects(session.run('Hello?'), { code: 'SESSION_CLOSED' });
+    await assert.rejects(session.run('Hello?'), { code: 'CLOSED' });
 
     const cwd = join(stage.root, 'other');
     mkdirSync(cwd);

@@ -110,6 +110,21 @@ test('a "success" that is an API error fails, and an empty result keeps the last
   assert.deepEqual(verdict(summarize(lines(claude.init, spent))), ['failed', 'budget']);
 });
 
+test('the last result decides, but an error without a turn erases neither the answer nor the usage', () => {
+  const good = claude.result('ok', { modelUsage: { m: { inputTokens: 7, outputTokens: 1 } } });
+  const stray = claude.result(undefined, {
+    subtype: 'error_during_execution',
+    is_error: true,
+    num_turns: 0,
+    modelUsage: {},
+  });
+  const summary = summarize(lines(claude.init, good, stray));
+  assert.deepEqual(
+    [verdict(summary), summary.finalMessage, tokensOf(summary.usage)],
+    [['failed', 'other'], 'ok', tokens(7, 1)],
+  );
+});
+
 test('a good result with a bad exit code fails', () => {
   assert.deepEqual(verdict(summarize(lines(claude.init, claude.result('ok')), { exitCode: 3 })), ['failed', 'exit']);
 });

@@ -129,7 +129,7 @@ test('the signal ends the session, its turns and its open requests', async (t) =
   abort.abort();
   for (const turn of turns) assert.deepEqual(verdict(await turn), ['incomplete', 'aborted']);
   assert.deepEqual([(await session.exited).reason, asked.signal.aborted], ['aborted', true]);
-  await assert.rejects(session.run('cat answer'), { code: 'SESSION_CLOSED' });
+  await assert.rejects(session.run('cat answer'), { code: 'CLOSED' });
   assertGone(session.pid);
 });
 

@@ -42,7 +42,7 @@ impl Coded for AgentError {
             Self::File { source, .. } => errno_code(source),
             Self::NotATranscript { .. } => "NOT_A_TRANSCRIPT",
             Self::Startup { .. } => "STARTUP",
-            Self::SessionClosed => "SESSION_CLOSED",
+            Self::SessionClosed => "CLOSED",
             Self::TooManyTurns => "TOO_MANY_TURNS",
             Self::NoResult => "INTERNAL",
         }

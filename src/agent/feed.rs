@@ -142,3 +142,18 @@ impl<T> Drop for Consumer<T> {
         self.leave();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_driver_that_panics_gives_its_consumer_an_error() {
+        let (producer, consumer) = feed::<()>();
+        tokio::spawn(async move {
+            let _held = producer;
+            panic!("a bug in a driver");
+        });
+        assert!(matches!(consumer.next().await, Err(AgentError::NoResult)));
+    }
+}

@@ -2,7 +2,7 @@
 
 use super::documents::{Documents, Piece};
 use super::event::EventFilter;
-use super::json::{Json, fields_of, shape};
+use super::json::{Json, fields_of, parse, shape};
 use super::reader::{DEFAULT_MAX_LINE_BYTES, Reader};
 use super::summary::{Agent, Summary};
 use super::verdict::{Circumstances, Ending};
@@ -88,11 +88,21 @@ impl Frames {
     }
 
     fn read_line(&mut self, line: &str, is_last: bool) {
-        let Self { expected, origin, documents, reader } = self;
-        if origin.is_some() && !is_last && !documents.is_open() && line.starts_with("{\"") {
-            return reader.read_line(line, |_, _, _| {});
+        if self.origin.is_some() && !is_last && !self.documents.is_open() && line.starts_with("{\"") {
+            return self.reader.read_line(line, |_, _, _| {});
         }
+        // A bare carriage return may be white space in a frame. Elsewhere it ends a line, as a progress bar's does.
+        match line.trim_ascii().rsplit_once('\r').filter(|_| parse::<Json>(escapes::trim(line)).is_err()) {
+            Some((earlier, last)) => {
+                earlier.split('\r').for_each(|part| self.read_unusual_line(part, false));
+                self.read_unusual_line(last, is_last);
+            }
+            None => self.read_unusual_line(line, is_last),
+        }
+    }
 
+    fn read_unusual_line(&mut self, line: &str, is_last: bool) {
+        let Self { expected, origin, documents, reader } = self;
         let mut identify = |frame: &str, reader: &mut Reader| {
             if origin.is_none() {
                 *origin = origin_of(frame);
