@@ -42,11 +42,10 @@ for (const name of ['claude/subagent-session-state', 'codex/items']) {
   }
 
   test(`${name} among banners differs only in its count of noise`, () => {
-    const summary = summarize(
-      `Script started\n[1] 4242\n{\n${fixture(name)}Script done\n`.replace('{"', 'Loading…\r{"'),
-    );
+    const summary = summarize(`Script started\n[1] 4242\n{\n${fixture(name)}Script done\n`);
     assert.deepEqual(withoutCounts(summary), withoutCounts(summarize(fixture(name))));
-    assert.equal(summary.stream.noiseLines, 5);
+    assert.equal(summary.stream.noiseLines, 4);
+    assert.deepEqual(withoutCounts(summarize(`Loading…\r${fixture(name)}`)), withoutCounts(summary));
   });
 }
 
