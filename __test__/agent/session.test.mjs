@@ -196,13 +196,16 @@ for (const agent of AGENTS) {
   });
 
   test(`${agent}'s turn can be interrupted the moment it is asked for`, async (t) => {
-    const stage = await stageReal(t, agent, ({ stall }) => Array.from({ length: 3 }, stall));
+    const stage = await stageReal(t, agent, ({ stall, say }) =>
+      Array(10).fill(({ body }) => (JSON.stringify(body).includes('AT LAST') ? say('finally') : stall())),
+    );
     const session = await open(t, stage.options);
     for (const prompt of ['One.', 'Two.', 'Three.']) {
       const [turn] = await Promise.all([session.run(prompt), session.interrupt()]);
       assert.deepEqual(verdict(turn), INTERRUPTED);
     }
     await session.interrupt();
+    assert.equal((await session.run('AT LAST')).finalMessage, 'finally');
     await session.close();
     assertGone(session.pid);
   });
