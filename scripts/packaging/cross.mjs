@@ -41,17 +41,17 @@ export function buildAddon(name) {
 export function cargo(title, args) {
   const targets = Object.values(PLATFORMS);
   const specs = ['rust', ...targets.map(({ rust }) => `rust-std-${rust}`)].map((name) => `${name}=${RUST_VERSION}`);
-  const programs = [fromCondaForge('rust', specs), fromCondaForge('zig', [`zig=${ZIG_VERSION}`])];
+  const zig = fromCondaForge('zig', [`zig=${ZIG_VERSION}`]);
   const env = {
     ...process.env,
     ...Object.fromEntries(targets.map(linkerVariable)),
-    PATH: [...programs, process.env.PATH].join(delimiter),
+    PATH: [fromCondaForge('rust', specs), zig, process.env.PATH].join(delimiter),
     CARGO_TARGET_DIR: TARGET_FOLDER,
     // Panic messages name source files, and would publish where the builder keeps them.
     CARGO_ENCODED_RUSTFLAGS: `--remap-path-prefix=${homedir()}=~`,
     ZIG_GLOBAL_CACHE_DIR: join(CACHE, 'zig-objects'),
-    // Zig brings its own. Without this, rustc looks for Xcode and warns.
-    SDKROOT: '/',
+    // Without this, rustc looks for Xcode and warns.
+    SDKROOT: join(zig, '../lib/zig/libc/darwin'),
   };
   step(title, ['cargo', '--quiet', ...args], { env });
 }
