@@ -10,7 +10,7 @@ import { join } from 'node:path';
 import { loopbackOnly, withScratchEnvironment } from '../support/offline.mjs';
 import { AGENTS, install, installAgents, installTools, ROOT, step, tool } from '../support/steps.mjs';
 import { runKeeperOnArm64 } from './arm64.mjs';
-import { cargo, PLATFORMS } from './cross.mjs';
+import { cargo, GLIBC, PLATFORMS } from './cross.mjs';
 import { installFromGit, installTarball } from './install.mjs';
 import { buildPackages, PACKAGES, tarballOf } from './packages.mjs';
 import { chosenAmong, fromCondaForge } from './tools.mjs';
@@ -29,8 +29,8 @@ const CHECKS = {
   },
 
   macos() {
-    for (const [name, { rust }] of Object.entries(PLATFORMS).filter(([name]) => !LINUX.includes(name))) {
-      cargo(`Type-checking for ${name}`, ['check', '--locked', '--target', rust]);
+    for (const [name, target] of Object.entries(PLATFORMS).filter(([name]) => !LINUX.includes(name))) {
+      cargo(`Type-checking for ${name}`, ['check', '--locked', '--target', target]);
     }
   },
 
@@ -39,7 +39,7 @@ const CHECKS = {
     for (const platform of LINUX) {
       const needs = execFileSync('readelf', ['--version-info', join(PACKAGES, platform, `hostrun.${platform}.node`)]);
       const minors = [...String(needs).matchAll(/GLIBC_2\.(\d+)/g)].map(([, minor]) => Number(minor));
-      assert.equal(Math.max(...minors), 17, `the newest glibc that ${platform} needs`);
+      assert.equal(`2.${Math.max(...minors)}`, GLIBC, `the newest glibc that ${platform} needs`);
     }
   },
 

@@ -1,4 +1,4 @@
-// Compiles for every platform from Linux: Rust has each standard library, and zig links without any SDK.
+// Compiles for every platform from Linux: Rust has each standard library, and zig has stubs of glibc and of libSystem.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
@@ -9,18 +9,33 @@ import { CACHE, fromCondaForge } from './tools.mjs';
 const RUST_VERSION = '1.94.0';
 const ZIG_VERSION = '0.15.2';
 
-/** @typedef {{ rust: string, zig: string }} Platform Its target, as each of the two names it. */
+/** The oldest that the binaries load on. */
+export const GLIBC = '2.17';
+const MACOS = '11.0';
 
 /**
- * By the name of its folder in npm/. Zig's name for a target holds the oldest glibc or macOS that the binary loads on.
- * @type {Record<string, Platform>}
+ * Rust's target for each folder of npm/.
+ * @type {Record<string, string>}
  */
 export const PLATFORMS = {
-  'linux-x64-gnu': { rust: 'x86_64-unknown-linux-gnu', zig: 'x86_64-linux-gnu.2.17' },
-  'linux-arm64-gnu': { rust: 'aarch64-unknown-linux-gnu', zig: 'aarch64-linux-gnu.2.17' },
-  'darwin-x64': { rust: 'x86_64-apple-darwin', zig: 'x86_64-macos.11.0' },
-  'darwin-arm64': { rust: 'aarch64-apple-darwin', zig: 'aarch64-macos.11.0' },
+  'linux-x64-gnu': 'x86_64-unknown-linux-gnu',
+  'linux-arm64-gnu': 'aarch64-unknown-linux-gnu',
+  'darwin-x64': 'x86_64-apple-darwin',
+  'darwin-arm64': 'aarch64-apple-darwin',
 };
+
+/**
+ * Zig's own linker would export every symbol. Left out are libraries that are part of libSystem or never called, and
+ * the leave to have undefined symbols: napi looks its own up at run time, so any other is a mistake.
+ */
+const MACOS_LINKER = `for argument; do
+  shift
+  case $argument in
+    -lc | -lm | -liconv | -Wl | -undefined | dynamic_lookup) ;;
+    *) set -- "$@" "$argument" ;;
+  esac
+done
+exec rust-lld -flavor darwin -L "$SDKROOT" -install_name @rpath/libhostrun.dylib "$@"`;
 
 const TARGET_FOLDER = join(CACHE, 'target');
 
@@ -29,7 +44,7 @@ const TARGET_FOLDER = join(CACHE, 'target');
  * @param {string} name
  */
 export function buildAddon(name) {
-  const { rust } = /** @type {Platform} */ (PLATFORMS[name]);
+  const rust = /** @type {string} */ (PLATFORMS[name]);
   cargo(`Building for ${name}`, ['build', '--release', '--lib', '--locked', '--target', rust]);
   return join(TARGET_FOLDER, rust, 'release', name.startsWith('darwin') ? 'libhostrun.dylib' : 'libhostrun.so');
 }
@@ -40,7 +55,7 @@ export function buildAddon(name) {
  */
 export function cargo(title, args) {
   const targets = Object.values(PLATFORMS);
-  const specs = ['rust', ...targets.map(({ rust }) => `rust-std-${rust}`)].map((name) => `${name}=${RUST_VERSION}`);
+  const specs = ['rust', ...targets.map((rust) => `rust-std-${rust}`)].map((name) => `${name}=${RUST_VERSION}`);
   const zig = fromCondaForge('zig', [`zig=${ZIG_VERSION}`]);
   const env = {
     ...process.env,
@@ -50,34 +65,25 @@ export function cargo(title, args) {
     // Panic messages name source files, and would publish where the builder keeps them.
     CARGO_ENCODED_RUSTFLAGS: `--remap-path-prefix=${homedir()}=~`,
     ZIG_GLOBAL_CACHE_DIR: join(CACHE, 'zig-objects'),
-    // Without this, rustc looks for Xcode and warns.
+    MACOSX_DEPLOYMENT_TARGET: MACOS,
     SDKROOT: join(zig, '../lib/zig/libc/darwin'),
   };
   step(title, ['cargo', '--quiet', ...args], { env });
 }
 
 /**
- * Writes the script that makes zig a target's linker, and returns the variable that tells cargo of it.
- * @param {Platform} platform
+ * Writes the script that links for a target, and returns the variable that tells cargo of it.
+ * @param {string} target
  * @returns {[string, string]}
  */
-function linkerVariable({ rust, zig }) {
-  // A macOS library records a name for itself, which would otherwise be the path of the build.
-  const flags = zig.includes('macos') ? '-Wl,-install_name,@rpath/libhostrun.dylib' : '';
-  // Left out: a list of exports, which zig cannot read; leave to have undefined symbols, since napi looks its own up
-  // at run time and any other is a mistake; and iconv, which the libc crate names and nothing calls.
-  const script = `#!/bin/sh
-for argument; do
-  shift
-  case $argument in
-    -Wl,-exported_symbols_list | -Wl,/*/list | -Wl | -undefined | dynamic_lookup | -liconv) ;;
-    *) set -- "$@" "$argument" ;;
-  esac
-done
-exec zig cc -target ${zig} ${flags} "$@"
-`;
-  const path = join(CACHE, 'linkers', `${zig}-gcc`);
+function linkerVariable(target) {
+  const zigTarget = `${target.split('-')[0]}-linux-gnu.${GLIBC}`;
+  // The end of the script's name tells rustc which kind of arguments it takes.
+  const [name, script] = target.endsWith('darwin')
+    ? ['macos-ld', MACOS_LINKER]
+    : [`${zigTarget}-gcc`, `exec zig cc -target ${zigTarget} "$@"`];
+  const path = join(CACHE, 'linkers', name);
   mkdirSync(join(CACHE, 'linkers'), { recursive: true });
-  writeFileSync(path, script, { mode: 0o755 });
-  return [`CARGO_TARGET_${rust.toUpperCase().replaceAll('-', '_')}_LINKER`, path];
+  writeFileSync(path, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  return [`CARGO_TARGET_${target.toUpperCase().replaceAll('-', '_')}_LINKER`, path];
 }

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::ffi::{c_char, c_int, c_uint, c_void};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 
@@ -101,6 +101,13 @@ fn become_program(plan: &mut Plan) -> Result<Infallible, SpawnError> {
         // SAFETY: reads two terminated lists of terminated strings.
         Executable::Open(_) => unsafe { libc::fexecve(open_file, argv, envp) },
     };
+    if open_file >= 0 && Errno::last() == Errno::ENOENT {
+        // Under an emulator (binfmt_misc), `fexecve` refuses a descriptor that closes on exec. Its path is accepted.
+        let mut path = [0_u8; 32];
+        let _ = write!(&mut path[..], "/proc/self/fd/{open_file}");
+        // SAFETY: as for any path; the text is shorter than its buffer of zeros.
+        unsafe { libc::execve(path.as_ptr().cast(), argv, envp) };
+    }
     Err(SpawnError::Exec(io::Error::last_os_error()))
 }
 
