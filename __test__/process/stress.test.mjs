@@ -44,6 +44,17 @@ describe('under stress', { skip: !onLinux }, () => {
     assertGone(exit.pid);
   });
 
+  test("a start does not copy the host's memory", async (t) => {
+    const faults = await askHost(t, 'large');
+    assert.ok(faults < 10_000, `${faults} of 65,536 pages faulted`);
+  });
+
+  test('a child outlives the thread that first used hostrun', async (t) => {
+    const { said, exit } = await askHost(t, 'outlives-thread');
+    assert.deepEqual([said, exit.ok], ['alive', true]);
+    assertGone(exit.pid);
+  });
+
   for (const call of ['run', 'spawn']) {
     test(`at the descriptor limit ${call} fails with EMFILE, leaks nothing, and works again`, async (t) => {
       const climbs = await askHost(t, 'out-of-descriptors', { call }, { prefix: ['prlimit', '--nofile=200'] });
