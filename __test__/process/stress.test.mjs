@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { describe, test } from 'node:test';
 
 import { askHost, startHost } from '../support/hosts.mjs';
-import { assertGone, containment, onLinux, uniqueSleep } from '../support/processes.mjs';
+import { assertGone, containment, isRoot, onLinux, uniqueSleep } from '../support/processes.mjs';
 
 const MIB = 1024 * 1024;
 
@@ -65,7 +65,9 @@ describe('under stress', { skip: !onLinux }, () => {
   for (const warm of [false, true]) {
     test(`at the process limit a ${warm ? 'later' : 'first'} run fails with EAGAIN, leaks nothing, and works again`, async (t) => {
       const host = startHost(t, 'out-of-processes', { warm });
-      const prlimit = (...args) => execFileSync('prlimit', [`--pid=${host.pid}`, ...args], { encoding: 'utf8' });
+      const asHost = isRoot ? ['--reuid=65534', '--regid=65534', '--clear-groups'] : [];
+      const prlimit = (...args) =>
+        execFileSync('setpriv', [...asHost, 'prlimit', `--pid=${host.pid}`, ...args], { encoding: 'utf8' });
       await host.answer();
       const original = prlimit('--nproc', '--output=SOFT', '--noheadings').trim();
       prlimit('--nproc=1:');
