@@ -1,7 +1,7 @@
 // What the project's scripts share. They run before hostrun is built, so they cannot use it.
 import { spawnSync } from 'node:child_process';
-import { existsSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const ROOT = resolve(fileURLToPath(import.meta.url), '../../..');
@@ -36,29 +36,30 @@ export function step(...args) {
 }
 
 /**
- * Installs a package's dependencies, unless they are newer than its lock file.
+ * Installs a package's dependencies, unless that has been done for this very lock file.
  * @param {string} title
  * @param {string} folder
- * @returns {boolean} whether it installed them
+ * @param {string[]} [scripts] the install scripts that are needed; no others run
  */
-export function install(title, folder) {
-  const receipt = join(folder, 'node_modules/.package-lock.json');
-  const lock = join(folder, 'package-lock.json');
-  if (existsSync(receipt) && statSync(receipt).mtimeMs >= statSync(lock).mtimeMs) return false;
+export function install(title, folder, scripts = []) {
+  const receipt = join(folder, 'node_modules/.installed-lock.json');
+  const lock = readFileSync(join(folder, 'package-lock.json'));
+  if (existsSync(receipt) && lock.equals(readFileSync(receipt))) return;
   step(title, ['npm', 'ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'], { cwd: folder });
-  return true;
+  for (const script of scripts) {
+    const path = join(folder, 'node_modules', script);
+    step(`Running ${script}`, [process.execPath, path], { cwd: dirname(path) });
+  }
+  writeFileSync(receipt, lock);
 }
 
 export const installTools = () => install('Installing the build tools', ROOT);
 
-export function installAgents() {
-  if (!install('Installing Claude Code, Codex and Bun, for the tests and the demo only', AGENTS)) return;
-  // Only these two need their install scripts, which put the platform's binary in place.
-  for (const script of ['@anthropic-ai/claude-code/install.cjs', 'bun/install.js']) {
-    const path = join(AGENTS, 'node_modules', script);
-    step(`Running ${script}`, [process.execPath, path], { cwd: resolve(path, '..') });
-  }
-}
+export const installAgents = () =>
+  install('Installing Claude Code, Codex and Bun, for the tests and the demo only', AGENTS, [
+    '@anthropic-ai/claude-code/install.cjs',
+    'bun/install.js',
+  ]);
 
 /** @param {string[]} [args] */
 export function build(args = []) {

@@ -77,7 +77,7 @@ impl Supervisor {
                 // A command that has ended by itself has not timed out, however late this task runs.
                 biased;
                 news = self.tree.news(self.leaf.as_ref()) => match news {
-                    News::Ended(ended) => break Some(ended),
+                    News::Ended(ended) => break ended,
                     News::Exited(status) => self.command_exited(status).await,
                     News::Obeyed => drop(self.awaiting_obedience.pop_front()),
                     #[cfg(target_os = "linux")]
@@ -87,7 +87,7 @@ impl Supervisor {
                 Some(request) = requests.recv() => self.serve(request).await,
                 () = sleep_until(wake_at.unwrap_or(self.shared.started)), if wake_at.is_some() => {
                     if stopping {
-                        break None;
+                        break self.tree.so_far();
                     }
                     self.check_deadlines().await;
                 }
@@ -189,10 +189,7 @@ impl Supervisor {
         (reason, self.shared.status.get().copied().unwrap_or(status))
     }
 
-    /// `None` means that the tree did not end in time.
-    fn settle(&mut self, ended: Option<Ended>) {
-        let emptied = ended.is_some();
-        let Ended { status, resources, killed, confirmed } = ended.unwrap_or_default();
+    fn settle(&mut self, Ended { status, resources, killed, emptied, confirmed }: Ended) {
         let leaf = self.leaf.take();
         if let Some(leaf) = leaf.as_ref().filter(|_| !emptied) {
             leaf.kill();
@@ -210,7 +207,7 @@ impl Supervisor {
 impl Drop for Supervisor {
     fn drop(&mut self) {
         if !self.shared.exit.initialized() {
-            self.settle(None);
+            self.settle(self.tree.so_far());
         }
     }
 }

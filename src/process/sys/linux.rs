@@ -154,9 +154,29 @@ pub fn grow_pipe(pipe: BorrowedFd, bytes: usize) {
     let _ = fcntl(pipe, FcntlArg::F_SETPIPE_SZ(bytes.try_into().unwrap_or(c_int::MAX)));
 }
 
-pub fn list_processes() -> Vec<Listed> {
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| describe_process(entry.file_name().to_str()?.parse().ok()?)).collect()
+pub fn list_pids() -> Vec<i32> {
+    numbered_entries("/proc").collect()
+}
+
+/// Every pid, where the kernel does not list children. The caller checks each one's parent.
+pub fn possible_children(parent: i32) -> Vec<i32> {
+    let lists = numbered_entries(&format!("/proc/{parent}/task"))
+        .filter_map(|thread| std::fs::read_to_string(format!("/proc/{parent}/task/{thread}/children")).ok());
+    let children: Vec<_> =
+        lists.flat_map(|list| list.split(' ').filter_map(|pid| pid.parse().ok()).collect::<Vec<_>>()).collect();
+    if children.is_empty() && !lists_children() { list_pids() } else { children }
+}
+
+/// Not every kernel does. And the /proc of another pid namespace would name other processes.
+pub fn lists_children() -> bool {
+    let pid = std::process::id().to_string();
+    std::fs::read_link("/proc/self").is_ok_and(|own| own.as_os_str() == pid.as_str())
+        && std::fs::exists(format!("/proc/{pid}/task/{pid}/children")).unwrap_or(false)
+}
+
+fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> + use<> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
 
 pub fn describe_process(pid: i32) -> Option<Listed> {

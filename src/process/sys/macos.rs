@@ -134,12 +134,24 @@ pub fn watch_exit(pid: i32) -> Option<AsyncFd<OwnedFd>> {
 /// A pipe's size is fixed here.
 pub fn grow_pipe(_pipe: BorrowedFd, _bytes: usize) {}
 
-pub fn list_processes() -> Vec<Listed> {
+pub fn list_pids() -> Vec<i32> {
+    const PROC_ALL_PIDS: u32 = 1;
+    list(PROC_ALL_PIDS, 0)
+}
+
+/// The caller checks each one's parent.
+pub fn possible_children(parent: i32) -> Vec<i32> {
+    const PROC_PPID_ONLY: u32 = 6;
+    list(PROC_PPID_ONLY, parent.cast_unsigned())
+}
+
+fn list(selection: u32, parameter: u32) -> Vec<i32> {
     let mut pids = vec![0_i32; MAX_PROCESSES];
     let capacity = c_int::try_from(size_of_val(pids.as_slice())).unwrap_or(0);
     // SAFETY: writes within the buffer.
-    let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), capacity) };
-    pids.into_iter().take(count.try_into().unwrap_or(0)).filter_map(describe_process).collect()
+    let filled_bytes = unsafe { libc::proc_listpids(selection, parameter, pids.as_mut_ptr().cast(), capacity) };
+    pids.truncate(usize::try_from(filled_bytes).unwrap_or(0) / size_of::<i32>());
+    pids
 }
 
 pub fn describe_process(pid: i32) -> Option<Listed> {

@@ -43,6 +43,8 @@ pub(in crate::process) struct Group {
     watchdog: Watchdog,
     members: Members,
     status: Option<Status>,
+    /// Set once no member is left, while the watchdog is being dismissed.
+    ended: Option<Ended>,
     announced_exit: bool,
     unanswered_orders: usize,
     kill_at: Option<Instant>,
@@ -80,6 +82,7 @@ impl Group {
             leader,
             watchdog,
             status: None,
+            ended: None,
             announced_exit: false,
             unanswered_orders: 0,
             kill_at: None,
@@ -95,7 +98,9 @@ impl Group {
     pub async fn order(&mut self, order: Order, leaf: Option<&Leaf>) {
         match order {
             Order::Stop { signal, grace_ms } => {
-                if self.kill_at.is_none() && grace_ms > 0 {
+                if grace_ms == 0 {
+                    self.end(&[Signal::KILL], leaf);
+                } else if self.kill_at.is_none() {
                     self.end(&[Signal(signal), Signal::CONTINUE], leaf);
                 }
                 let kill_at = Instant::now() + Duration::from_millis(grace_ms.unsigned_abs());
@@ -111,12 +116,20 @@ impl Group {
         self.unanswered_orders += usize::from(matches!(order, Order::Pause | Order::Resume));
     }
 
+    pub fn so_far(&self) -> Ended {
+        self.ended.unwrap_or(Ended { status: self.status, killed: self.members.killed(), ..Ended::default() })
+    }
+
     pub async fn news(&mut self, leaf: Option<&Leaf>) -> News {
         if self.unanswered_orders > 0 {
             self.unanswered_orders -= 1;
             return News::Obeyed;
         }
         loop {
+            if let Some(ended) = self.ended {
+                self.watchdog.dismiss().await;
+                return News::Ended(ended);
+            }
             let must_poll = self.status.is_some() || self.kill_at.is_some();
             tokio::select! {
                 status = self.leader.ended(), if self.status.is_none() => {
@@ -133,9 +146,11 @@ impl Group {
 
             let Some(status) = self.status else { continue };
             if self.members.living(leaf).is_empty() && leaf.is_none_or(Leaf::is_empty) {
-                return News::Ended(self.finish(leaf).await);
-            }
-            if !std::mem::replace(&mut self.announced_exit, true) {
+                // For a member that the listing missed, by forking behind it.
+                self.leader.signal_group(Signal::KILL);
+                let resources = self.leader.reap().await.map(|(_, usage)| usage.into()).unwrap_or_default();
+                self.ended = Some(Ended { resources, emptied: true, confirmed: leaf.is_some(), ..self.so_far() });
+            } else if !std::mem::replace(&mut self.announced_exit, true) {
                 return News::Exited(status);
             }
         }
@@ -159,14 +174,6 @@ impl Group {
                 sleep(FIRST_POLL).await;
             }
         }
-    }
-
-    async fn finish(&mut self, leaf: Option<&Leaf>) -> Ended {
-        // For a member that the listing missed, by forking behind it.
-        self.leader.signal_group(Signal::KILL);
-        self.watchdog.dismiss().await;
-        let resources = self.leader.reap().await.map(|(_, usage)| usage.into()).unwrap_or_default();
-        Ended { status: self.status, resources, killed: self.members.killed(), confirmed: leaf.is_some() }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The keeper's program, which is embedded in the addon, as a file that can be executed.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -10,7 +10,7 @@ use nix::sys::memfd::{MFdFlags, memfd_create};
 
 use super::LaunchError;
 use crate::process::error::{describe, is_shortage};
-use crate::process::sys::SpawnError;
+use crate::process::sys::{SpawnError, lists_children};
 
 const PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hostrun-keeper"));
 
@@ -35,7 +35,7 @@ pub(super) fn get() -> Result<Arc<File>, LaunchError> {
         let Some(source) = SOURCES.get(images.sources_used) else {
             return Err(LaunchError::NoKeeper(images.problem.clone()));
         };
-        if !proc_lists_children() {
+        if !lists_children() {
             return Err(LaunchError::NoKeeper("/proc does not list the children of this process".to_owned()));
         }
         match source() {
@@ -56,13 +56,6 @@ pub(super) fn reject(image: &Arc<File>, error: &io::Error) {
 
 fn lock() -> MutexGuard<'static, Images> {
     IMAGES.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The /proc of another pid namespace would name other processes.
-fn proc_lists_children() -> bool {
-    let pid = std::process::id().to_string();
-    fs::read_link("/proc/self").is_ok_and(|own| own.as_os_str() == pid.as_str())
-        && fs::exists(format!("/proc/{pid}/task/{pid}/children")).unwrap_or(false)
 }
 
 fn sealed_memory() -> io::Result<File> {

@@ -74,6 +74,14 @@ impl Kept {
         let _ = timeout(ORDER_LIMIT, self.lifeline.write(&order.encode())).await;
     }
 
+    pub fn so_far(&self) -> Ended {
+        match &self.phase {
+            Phase::Serving => Ended::default(),
+            Phase::Leaving(ended) => *ended,
+            Phase::Lost(members) => Ended { killed: members.killed(), ..Ended::default() },
+        }
+    }
+
     pub async fn news(&mut self, leaf: Option<&Leaf>) -> News {
         loop {
             match &mut self.phase {
@@ -82,7 +90,7 @@ impl Kept {
                     while timeout(NUDGE_INTERVAL, self.keeper.reap()).await.is_err() {
                         self.keeper.signal(Signal::CONTINUE);
                     }
-                    return News::Ended(std::mem::take(ended));
+                    return News::Ended(*ended);
                 }
                 Phase::Lost(members) => {
                     let mut interval = FIRST_POLL;
@@ -90,8 +98,7 @@ impl Kept {
                         sleep(interval).await;
                         interval = LAST_POLL.min(interval * 2);
                     }
-                    let ended = Ended { killed: members.killed(), confirmed: leaf.is_some(), ..Ended::default() };
-                    self.phase = Phase::Leaving(ended);
+                    self.phase = Phase::Leaving(Ended { emptied: true, confirmed: leaf.is_some(), ..self.so_far() });
                     continue;
                 }
             }
@@ -103,7 +110,13 @@ impl Kept {
                 Ok(Report::Obeyed) => return News::Obeyed,
                 Ok(Report::Ended { wait_status, killed, usage }) => {
                     let (status, killed) = (Some(Status::from_wait(wait_status)), killed.unsigned_abs());
-                    self.phase = Phase::Leaving(Ended { status, resources: usage.into(), killed, confirmed: true });
+                    self.phase = Phase::Leaving(Ended {
+                        status,
+                        resources: usage.into(),
+                        killed,
+                        emptied: true,
+                        confirmed: true,
+                    });
                 }
                 Ok(Report::Started { .. } | Report::NotStarted { .. }) | Err(_) => {
                     self.phase = Phase::Lost(Members::new(self.pid, self.exited_at.unwrap_or_else(sys::start_clock)));

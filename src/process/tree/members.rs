@@ -1,7 +1,9 @@
 //! Finds a tree from outside, through the process table: by session, by ancestry and by cgroup.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::time::Duration;
+
+use nix::unistd::{Pid, getsid};
 
 use crate::process::Signal;
 use crate::process::cgroup::Leaf;
@@ -37,19 +39,18 @@ impl Members {
 
     /// The members that are alive, ancestors first.
     pub fn living(&mut self, leaf: Option<&Leaf>) -> Vec<Listed> {
-        let in_leaf: HashSet<i32> = leaf.map(Leaf::members).unwrap_or_default().into_iter().collect();
-        let (mut members, others): (Vec<_>, Vec<_>) = sys::list_processes().into_iter().partition(|process| {
-            (process.session == self.leader && process.started <= self.session_valid_until)
-                || in_leaf.contains(&process.pid)
-                || self.known.contains(&(process.pid, process.started))
-        });
-        let mut children_of = HashMap::<i32, Vec<Listed>>::new();
-        for process in others {
-            children_of.entry(process.parent).or_default().push(process);
-        }
+        let in_leaf = leaf.map(Leaf::members).unwrap_or_default().into_iter().filter_map(sys::describe_process);
+        let known = self
+            .known
+            .iter()
+            .filter_map(|(pid, started)| sys::describe_process(*pid).filter(|now| now.started == *started));
+        let mut found = HashSet::new();
+        let mut members: Vec<_> =
+            self.in_session().chain(in_leaf).chain(known).filter(|member| found.insert(member.pid)).collect();
         let mut visited = 0;
-        while let Some(parent) = members.get(visited) {
-            members.extend(children_of.remove(&parent.pid).unwrap_or_default());
+        while let Some(parent) = members.get(visited).map(|member| member.pid) {
+            let children = sys::possible_children(parent).into_iter().filter_map(sys::describe_process);
+            members.extend(children.filter(|child| child.parent == parent && found.insert(child.pid)));
             visited += 1;
         }
         members.retain(|member| member.living);
@@ -94,6 +95,16 @@ impl Members {
 
     pub fn killed(&self) -> u32 {
         self.signaled.len().try_into().unwrap_or(u32::MAX)
+    }
+
+    /// Asking for a process's session costs a hundredth of describing it, so that comes first.
+    fn in_session(&self) -> impl Iterator<Item = Listed> {
+        let likely = sys::list_pids()
+            .into_iter()
+            .filter(|pid| getsid(Some(Pid::from_raw(*pid))) == Ok(Pid::from_raw(self.leader)));
+        likely
+            .filter_map(sys::describe_process)
+            .filter(|process| process.session == self.leader && process.started <= self.session_valid_until)
     }
 }
 

@@ -53,11 +53,12 @@ pub(super) enum News {
     Ended(Ended),
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Ended {
     pub status: Option<Status>,
     pub resources: Resources,
     pub killed: u32,
+    pub emptied: bool,
     pub confirmed: bool,
 }
 
@@ -91,6 +92,15 @@ impl Tree {
             #[cfg(target_os = "linux")]
             Self::Kept(kept) => kept.order(order).await,
             Self::Group(group) => group.order(order, leaf).await,
+        }
+    }
+
+    /// What is known when there is no more time to wait for `News::Ended`.
+    pub fn so_far(&self) -> Ended {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Kept(kept) => kept.so_far(),
+            Self::Group(group) => group.so_far(),
         }
     }
 
