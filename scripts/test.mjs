@@ -2,8 +2,8 @@
 //
 // A lane is a runtime (node, node24, bun) and what differs about it (unprivileged, process-group), joined by "+".
 // With files or lanes given, the Rust tests are left out. node24 is the program that HOSTRUN_NODE24 names.
-import { chownSync, readdirSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { chownSync, mkdirSync, readdirSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 
 import { loopbackOnly, withScratchEnvironment } from './support/offline.mjs';
@@ -51,13 +51,28 @@ function runLane(lane) {
   if (node === undefined) throw new Error('the lane node24 needs HOSTRUN_NODE24, the path of that node');
 
   const runner = bun
-    ? [join(AGENTS, 'node_modules/.bin/bun'), 'test', `--timeout=${TEST_LIMIT_MS}`]
+    ? [fromRoot(join(AGENTS, 'node_modules/.bin/bun')), 'test', `--timeout=${TEST_LIMIT_MS}`]
     : [node, '--test', '--test-reporter=spec', '--test-concurrency=2', `--test-timeout=${FILE_LIMIT_MS}`];
-  const dropsRoot = unprivileged && process.getuid?.() === 0;
-  const asUser = dropsRoot ? ['setpriv', `--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups'] : [];
   return withScratchEnvironment(node, (env) => {
-    if (dropsRoot) for (const folder of [env.HOME, env.TMPDIR]) chownSync(folder ?? '', NOBODY, NOBODY);
+    const asUser = unprivileged && process.getuid?.() === 0 ? asNobody(env) : [];
     if (group) env.HOSTRUN_CONTAINMENT = 'process-group';
-    return attempt(`JavaScript tests: ${lane}`, [...offline, ...asUser, ...runner, ...files], { env });
+    return attempt(`JavaScript tests: ${lane}`, [...offline, ...asUser, ...runner, ...files.map(fromRoot)], { env });
   });
+}
+
+/** @param {string} path */
+function fromRoot(path) {
+  return `./${relative(ROOT, path)}`;
+}
+
+/**
+ * The prefix that gives up root. The checkout may lie where others cannot go, so it is shown to them elsewhere.
+ * @param {Record<string, string>} env
+ */
+function asNobody({ HOME = '', TMPDIR = '' }) {
+  for (const folder of [HOME, TMPDIR]) chownSync(folder, NOBODY, NOBODY);
+  const view = join(HOME, '../checkout');
+  mkdirSync(view);
+  const inView = ['unshare', '--mount', 'sh', '-c', 'mount --bind . "$0" && cd "$0" && exec "$@"', view];
+  return [...inView, 'setpriv', `--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups'];
 }

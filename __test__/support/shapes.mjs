@@ -2,6 +2,7 @@
 //
 // Every process of a shape inherits the write end of a FIFO. End-of-file there proves that all are dead, even those
 // that change their pid faster than a listing could follow.
+import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { closeSync, constants, mkdtempSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
@@ -11,7 +12,10 @@ const SLEEPER = `sh -c 'echo >"$0"; exec sleep 280' "$sync"`;
 const HOP = `'sleep 0.01; [ "$1" -gt 0 ] && { sh -c "$0" "$0" $(($1 - 1)) & }'`;
 const HOPPER = `setsid sh -c 'echo >"$1"; exec sh -c "$0" "$0" 5000' ${HOP} "$sync" ${QUIET} &`;
 
-/** `start` ends when its descendants are in shape. `stay` is what the command does if it does not exit. */
+/**
+ * `start` ends when its descendants are in shape. `stay` is what the command does if it does not exit.
+ * @type {Record<string, { start: string, stay?: string }>}
+ */
 export const SHAPES = {
   plain: { start: `${SLEEPER} ${QUIET} &` },
   setsid: { start: `setsid ${SLEEPER} ${QUIET} &` },
@@ -27,9 +31,14 @@ export const SHAPES = {
   hopper: { start: `${HOPPER}\nread -r _ <"$sync"\nsync=$sync-2; mkfifo "$sync"; ${HOPPER}` },
 };
 
-/** Makes one shape's command in `folder`, and watches its processes. */
+/**
+ * Makes one shape's command in `folder`, and watches its processes.
+ * @param {string} name
+ * @param {string} folder
+ * @param {{ exits: boolean }} options
+ */
 export function stageShape(name, folder, { exits }) {
-  const { start, stay = 'sleep 280' } = SHAPES[name];
+  const { start, stay = 'sleep 280' } = SHAPES[name] ?? assert.fail(`no shape is called ${name}`);
   const own = mkdtempSync(join(folder, 'shape-'));
   const [life, sync] = [join(own, 'life'), join(own, 'sync')];
   execFileSync('mkfifo', [life, sync]);
@@ -42,7 +51,7 @@ export function stageShape(name, folder, { exits }) {
       while (readSync(reader, Buffer.alloc(8)) > 0) ready = true;
       return false;
     } catch (error) {
-      if (error.code !== 'EAGAIN') throw error;
+      if (/** @type {NodeJS.ErrnoException} */ (error).code !== 'EAGAIN') throw error;
       return true;
     }
   };
