@@ -1,0 +1,26 @@
+// Type-checks the manual's code samples and follows its relative links: node scripts/docs/check.mjs [PAGE…]
+import { readdirSync } from 'node:fs';
+import { join, relative } from 'node:path';
+
+import { installAgents, ROOT } from '../support/steps.mjs';
+import { brokenLinks } from './links.mjs';
+import { readPage } from './pages.mjs';
+import { checkSamples } from './samples.mjs';
+
+// One sample uses the types of the Claude SDK.
+installAgents();
+
+const named = process.argv.slice(2);
+const pages = (named.length > 0 ? named : wholeManual()).map(readPage);
+const samples = checkSamples(pages);
+const problems = [...pages.flatMap(brokenLinks), ...samples.problems];
+
+for (const problem of problems) console.error(problem);
+console.error(`Checked ${samples.count} samples in ${pages.length} pages.`);
+process.exitCode = problems.length === 0 ? 0 : 1;
+
+function wholeManual() {
+  const pagesIn = (/** @type {string} */ folder) =>
+    readdirSync(join(ROOT, folder)).flatMap((name) => (name.endsWith('.md') ? [join(ROOT, folder, name)] : []));
+  return ['.', 'docs', 'examples'].flatMap(pagesIn).map((path) => relative('.', path));
+}
