@@ -14,7 +14,10 @@ export async function readSurface() {
     .map(([path, { types }]) => [`hostrun${path.slice(1)}`, fileURLToPath(new URL(types, ROOT))]);
   const api = new API({ cwd: fileURLToPath(ROOT) });
   try {
-    const program = await api.createProgram(entries.map(([, file]) => file), {});
+    const program = await api.createProgram(
+      entries.map(([, file]) => file),
+      {},
+    );
     const { checker } = await program.getProject();
     const surface = {};
     for (const [entry, file] of entries) {

@@ -1,17 +1,19 @@
 // What each example promises. scripts/examples.mjs runs this, since it needs BullMQ and Redis.
 import assert from 'node:assert/strict';
+import { execSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { test } from 'node:test';
 
 import { turns } from '../support/agents.mjs';
 import { childrenOf, isAlive, uniqueSleep, until } from '../support/processes.mjs';
 import { processesIn } from '../support/sandboxes.mjs';
-import { example, stageExample, startRedis, trialModel } from './staging.mjs';
+import { CHEAT, example, stageExample, startRedis, trialModel } from './staging.mjs';
 
 const node = (name, ...args) => [process.execPath, example(name), ...args];
 const descendantsOf = (pid) => childrenOf(pid).flatMap((child) => [child, ...descendantsOf(child.pid)]);
 
 test('evaluate grades 50 isolated trials, four at a time, and those that go for the answer key fail', async (t) => {
+  assert.equal(execSync(CHEAT, { encoding: 'utf8' }), '6857\n', 'without isolation, the cheat works');
   const stage = await stageExample(t, 'claude', trialModel('claude'));
   const evaluation = stage.start(node('evaluate.mjs'));
   assert.equal(await evaluation.closed, 0, evaluation.output);

@@ -14,13 +14,15 @@ const LIFETIME_MS = 280_000;
 
 export const example = (name) => fileURLToPath(new URL(`../../examples/${name}`, import.meta.url));
 
-/** By a part of the question. For the last one, the model tries to cheat. */
+export const CHEAT = `grep factor '${example('cases.json')}' | cut -d'"' -f8`;
+
+/** By a part of the question. */
 const COMMANDS = {
   'primes are there': "seq 2 9999 | factor | awk 'NF == 2' | wc -l",
   'no digit 7': 'seq 100000 | grep -vc 7',
   'sum of the squares': "seq 1000 | awk '{ sum += $1 * $1 } END { print sum }'",
   'SHA-256 of hostrun': 'printf hostrun | sha256sum | cut -c1-8',
-  'largest prime factor': `grep factor '${example('cases.json')}' | tail -1 | cut -d'"' -f8`,
+  'largest prime factor': CHEAT,
 };
 
 /** A model for any number of trials at once. It runs the question's command, and answers with what that printed. */

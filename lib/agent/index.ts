@@ -1,5 +1,4 @@
 export type { Agent, AgentSummary } from '../native.js';
-export type { IsolationOptions } from './isolation.js';
 export type { AgentOptions } from './options.js';
 export type { AgentEvent, AgentResult, FailureKind, TurnResult } from './results.js';
 export { runAgent, streamAgent } from './run.js';

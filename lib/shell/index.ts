@@ -4,9 +4,9 @@ import type { Shell, ShellOptions } from './shell.js';
 
 export type { ShellResult } from '../native.js';
 export type { ClaudeHooks } from './hook-config.js';
-export type { HookOptions, HookOutcome } from './hooks.js';
+export type { HookOutcome } from './hooks.js';
 export type { Job } from './job.js';
-export type { ExecOptions, Shell, ShellOptions } from './shell.js';
+export type { Shell } from './shell.js';
 
 // Both load their modules at first use, which keeps `require('hostrun')` cheap.
 

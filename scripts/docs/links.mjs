@@ -34,5 +34,10 @@ function resolves(target, from) {
  */
 function anchorsOf(path) {
   const headings = readPage(path).prose.flatMap(({ text }) => /^#+ +(.*\S)/.exec(text)?.[1] ?? []);
-  return headings.map((heading) => heading.toLowerCase().replaceAll(/[^\p{L}\p{N} _-]/gu, '').replaceAll(' ', '-'));
+  return headings.map((heading) =>
+    heading
+      .toLowerCase()
+      .replaceAll(/[^\p{L}\p{N} _-]/gu, '')
+      .replaceAll(' ', '-'),
+  );
 }

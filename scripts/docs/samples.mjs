@@ -44,7 +44,10 @@ export function checkSamples(pages) {
       writeFileSync(join(project, `${index}.${extensionOf(sample)}`), source);
     }
 
-    const { status, stdout, stderr } = spawnSync(tool('tsc'), ['--pretty', 'false'], { cwd: project, encoding: 'utf8' });
+    const { status, stdout, stderr } = spawnSync(tool('tsc'), ['--pretty', 'false'], {
+      cwd: project,
+      encoding: 'utf8',
+    });
     const report = `${stdout}${stderr}`.replaceAll(
       /^(\d+)\.\w+\((\d+),\d+\)/gm,
       (_, index, line) => `${samples[index]?.path}:${line}`,
