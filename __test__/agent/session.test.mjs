@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 
-import { openAgent } from 'hostrun';
+import { openAgent, runAgent } from 'hostrun';
 
 import { call } from '../mocks/openai.mjs';
 import { AGENTS, MODELS, TOOLS } from '../support/agents.mjs';
@@ -193,6 +193,34 @@ for (const agent of AGENTS) {
     const exit = await session.exited;
     assert.equal(exit.signal, 'SIGKILL');
     if (exit.cleanup.confirmed) sleeper.assertGone();
+  });
+
+  test(`${agent} is not left waiting when its request or its result is over maxLineBytes`, async (t) => {
+    const long = 'x'.repeat(9000);
+    const stage = await stageReal(t, agent, ({ shell, say }) => [
+      shell(`touch made # ${long}`, ESCALATE[agent]),
+      say('not allowed'),
+      say(long),
+      say('still here'),
+      say(long),
+    ]);
+    const options = { ...stage.options, maxLineBytes: 8000, timeoutMs: 120_000 };
+    const session = await open(t, { ...options, onPermission: () => ({ behavior: 'allow' }) });
+    const turns = await Promise.all(['Ask.', 'Talk.', 'Well?'].map((prompt) => session.run(prompt)));
+    const lost = ['incomplete', 'no_result'];
+    // Claude's result repeats the input of a call that was denied.
+    assert.deepEqual(turns.map(verdict), [agent === 'claude' ? lost : COMPLETED, lost, COMPLETED]);
+    assert.deepEqual(
+      turns.map(({ finalMessage }) => finalMessage),
+      ['not allowed', null, 'still here'],
+    );
+    assert.equal(stage.read('made'), null);
+    assert.match(turns[1].failure.message, /maxLineBytes/);
+    await session.close();
+    assertGone(session.pid);
+
+    // The terminal frame of `codex exec` does not repeat the answer.
+    if (agent === 'claude') assert.deepEqual(verdict(await runAgent({ ...options, prompt: 'Talk.' })), lost);
   });
 
   test(`${agent}'s turn can be interrupted the moment it is asked for`, async (t) => {

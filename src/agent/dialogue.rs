@@ -54,10 +54,11 @@ impl Dialogue {
     }
 
     pub fn hear(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) -> Option<Notice> {
-        if !matches!(kind, FrameKind::Control | FrameKind::TurnEnd) {
-            return None;
-        }
-        let notice = self.protocol.read(kind, line, reader, &mut self.outbox)?;
+        let notice = match kind {
+            FrameKind::Ordinary | FrameKind::Unknown => None,
+            FrameKind::Control | FrameKind::TurnEnd => self.protocol.read(kind, line, reader, &mut self.outbox),
+            FrameKind::Skipped => self.protocol.miss(line, reader, &mut self.outbox),
+        }?;
         match &notice {
             Notice::Asked(request) if self.halted => self.refuse(request, reader),
             Notice::Asked(request) => match self.gate.rule(request) {

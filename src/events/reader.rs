@@ -4,7 +4,7 @@ use super::claude::Claude;
 use super::codex::{self, AppServer};
 use super::event::{Event, EventFilter};
 use super::json::{Json, parse};
-use super::summary::{Agent, Failure, Summary, Usage};
+use super::summary::{Agent, Failure, FailureKind, Summary, Usage};
 use super::tally::{Progress, Tally, Turn};
 use super::verdict::{self, Circumstances};
 use crate::stream::escapes;
@@ -22,6 +22,8 @@ pub enum FrameKind {
     TurnEnd,
     /// A request, a reply or a change of state, for the driver to read.
     Control,
+    /// A line over the limit, of which the driver gets only the start.
+    Skipped,
 }
 
 #[derive(Debug)]
@@ -106,6 +108,11 @@ impl Reader {
     /// Ends a turn that will get no terminal frame, because the CLI refused or dropped its prompt.
     pub fn fail_turn(&mut self, failure: Failure) {
         self.tally.end_turn(Some(failure));
+    }
+
+    /// Ends a turn whose terminal frame was skipped.
+    pub fn lose_result(&mut self) {
+        self.fail_turn(Failure::new(FailureKind::NoResult, "the result was longer than maxLineBytes"));
     }
 
     /// Forgets a turn that nobody asked for. Its usage stays in the total, and its warnings go to the next summary.
@@ -199,7 +206,10 @@ impl StreamReader {
         while let Some(line) = self.framer.next_line(&mut chunk) {
             match line {
                 Line::Whole(bytes) => self.reader.read_line(&lines::decode(bytes), &mut on_frame),
-                Line::Oversized => self.reader.skip_oversized_line(self.max_line_bytes),
+                Line::Oversized => {
+                    self.reader.skip_oversized_line(self.max_line_bytes);
+                    on_frame(&mut self.reader, FrameKind::Skipped, &lines::decode(self.framer.skipped_head()));
+                }
             }
         }
     }

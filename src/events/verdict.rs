@@ -70,6 +70,7 @@ fn judge(agent: Agent, tally: &Tally, circumstances: &Circumstances) -> Option<(
     let explained = |kind, what: String| Failure::new(kind, what + &last_words(tally, circumstances.stderr));
 
     Some(match (&tally.turn, bad_exit) {
+        (Turn::Ended(Some(lost)), _) if lost.kind == FailureKind::NoResult => (Outcome::Incomplete, lost.clone()),
         (Turn::Ended(Some(failure)), _) => (Outcome::Failed, failure.clone()),
         (Turn::Ended(None), Some(exit)) => (Outcome::Failed, explained(FailureKind::Exit, exit + " after its result")),
         (Turn::Ended(None), None) if circumstances.expects_json && tally.structured_output.is_none() => {

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 /// A buffer that grew past this is given back, so that one huge line does not cost memory for the rest of a run.
 const RETAINED_BYTES: usize = 256 * 1024;
+/// This much of an oversized line is kept, to tell what it was.
+const HEAD_BYTES: usize = 256;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Line<'a> {
@@ -25,6 +27,7 @@ pub struct LineFramer {
     partial: Vec<u8>,
     state: State,
     skipped_bytes: u64,
+    skipped_head: Vec<u8>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -38,7 +41,13 @@ enum State {
 impl LineFramer {
     /// The limit counts a line's bytes without its line feed.
     pub fn new(max_line_bytes: usize) -> Self {
-        Self { max_line_bytes, partial: Vec::new(), state: State::Gathering, skipped_bytes: 0 }
+        Self {
+            max_line_bytes,
+            partial: Vec::new(),
+            state: State::Gathering,
+            skipped_bytes: 0,
+            skipped_head: Vec::new(),
+        }
     }
 
     /// Takes the next line off the front of `chunk`. `None` means that the chunk is used up.
@@ -59,6 +68,8 @@ impl LineFramer {
         let length = self.partial.len() + piece.len();
         if length > self.max_line_bytes {
             self.skipped_bytes += length as u64;
+            let head = self.partial.iter().chain(piece).take(HEAD_BYTES.min(self.max_line_bytes));
+            self.skipped_head = head.copied().collect();
             self.partial = Vec::new();
             self.state = if ended { State::Gathering } else { State::Skipping };
             return Some(Line::Oversized);
@@ -84,6 +95,11 @@ impl LineFramer {
     /// The total size of the oversized lines so far.
     pub fn skipped_bytes(&self) -> u64 {
         self.skipped_bytes
+    }
+
+    /// The start of the latest oversized line.
+    pub fn skipped_head(&self) -> &[u8] {
+        &self.skipped_head
     }
 
     fn reclaim(&mut self) {
@@ -145,6 +161,7 @@ mod tests {
         assert_eq!(framer.next_line(&mut &b"5"[..]), Some(Line::Oversized));
         assert_eq!(framer.next_line(&mut &b"6789"[..]), None);
         assert_eq!((framer.partial.capacity(), framer.skipped_bytes()), (0, 9));
+        assert_eq!(framer.skipped_head(), b"1234");
         assert_eq!(framer.finish(), None);
     }
 

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::approvals::{Approvals, Item};
-use super::{MAX_ID_BYTES, Notice, Outbox, Protocol};
+use super::{MAX_ID_BYTES, Notice, Outbox, Protocol, TOO_LONG, fields_before};
 use crate::agent::options::AgentOptions;
 use crate::agent::permission::{Decision, Request};
 use crate::events::json::{Json, fields_of, shape};
@@ -73,7 +73,8 @@ impl AppServer {
             }
             ("turn/start", None) => Some(Notice::Begun),
             ("thread/backgroundTerminals/clean", _) => {
-                self.turn.as_mut()?.cleaned = true;
+                // A reply that comes after its turn was given up must not end the next.
+                self.turn.as_mut().filter(|turn| turn.interrupted)?.cleaned = true;
                 self.answered_once_clean()
             }
             _ => None,
@@ -83,9 +84,7 @@ impl AppServer {
     fn read_request(&mut self, id: &str, method: &str, params: Json, outbox: &mut Outbox) -> Option<Notice> {
         let request = self.approvals.read(id, method, params);
         if request.is_none() {
-            // Codex takes an error for a refusal. Unanswered, the request would hold up the turn for ever.
-            let error = json!({ "code": -32601, "message": "hostrun answers permission requests only" });
-            outbox.send_json(&format!(r#"{{"id":{id},"error":{error}}}"#));
+            refuse(id, "hostrun answers permission requests only", outbox);
         }
         request.map(Notice::Asked)
     }
@@ -189,6 +188,24 @@ impl Protocol for AppServer {
             None => self.read_notification(&method, message.params.read::<Option<Params>>()?, reader, outbox),
         }
     }
+
+    fn miss(&mut self, head: &str, reader: &mut Reader, outbox: &mut Outbox) -> Option<Notice> {
+        let start = fields_before("params", head)?;
+        let message: Message = fields_of(&start);
+        if let Some(id) = message.id.raw() {
+            refuse(id, TOO_LONG, outbox);
+        } else if message.method.is("turn/completed") && head.contains(reader.session_id()?) {
+            reader.lose_result();
+            return self.read(FrameKind::TurnEnd, head, reader, outbox);
+        }
+        None
+    }
+}
+
+/// Codex takes an error for a refusal. Unanswered, a request would hold up the turn for ever.
+fn refuse(id: &str, reason: &str, outbox: &mut Outbox) {
+    let error = json!({ "code": -32601, "message": reason });
+    outbox.send_json(&format!(r#"{{"id":{id},"error":{error}}}"#));
 }
 
 /// We have one call of each method outstanding at most, so the method serves as its id.

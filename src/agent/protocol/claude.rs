@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{MAX_ID_BYTES, Notice, Outbox, Protocol};
+use super::{MAX_ID_BYTES, Notice, Outbox, Protocol, TOO_LONG, fields_before};
 use crate::agent::permission::{Concern, Decision, Request};
 use crate::events::json::{Json, fields_of, shape};
 use crate::events::{Failure, FrameKind, Reader};
@@ -39,11 +39,13 @@ pub struct Claude {
     unanswered: Option<String>,
     /// The CLI has taken that prompt from its queue.
     begun: bool,
+    /// A line has been skipped since the last result. A result names its type too late for its start to tell.
+    may_have_lost_result: bool,
 }
 
 impl Claude {
     pub fn new(expand_prompt: bool) -> Self {
-        Self { expand_prompt, unanswered: None, begun: false }
+        Self { expand_prompt, unanswered: None, begun: false, may_have_lost_result: false }
     }
 
     /// A prompt that arrives during a background task's turn may be folded into it, so `origin` alone cannot tell.
@@ -68,8 +70,18 @@ impl Claude {
                 reader.fail_turn(Failure::interrupted());
                 Some(Notice::Answered)
             }
+            "completed" => self.end_without_result(reader),
             _ => None,
         }
+    }
+
+    /// The CLI is done with a turn, so a result that has not come was the line that was skipped.
+    fn end_without_result(&mut self, reader: &mut Reader) -> Option<Notice> {
+        if !std::mem::take(&mut self.may_have_lost_result) || reader.progress().turn_ended {
+            return None;
+        }
+        reader.lose_result();
+        Some(self.unanswered.take_if(|_| self.begun).map_or(Notice::Unprompted, |_| Notice::Answered))
     }
 }
 
@@ -113,6 +125,7 @@ impl Protocol for Claude {
     fn read(&mut self, kind: FrameKind, line: &str, reader: &mut Reader, outbox: &mut Outbox) -> Option<Notice> {
         let frame: Frame = fields_of(line);
         if kind == FrameKind::TurnEnd {
+            self.may_have_lost_result = false;
             let answered = self.is_answered_by(&frame);
             self.unanswered.take_if(|_| answered);
             return Some(if answered { Notice::Answered } else { Notice::Unprompted });
@@ -126,15 +139,30 @@ impl Protocol for Claude {
                 Some(response.error.string().map_or(Notice::Ready, Notice::Refused))
             }
             "command_lifecycle" => self.read_lifecycle(&frame, reader),
+            "system" if frame.state.is("idle") => self.end_without_result(reader),
             _ => None,
         }
+    }
+
+    fn miss(&mut self, head: &str, _: &mut Reader, outbox: &mut Outbox) -> Option<Notice> {
+        if head.starts_with(r#"{"type":"control_response""#) {
+            // This reply lists every command and skill, and only its coming matters.
+            return head.contains(&format!(r#""request_id":"{GREETING_ID}""#)).then_some(Notice::Ready);
+        }
+        let start = fields_before("request", head).unwrap_or_default();
+        let frame: Frame = fields_of(&start);
+        match frame.request_id.raw().filter(|_| frame.kind.is("control_request")) {
+            Some(id) => refuse(id, TOO_LONG, outbox),
+            None => self.may_have_lost_result = true,
+        }
+        None
     }
 }
 
 fn read_question(id: &str, question: &Question, outbox: &mut Outbox) -> Option<Notice> {
     if !question.subtype.is("can_use_tool") {
         // Unanswered, it would hold up the turn for ever.
-        respond(id, r#""subtype":"error","error":"hostrun answers permission requests only""#, outbox);
+        refuse(id, "hostrun answers permission requests only", outbox);
         return None;
     }
     let concern = match question.decision_reason_type.text().as_deref() {
@@ -153,6 +181,10 @@ fn read_question(id: &str, question: &Question, outbox: &mut Outbox) -> Option<N
 
 fn call(id: &str, request: Value, outbox: &mut Outbox) {
     outbox.send(&json!({ "type": "control_request", "request_id": id, "request": request }));
+}
+
+fn refuse(request_id: &str, reason: &str, outbox: &mut Outbox) {
+    respond(request_id, &format!(r#""subtype":"error","error":{}"#, json!(reason)), outbox);
 }
 
 fn respond(request_id: &str, fields: &str, outbox: &mut Outbox) {

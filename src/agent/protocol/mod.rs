@@ -17,6 +17,8 @@ use crate::events::{FrameKind, Reader};
 /// An id is echoed in our answer, so a frame with a longer one is ignored.
 const MAX_ID_BYTES: usize = 512;
 
+const TOO_LONG: &str = "Not permitted: the request is too long to be read.";
+
 /// What a frame means for the conversation.
 #[derive(Debug)]
 pub enum Notice {
@@ -53,6 +55,17 @@ pub trait Protocol: Send {
 
     /// Reads a frame that `reader` has just found to be a terminal or a control frame.
     fn read(&mut self, kind: FrameKind, line: &str, reader: &mut Reader, outbox: &mut Outbox) -> Option<Notice>;
+
+    /// Takes the start of a line that was too long to read. If that was a request or a terminal frame, the CLI now
+    /// waits for us, and we would wait for it.
+    fn miss(&mut self, _head: &str, _reader: &mut Reader, _outbox: &mut Outbox) -> Option<Notice> {
+        None
+    }
+}
+
+/// The start of a frame as an object of its own, with the fields before `key`.
+fn fields_before(key: &str, head: &str) -> Option<String> {
+    head.split_once(&format!(",\"{key}\":")).map(|(fields, _)| format!("{fields}}}"))
 }
 
 /// Bytes on their way to the CLI's input.
