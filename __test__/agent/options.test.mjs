@@ -93,6 +93,7 @@ test('what prevents a start is named', async (t) => {
   const options = { ...stageFake(t, 'codex', 'touch started'), prompt };
   const missing = join(options.cwd, 'missing', 'x');
   await assert.rejects(runAgent({ ...options, cwd: missing }), { code: 'BAD_CWD' });
+  await assert.rejects(runAgent({ ...options, cwd: options.binary, isolation: {} }), { code: 'BAD_CWD' });
   await assert.rejects(runAgent({ ...options, transcriptPath: missing }), { code: 'ENOENT', message: /transcript/ });
   const reason = new Error('changed my mind');
   await assert.rejects(runAgent({ ...options, signal: AbortSignal.abort(reason) }), (error) => error === reason);

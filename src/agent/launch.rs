@@ -45,7 +45,8 @@ pub async fn launch(options: &AgentOptions, mut settings: Settings, mode: Mode) 
         max_tool_calls: options.max_tool_calls,
     };
     let cwd = settings.cwd.clone().unwrap_or_else(|| PathBuf::from("."));
-    let workspace = cwd.canonicalize().map_err(|source| StartError::BadCwd { path: cwd, source })?;
+    // The dot makes this fail for a file.
+    let workspace = cwd.join(".").canonicalize().map_err(|source| StartError::BadCwd { path: cwd, source })?;
     let abort = settings.cancel.clone();
     let mut belongings = Belongings::default();
     let (plan, process, transcript) = match start(options, settings, mode, &workspace, &mut belongings).await {
