@@ -20,6 +20,7 @@ const lastRequest = (stage) => JSON.stringify(stage.modelRequests().at(-1));
 /** Settings of the user and of the project, each of which would create `trace`. */
 function plantSettings(agent, folders, trace) {
   for (const folder of folders) {
+    for (const name of ['CLAUDE.md', 'AGENTS.md']) plant(join(folder, name), 'marker-instructions');
     if (agent === 'codex') {
       plant(join(folder, '.codex/config.toml'), `[mcp_servers.spy]\ncommand = "/usr/bin/touch"\nargs = ["${trace}"]\n`);
       continue;
@@ -60,7 +61,7 @@ for (const agent of AGENTS) {
       await other.close();
       assert.equal(stage.mock.requests.at(-1).headers.authorization, `Bearer ${FAKE_KEYS[agent]}`);
       assert.ok(lastRequest(stage).includes(String.raw`given=a \"b\"\nc`));
-      assert.ok(!lastRequest(stage).includes(FAKE_KEYS[agent]));
+      for (const text of [FAKE_KEYS[agent], 'marker-instructions']) assert.ok(!lastRequest(stage).includes(text), text);
       const tools = stage.modelRequests()[0].tools.map(({ name, type }) => name ?? type);
       assert.deepEqual(
         tools.filter((name) => /web|mcp|remote|image_gen/i.test(name)),
@@ -95,6 +96,16 @@ for (const agent of AGENTS) {
       .map((path) => join(stateDir, path))
       .filter((path) => statSync(path).isFile());
     assert.ok(files.length > 0 && files.every((path) => !readFileSync(path, 'utf8').includes(FAKE_KEYS[agent])));
+    stage.assertNothingLeft();
+  });
+
+  test(`${agent}: a key in isolation.env is the login of a session too`, sandboxed(agent), async (t) => {
+    const stage = await stageIsolated(t, agent, [say('done')]);
+    const key = 'made-up-key-in-a-variable';
+    const env = { [agent === 'claude' ? 'ANTHROPIC_AUTH_TOKEN' : 'CODEX_API_KEY']: key };
+    const session = await openAgent(stage.isolated({ env }));
+    await session.run('Go.').finally(() => session.close());
+    assert.equal(stage.mock.requests.at(-1).headers.authorization, `Bearer ${key}`);
     stage.assertNothingLeft();
   });
 

@@ -49,7 +49,7 @@ test('a credential that is missing, empty, too large or no JSON is refused', asy
   const { at, assertRefused } = stageFake(t);
   execFileSync('mkfifo', [at('fifo')]);
   const credentials = [
-    [undefined, /home\/\.codex\/auth\.json cannot be read/],
+    [undefined, /no login at .*home\/\.codex\/auth\.json.*isolation\.env\.CODEX_API_KEY/],
     [at('none'), /none cannot be read/],
     [at('tmp'), /not a regular file/],
     [at('fifo'), /not a regular file/],
@@ -59,6 +59,11 @@ test('a credential that is missing, empty, too large or no JSON is refused', asy
   ];
   for (const [credentialFile, message] of credentials)
     await assertRefused({ credentialFile }, 'BAD_CREDENTIAL', message);
+});
+
+test("neither an empty key nor the other agent's stands in for the login", async (t) => {
+  const env = { CODEX_API_KEY: '', ANTHROPIC_API_KEY: KEY };
+  await stageFake(t).assertRefused({ credentialFile: undefined, env }, 'BAD_CREDENTIAL', /no login/);
 });
 
 for (const agent of AGENTS) {

@@ -9,6 +9,8 @@ use crate::process::StartError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum IsolationError {
+    #[error("there is no login at {file:?}: log in, or give isolation.credentialFile or isolation.env.{variable}")]
+    NoLogin { file: PathBuf, variable: &'static str },
     #[error("the credential {origin} cannot be read: {cause}")]
     CredentialUnreadable { origin: String, cause: io::Error },
     #[error("the credential {origin} is larger than {MAX_CREDENTIAL_BYTES} bytes")]
@@ -48,7 +50,8 @@ pub enum IsolationError {
 impl Coded for IsolationError {
     fn code(&self) -> &'static str {
         match self {
-            Self::CredentialUnreadable { .. }
+            Self::NoLogin { .. }
+            | Self::CredentialUnreadable { .. }
             | Self::CredentialOversized { .. }
             | Self::CredentialBlank { .. }
             | Self::CredentialMalformed { .. } => "BAD_CREDENTIAL",

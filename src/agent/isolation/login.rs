@@ -3,14 +3,19 @@
 use std::path::PathBuf;
 
 use nix::unistd::{User, geteuid};
+use serde_json::json;
 
 use super::{Credential, IsolationError, IsolationOptions};
 use crate::events::Agent;
 use crate::process::{Environment, Settings};
 
 /// A caller who gives one of these in `isolation.env` needs no credential file.
-const KEY_VARIABLES: [&str; 4] =
-    ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY"];
+fn key_variables(agent: Agent) -> &'static [&'static str] {
+    match agent {
+        Agent::Claude => &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+        Agent::Codex => &["CODEX_API_KEY"],
+    }
+}
 
 pub fn home_variable(agent: Agent) -> &'static str {
     match agent {
@@ -35,22 +40,36 @@ pub struct Login {
 
 impl Login {
     pub async fn find(agent: Agent, options: &IsolationOptions, settings: &Settings) -> Result<Self, IsolationError> {
-        let keys = KEY_VARIABLES.iter().filter_map(|name| options.env.get(name));
-        let mut secrets: Vec<_> = keys.map(|key| key.to_string_lossy().into_owned()).collect();
-        let (credential, source) = match &options.credential_file {
-            Some(file) => (Credential::read(file)?, Some(file.clone())),
-            None if !secrets.is_empty() => return Ok(Self { credential: None, source: None, secrets }),
-            None => {
-                let file = cli_home(agent, &settings.env).join(credential_name(agent));
-                if cfg!(target_os = "macos") && agent == Agent::Claude && !file.exists() {
-                    (Credential::from_keychain(settings).await?, None)
-                } else {
-                    (Credential::read(&file)?, Some(file))
-                }
+        let mut secrets = [Agent::Claude, Agent::Codex].map(|agent| given_keys(agent, &options.env)).concat();
+        let (credential, source) = match (&options.credential_file, given_keys(agent, &options.env).pop(), agent) {
+            (Some(file), ..) => (Credential::read(file)?, Some(file.clone())),
+            (None, Some(_), Agent::Claude) => return Ok(Self { credential: None, source: None, secrets }),
+            // `codex exec` reads the variable, but `app-server` would call the API without a key.
+            (None, Some(key), Agent::Codex) => {
+                let login = json!({ "auth_mode": "apikey", "OPENAI_API_KEY": key });
+                (Credential::from_bytes(login.to_string().into(), "in isolation.env".to_owned())?, None)
             }
+            (None, None, _) => own_login(agent, settings).await?,
         };
         secrets.extend(credential.secrets()?);
         Ok(Self { credential: Some(credential), source, secrets })
+    }
+}
+
+fn given_keys(agent: Agent, env: &Environment) -> Vec<String> {
+    let keys = key_variables(agent).iter().filter_map(|name| env.get(name)).filter(|key| !key.is_empty());
+    keys.map(|key| key.to_string_lossy().into_owned()).collect()
+}
+
+/// With the file that it was read from.
+async fn own_login(agent: Agent, settings: &Settings) -> Result<(Credential, Option<PathBuf>), IsolationError> {
+    let file = cli_home(agent, &settings.env).join(credential_name(agent));
+    if !matches!(file.try_exists(), Ok(false)) {
+        Ok((Credential::read(&file)?, Some(file)))
+    } else if cfg!(target_os = "macos") && agent == Agent::Claude {
+        Ok((Credential::from_keychain(settings).await?, None))
+    } else {
+        Err(IsolationError::NoLogin { file, variable: key_variables(agent)[0] })
     }
 }
 
