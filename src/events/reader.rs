@@ -142,10 +142,6 @@ impl Reader {
         self.tally.session_id.as_deref()
     }
 
-    pub fn usage(&self) -> Option<Usage> {
-        self.tally.usage
-    }
-
     /// What the latest turn used, if its terminal frame said so.
     pub fn turn_usage(&self) -> Option<Usage> {
         self.tally.turn_usage
@@ -160,7 +156,6 @@ impl Reader {
             in_tool_call: self.tally.tool_calls.any_open(),
             background_tasks: claude.map_or(0, Claude::background_tasks),
             tool_calls: self.tally.tool_calls.count(),
-            frames: self.tally.counts.events,
         }
     }
 

@@ -40,7 +40,6 @@ pub struct Progress {
     pub in_tool_call: bool,
     pub background_tasks: usize,
     pub tool_calls: u64,
-    pub frames: u64,
 }
 
 #[derive(Debug, Default)]

@@ -26,7 +26,6 @@ pub struct LineFramer {
     max_line_bytes: usize,
     partial: Vec<u8>,
     state: State,
-    skipped_bytes: u64,
     skipped_head: Vec<u8>,
 }
 
@@ -41,13 +40,7 @@ enum State {
 impl LineFramer {
     /// The limit counts a line's bytes without its line feed.
     pub fn new(max_line_bytes: usize) -> Self {
-        Self {
-            max_line_bytes,
-            partial: Vec::new(),
-            state: State::Gathering,
-            skipped_bytes: 0,
-            skipped_head: Vec::new(),
-        }
+        Self { max_line_bytes, partial: Vec::new(), state: State::Gathering, skipped_head: Vec::new() }
     }
 
     /// Takes the next line off the front of `chunk`. `None` means that the chunk is used up.
@@ -56,8 +49,7 @@ impl LineFramer {
     pub fn next_line<'line, 'chunk: 'line>(&'line mut self, chunk: &mut &'chunk [u8]) -> Option<Line<'line>> {
         self.reclaim();
         if self.state == State::Skipping {
-            let (skipped, ended) = take_line(chunk);
-            self.skipped_bytes += skipped.len() as u64;
+            let (_, ended) = take_line(chunk);
             if !ended {
                 return None;
             }
@@ -67,7 +59,6 @@ impl LineFramer {
         let (piece, ended) = take_line(chunk);
         let length = self.partial.len() + piece.len();
         if length > self.max_line_bytes {
-            self.skipped_bytes += length as u64;
             let head = self.partial.iter().chain(piece).take(HEAD_BYTES.min(self.max_line_bytes));
             self.skipped_head = head.copied().collect();
             self.partial = Vec::new();
@@ -90,11 +81,6 @@ impl LineFramer {
         self.reclaim();
         self.state = State::Lent;
         (!self.partial.is_empty()).then_some(&self.partial)
-    }
-
-    /// The total size of the oversized lines so far.
-    pub fn skipped_bytes(&self) -> u64 {
-        self.skipped_bytes
     }
 
     /// The start of the latest oversized line.
@@ -160,7 +146,7 @@ mod tests {
         assert_eq!(framer.next_line(&mut &b"1234"[..]), None);
         assert_eq!(framer.next_line(&mut &b"5"[..]), Some(Line::Oversized));
         assert_eq!(framer.next_line(&mut &b"6789"[..]), None);
-        assert_eq!((framer.partial.capacity(), framer.skipped_bytes()), (0, 9));
+        assert_eq!(framer.partial.capacity(), 0);
         assert_eq!(framer.skipped_head(), b"1234");
         assert_eq!(framer.finish(), None);
     }

@@ -48,11 +48,6 @@ impl WorkspaceLease {
         drop(turn);
         Ok(Self { path: workspace.into(), folder, ours })
     }
-
-    /// Whether `name` was absent when the first of the runs that now share the workspace started.
-    pub fn is_placeholder(&self, name: &str) -> bool {
-        self.ours.contains(&name)
-    }
 }
 
 impl Drop for WorkspaceLease {
