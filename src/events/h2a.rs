@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::json::{Json, List, parse, shape};
 use crate::stream::lines::{Line, LineFramer, decode};
+use crate::stream::text::trim;
 
 shape! {
     struct Frame<'a> {
@@ -131,8 +132,7 @@ struct Turn {
 impl Turn {
     fn read(&mut self, line: &[u8]) -> Result<(), Refused> {
         let line = decode(line);
-        // What JavaScript's `trim` takes off.
-        let line = line.trim_matches(|c: char| (c.is_whitespace() && c != '\u{85}') || c == '\u{feff}');
+        let line = trim(&line);
         if line.is_empty() {
             return Ok(());
         }

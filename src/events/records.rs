@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::json::{Json, fields_of, parse, shape};
 use super::{Agent, EventFilter, FrameKind, Reader};
 use crate::stream::lines::{self, Line, LineFramer};
+use crate::stream::text::trim;
 
 shape! {
     struct Control<'a> { kind = "type": Json<'a>, request_id: Json<'a>, request: Option<Request<'a>> }
@@ -100,8 +101,8 @@ impl Conversation {
                 _ => Record::Plain(frame.to_owned()),
             });
         });
-        if !is_frame && parse::<Json>(line.trim()).is_ok() {
-            records.push(Record::Plain(line.trim().to_owned()));
+        if !is_frame && parse::<Json>(trim(line)).is_ok() {
+            records.push(Record::Plain(trim(line).to_owned()));
         }
     }
 }

@@ -6,6 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use crate::stream::lines::{self, Line, LineFramer};
+use crate::stream::text::trim;
 
 /// Visits the lines that are not blank, until `visit` fails. The caller has bounded the stream.
 pub fn try_for_each<E>(mut stream: &[u8], mut visit: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
@@ -25,11 +26,6 @@ pub fn for_each(stream: &[u8], mut visit: impl FnMut(&str)) {
         visit(line);
         Ok(())
     });
-}
-
-/// `String.prototype.trim`, which unlike Rust's takes U+FEFF and leaves U+0085.
-pub fn trim(text: &str) -> &str {
-    text.trim_matches(|c: char| c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}'))
 }
 
 pub fn is_blank(text: &str) -> bool {

@@ -6,8 +6,9 @@ use super::frame::{Frame, for_each_block};
 use super::session::{Entry, Project, for_each_entry, is_result, session_of};
 use super::tool_calls::ToolCalls;
 use crate::evidence::observation::{Skills, only};
-use crate::evidence::records::{is_blank, trim};
+use crate::evidence::records::is_blank;
 use crate::evidence::{Completeness, Observation};
+use crate::stream::text::trim;
 
 /// The skill as it was before the run, and the prompt that invoked it.
 pub struct RepositorySkill {
