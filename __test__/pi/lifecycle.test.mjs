@@ -5,11 +5,11 @@ import { test } from 'node:test';
 
 import { ProcessWorkerAdapter } from 'hostrun/pi';
 
-import { assertGone, containment, describeProcess, isAlive, onLinux, until } from '../support/processes.mjs';
+import { killKeeperOf, testWithKeeper } from '../support/keepers.mjs';
+import { assertGone, isAlive, onLinux, until } from '../support/processes.mjs';
 import { startScript, stateOf, textOf } from './support.mjs';
 
 const testOnLinux = onLinux ? test : () => {};
-const testWithKeeper = containment === 'subreaper' ? test : () => {};
 
 /** Leaves a child in a session of its own, as the CLI does with each command, and prints its pid once it is there. */
 const CHILD = `perl -MPOSIX -e 'setsid; $| = 1; print "child $$\\n"; sleep 200' &`;
@@ -29,7 +29,7 @@ test('bad options are refused in the words that callers match on', () => {
       });
     }
   }
-  assert.throws(() => new ProcessWorkerAdapter({ mode: 'pty' }), /mode must be one of: process-pipe, claude-jsonl/);
+  assert.throws(() => new ProcessWorkerAdapter({ mode: 'pty' }), /mode must be one of 'process-pipe', 'claude-jsonl'/);
   assert.throws(() => new ProcessWorkerAdapter({ cgroupMode: true }), /cgroupMode must be one of/);
 });
 
@@ -157,9 +157,7 @@ test('pause and resume reach a child in another session, and a paused worker can
 
 testWithKeeper('a clean-up that cannot be confirmed is reported', async (t) => {
   const { adapter, handle, ended } = await startScript(t, 'exec sleep 200', { cgroupMode: 'off' });
-  const keeper = describeProcess(describeProcess(handle.pid).parent);
-  assert.equal(keeper.parent, process.pid);
-  process.kill(keeper.pid, 'SIGKILL');
+  killKeeperOf(handle.pid);
   const { processGroupCleaned, cleanupError } = await ended();
   assert.equal(processGroupCleaned, false);
   assert.match(cleanupError, /could not be confirmed/);

@@ -1,7 +1,7 @@
 // Tells a recorded process from another that has its pid now. What cannot be known is null, and proves nothing.
 import { readFileSync, readlinkSync, realpathSync } from 'node:fs';
-import { sep } from 'node:path';
 
+import { holds } from '../paths.js';
 import { errorCode, type Fields } from './records.js';
 
 export interface Identity {
@@ -84,7 +84,7 @@ export function doubtChild(pid: number, meta: Fields, runDir: string): Doubt | u
 function doubtDirectory(pid: number, recorded: string, runDir: string): Doubt | undefined {
   try {
     const cwd = readlinkSync(`/proc/${pid}/cwd`);
-    const inRun = (cwd + sep).startsWith((known(() => realpathSync(runDir)) ?? runDir) + sep);
+    const inRun = holds(known(() => realpathSync(runDir)) ?? runDir, cwd);
     return cwd === recorded || inRun ? undefined : stranger('child_cwd_mismatched');
   } catch (error) {
     const code = errorCode(error);

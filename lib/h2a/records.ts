@@ -1,6 +1,8 @@
 // The small JSON files of a sandbox: its credential, its metadata and the sweep's lock.
 import { closeSync, constants, fstatSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 
+import { isObject } from '../options.js';
+
 export type Fields = Record<string, unknown>;
 
 const MAX_RECORD_BYTES = 1024 * 1024;
@@ -26,7 +28,7 @@ export function readRecord(path: string): Fields | undefined {
 }
 
 export function asFields(value: unknown): Fields | undefined {
-  return typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Fields) : undefined;
+  return isObject(value) ? value : undefined;
 }
 
 export function errorCode(error: unknown): unknown {

@@ -1,4 +1,4 @@
-import { endsWithin } from './deadline.js';
+import { endsWithin } from '../deadline.js';
 
 /** How many keys of delivered messages and answers a worker remembers. */
 const MAX_KEYS = 100_000;

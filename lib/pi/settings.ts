@@ -1,3 +1,6 @@
+import { MAX_TIMER_MS } from '../deadline.js';
+import { oneOf } from '../options.js';
+
 /** How a {@link ProcessWorkerAdapter} runs its workers. */
 export interface ProcessWorkerAdapterOptions {
   /** `process-pipe` (default) exchanges plain lines. `claude-jsonl` speaks Claude Code's stream-json. */
@@ -18,9 +21,6 @@ export interface ProcessWorkerAdapterOptions {
 
 export type Settings = Required<ProcessWorkerAdapterOptions>;
 
-/** A longer delay would make `setTimeout` fire at once. */
-const MAX_DELAY_MS = 2 ** 31 - 1;
-
 /** A busy machine can take this long to end processes that are already doomed. */
 const MIN_KILL_GRACE_MS = 2000;
 
@@ -38,13 +38,13 @@ export function settingsFrom(options: ProcessWorkerAdapterOptions): Settings {
 }
 
 function choice<T extends string>(name: string, value: T, choices: readonly T[]): T {
-  if (!choices.includes(value)) throw new Error(`${name} must be one of: ${choices.join(', ')}`);
+  oneOf(...choices)(value, name);
   return value;
 }
 
 function delay(ms: number): number {
   if (!Number.isFinite(ms) || ms < 0) throw new Error('process termination delays must be finite and non-negative');
-  return Math.min(ms, MAX_DELAY_MS);
+  return Math.min(ms, MAX_TIMER_MS);
 }
 
 function cap(name: string, value: number): number {

@@ -1,7 +1,7 @@
+import { endsWithin } from '../deadline.js';
 import { PiOutbox, type PiWorker } from '../native.js';
 import { systemError } from '../process/node-errors.js';
 import { userFrame } from './claude.js';
-import { endsWithin } from './deadline.js';
 import { WorkerEvents } from './events.js';
 import { InputQueue } from './input.js';
 import { launch, statusAtEnd } from './launch.js';

@@ -2,7 +2,8 @@ import { lstat, readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 
 import * as native from '../native.js';
-import { failWith, holds } from './paths.js';
+import { holds } from '../paths.js';
+import { failWith } from './paths.js';
 
 const MAX_CONFIGURATION_BYTES = 64 * 1024;
 

@@ -29,7 +29,7 @@ export function summarizeClaudeEvents(stream: string | Uint8Array, exitCode: num
   return summary;
 }
 
-/** Judges the output of one turn of `codex exec --json`. A partial stream is never complete. */
+/** Judges the output of one turn of `codex exec --json`. Only `turn.completed` with exit code 0 is complete. */
 export function summarizeCodexEvents(stream: string | Uint8Array, exitCode: number): CodexEventSummary {
   textOrBytes(stream, 'stream');
   const summary = sevroSummarizeCodex(stream, exitCode === 0);

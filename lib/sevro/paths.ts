@@ -2,11 +2,6 @@ import type { Stats } from 'node:fs';
 import { lstat, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 
-/** Whether `path` is `folder` or lies in it. Both are real paths. */
-export function holds(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
-}
-
 /** The path, then each folder above it. */
 export function ancestry(path: string): string[] {
   const parent = dirname(path);

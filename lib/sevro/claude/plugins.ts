@@ -1,8 +1,9 @@
 import { realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 
+import { holds } from '../../paths.js';
 import { hasRepeats } from '../checks.js';
-import { fixturePath, holds, leadsToFile } from '../paths.js';
+import { fixturePath, leadsToFile } from '../paths.js';
 import type { PluginDirectories } from '../types.js';
 
 export const MANIFEST = '.claude-plugin/plugin.json';

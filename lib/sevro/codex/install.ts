@@ -1,8 +1,9 @@
 import { realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 
+import { holds } from '../../paths.js';
 import { fieldsOf } from '../checks.js';
-import { holds, leadsToFile } from '../paths.js';
+import { leadsToFile } from '../paths.js';
 import { type Output, succeeded } from '../process.js';
 import type { Case } from '../state.js';
 import type { CodexHostOptions } from '../types.js';

@@ -2,8 +2,9 @@
 import { readdir, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 
+import { holds } from '../../paths.js';
 import { fieldsOf, hasRepeats, isPluginName, readManifest } from '../checks.js';
-import { failWith, fixturePath, holds } from '../paths.js';
+import { failWith, fixturePath } from '../paths.js';
 import type { Marketplace } from '../types.js';
 
 /** The marketplace's real path, once it is known to hold the declared plugins and files, and nothing else. */

@@ -1,0 +1,4 @@
+/** Whether `path` is `folder` or lies in it. Both are real paths. */
+export function holds(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
+}
