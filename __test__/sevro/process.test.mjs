@@ -5,6 +5,7 @@ import { describe, test } from 'node:test';
 
 import { runClaudeProcess, runCodexProcess } from 'hostrun/sevro';
 
+import { killKeeperOf, testWithKeeper } from '../support/keepers.mjs';
 import { containment, scratch, uniqueSleep, until } from '../support/processes.mjs';
 import { startHost } from '../support/sandboxes.mjs';
 import { MIB, scriptedHost } from './support.mjs';
@@ -37,6 +38,14 @@ for (const [name, runProcess, overflow] of [
       const sleeper = uniqueSleep();
       const detach = containment === 'subreaper' ? 'setsid' : '';
       assert.equal((await runProcess(shell(`${detach} ${sleeper.command} & echo done`))).out, 'done\n');
+      sleeper.assertGone();
+    });
+
+    testWithKeeper('rejects if its tree cannot be confirmed gone', async () => {
+      const sleeper = uniqueSleep();
+      const running = runProcess(shell(`exec ${sleeper.command}`));
+      killKeeperOf(...(await sleeper.started()));
+      await assert.rejects(running, { message: `${name} processes could not be confirmed gone` });
       sleeper.assertGone();
     });
 

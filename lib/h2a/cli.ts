@@ -27,10 +27,5 @@ export function startCli({ binary, args, sandbox, spawnFn }: CliPlan): Cli {
   }
 
   const child = new Child({ ...planSpawn(binary, args, { ...place, killGraceMs: 0 }), folder: guardOf(sandbox) });
-  async function end(): Promise<boolean> {
-    const { cleanup } = await child.stop();
-    // That containment can end a tree, but never confirm it.
-    return cleanup.confirmed || cleanup.containment === 'process-group';
-  }
-  return { child, end };
+  return { child, end: () => child.stop().then(() => child.cleaned) };
 }

@@ -80,6 +80,11 @@ export class Child<In extends Writable | null = Writable | null, Out extends Rea
     process.nextTick(() => this.emit('spawn'));
   }
 
+  /** @internal Unlike `cleanup.confirmed`, this tells a process group that was emptied from one with a survivor. */
+  get cleaned(): boolean {
+    return this.#tree?.cleaned ?? true;
+  }
+
   /** Signals the command alone. When that ends, so does its tree. Returns false if it has already ended. */
   kill(signal: NodeJS.Signals | number = 'SIGTERM'): boolean {
     const number = signal === 0 ? 0 : signalNumber(signal);

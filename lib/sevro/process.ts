@@ -67,7 +67,7 @@ export async function execute(host: HostName, command: Command, state?: native.S
 
   const stderrIsIncidental = host === 'Codex';
   const limits = { maxStdoutBytes: MAX_STREAM_BYTES, maxStderrBytes: MAX_STDERR_BYTES, stderrIsIncidental };
-  const { exit, code, stdout, stderr } = await abortable(signal, (cancellation) =>
+  const { exit, code, cleaned, stdout, stderr } = await abortable(signal, (cancellation) =>
     native.sevroRun({ program, args, input, ...limits }, toNativeOptions(options), state, cancellation),
   );
 
@@ -76,6 +76,7 @@ export async function execute(host: HostName, command: Command, state?: native.S
     if (exit.reason === 'aborted') throw new Error(cancelled);
     if (exit.reason === 'timeout') throw new Error(`${host} run timed out`);
     if (exit.reason === 'overflow') throw new Error(OVERFLOW[host]);
+    if (!cleaned) throw new Error(`${host} processes could not be confirmed gone`);
     const strict = new TextDecoder('utf-8', { fatal: true });
     return { code, out: strict.decode(stdout), err: stderrIsIncidental ? diagnostics : strict.decode(stderr) };
   });

@@ -84,3 +84,24 @@ pub struct Cleanup {
     /// How many processes besides the command had to be ended.
     pub killed: u32,
 }
+
+impl Cleanup {
+    /// All that the containment could hold is gone. A process group is never confirmed, but a survivor in it is seen.
+    pub fn is_thorough(self) -> bool {
+        self.confirmed || (self.emptied && self.containment == Containment::ProcessGroup)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_survivor_or_a_lost_keeper_is_no_thorough_cleanup() {
+        let unconfirmed =
+            |containment, emptied| Cleanup { containment, cgroup: false, emptied, confirmed: false, killed: 0 };
+        assert!(unconfirmed(Containment::ProcessGroup, true).is_thorough());
+        assert!(!unconfirmed(Containment::ProcessGroup, false).is_thorough());
+        assert!(!unconfirmed(Containment::Subreaper, true).is_thorough());
+    }
+}

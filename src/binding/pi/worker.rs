@@ -10,7 +10,7 @@ use crate::binding::process::exit::Exit;
 use crate::binding::process::options::{NativeProcessOptions, duration};
 use crate::binding::promise::{self, Failure, Promise, Result, guarded};
 use crate::events::records::Record;
-use crate::process::{Containment, StartError};
+use crate::process::StartError;
 use crate::worker::{Arrival, MAX_LINE_BYTES, Worker};
 
 #[napi(string_enum = "snake_case")]
@@ -143,9 +143,7 @@ impl PiWorker {
         let worker = Arc::clone(&self.worker);
         promise::spawn(env, async move {
             let exit = worker.finished().await;
-            let cleanup = exit.cleanup;
-            let cleaned = cleanup.confirmed || (cleanup.emptied && cleanup.containment == Containment::ProcessGroup);
-            Ok(PiEnd { exit: exit.into(), cleaned })
+            Ok(PiEnd { exit: exit.into(), cleaned: exit.cleanup.is_thorough() })
         })
     }
 }

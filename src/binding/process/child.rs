@@ -139,6 +139,12 @@ impl NativeChild {
         self.control.pid()
     }
 
+    /// The run has settled, and all that its containment could hold is gone.
+    #[napi(getter)]
+    pub fn cleaned(&self) -> bool {
+        self.control.exit().is_some_and(|exit| exit.cleanup.is_thorough())
+    }
+
     /// The next bytes of descriptor 1 or 2, or null at its end. From the command's exit until `catchUp` it does not wait.
     #[napi]
     pub fn read(&self, env: &Env, fd: u32) -> Result<Promise<Option<Buffer>>> {

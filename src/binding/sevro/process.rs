@@ -32,6 +32,8 @@ pub struct SevroRan {
     pub exit: Exit,
     /// As a shell reports it.
     pub code: i32,
+    /// All that its containment could hold is gone.
+    pub cleaned: bool,
     pub stdout: Buffer,
     pub stderr: Buffer,
 }
@@ -63,7 +65,8 @@ pub fn sevro_run(
         let ran = ran?;
         let [stdout, stderr] =
             [ran.stdout, ran.stderr].map(|stream| [&*redactor.push(&stream.bytes), &redactor.finish()].concat().into());
-        Ok(SevroRan { code: shell_code(ran.exit.status), exit: ran.exit.into(), stdout, stderr })
+        let (code, cleaned) = (shell_code(ran.exit.status), ran.exit.cleanup.is_thorough());
+        Ok(SevroRan { exit: ran.exit.into(), code, cleaned, stdout, stderr })
     })
 }
 
