@@ -113,6 +113,17 @@ for (const [engine, options] of [
   });
 }
 
+test('runs that share a signal add one listener to it, and all end at its abort', async (t) => {
+  const { runner, assertNothingLeft } = scripted(t, HANGS);
+  const controller = new AbortController();
+  const runs = [1, 2, 3].map(() => runner.run(runInput(undefined, controller.signal)));
+  await Promise.all(runs.map((run) => run.next()));
+  assert.equal(getEventListeners(controller.signal, 'abort').length, 1);
+  controller.abort();
+  assert.deepEqual(await Promise.all(runs.map(collect)), [[ERROR], [ERROR], [ERROR]]);
+  assertNothingLeft();
+});
+
 test('spawnFn and the two tree functions are called as h2a calls them', async (t) => {
   const calls = [];
   const { events, noted, runnerOptions } = scripted(t, `sleep 200 >/dev/null 2>&1 & note $!; ${ANSWERS}`, {
@@ -202,6 +213,20 @@ test('each refusal has its message', async (t) => {
     });
   }
   assert.deepEqual(noted(), []);
+});
+
+test('a limit, a signal or a model of the wrong kind is refused by name', async (t) => {
+  for (const name of ['maxFrameBytes', 'maxTotalBytes']) {
+    const expected = { code: 'INVALID_OPTION', message: `${name} must be a number above 0, but is NaN` };
+    assert.throws(() => new OfficialClaudeCodeCliRunner({ [name]: NaN }), expected);
+  }
+  const { runner, events, noted } = scripted(t, ANSWERS, { maxFrameBytes: Infinity, maxTotalBytes: Infinity });
+  await assert.rejects(runner.run({ ...runInput(), signal: undefined }).next(), { message: /^signal must be/ });
+  await assert.rejects(runner.run({ ...runInput(), request: { messages: [] } }).next(), {
+    message: /^request.modelId/,
+  });
+  assert.deepEqual(noted(), []);
+  assert.deepEqual(await events(), [delta('hi'), STOP]);
 });
 
 test('neither a folder nor a plain file named claude masks the CLI on PATH', (t) => {

@@ -1,4 +1,6 @@
 // One start of the CLI. It runs to its end and cleans up whether or not its events are read.
+import { onAbort } from '../abort.js';
+import { endsWithin, MAX_TIMER_MS } from '../deadline.js';
 import { type CliPlan, startCli } from './cli.js';
 import { type Exchange, exchange } from './exchange.js';
 import { discardSandbox, recordChildPidInSandbox, verifyCredentialNotRewritten } from './sandbox.js';
@@ -18,15 +20,13 @@ const REAP_GRACE_MS = 50;
 /** How long one of the caller's tree functions may take. */
 const HOOK_LIMIT_MS = 10_000;
 
-/** A timer that is set for longer fires at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
-
 export async function* attempt(plan: Attempt): AsyncGenerator<ClaudeRunEvent> {
   const { input, left, timeoutMs } = plan;
   const cut = new AbortController();
   const abort = (): void => cut.abort();
   const deadline = timeoutMs > 0 ? setTimeout(abort, Math.min(timeoutMs, MAX_TIMER_MS)) : undefined;
-  for (const signal of [input.signal, left]) signal.addEventListener('abort', abort);
+  const stopListening = onAbort(input.signal, abort);
+  left.addEventListener('abort', abort);
 
   // The total limit on the CLI's output bounds this too.
   const unread: ClaudeRunEvent[] = [];
@@ -39,7 +39,7 @@ export async function* attempt(plan: Attempt): AsyncGenerator<ClaudeRunEvent> {
   const result = supervise(plan, cut.signal, emit);
   const settled = Promise.allSettled([result]).then(() => {
     clearTimeout(deadline);
-    input.signal.removeEventListener('abort', abort);
+    stopListening();
     over = true;
     wake?.();
   });
@@ -102,10 +102,8 @@ async function runCli(plan: Attempt, signal: AbortSignal, emit: Exchange['emit']
 }
 
 /** Calls a function of the caller's, which may throw or hang. */
-async function hook(call: () => unknown): Promise<boolean> {
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<boolean>((resolve) => (timer = setTimeout(resolve, HOOK_LIMIT_MS, false)));
-  return Promise.race([succeeds(call), late]).finally(() => clearTimeout(timer));
+function hook(call: () => unknown): Promise<boolean> {
+  return endsWithin(HOOK_LIMIT_MS, Promise.resolve().then(call)).catch(() => false);
 }
 
 async function succeeds(call: () => unknown): Promise<boolean> {

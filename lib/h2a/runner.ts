@@ -1,3 +1,4 @@
+import { anArgument, aSignal, expecting } from '../options.js';
 import { checkTokenTtlAdmission, refuseTools } from './admission.js';
 import { attempt } from './attempt.js';
 import { requireBinary, unqualified } from './binary.js';
@@ -23,6 +24,9 @@ export const DEFAULT_RUN_DEADLINE_MS = 120_000;
 /** The tools that `allowedCliTools` may turn on: none. */
 export const ALLOWED_TYPED_TOOL_IDENTIFIERS: string[] = [];
 
+/** Under any other limit, every run would end in an error that gives no cause. */
+const aByteLimit = expecting('a number above 0', (value) => typeof value === 'number' && value > 0);
+
 /** Asks the Claude Code CLI for one answer, with no tools, in a private folder that holds the caller's token. */
 export class OfficialClaudeCodeCliRunner {
   /** Empty if the CLI is looked up on `PATH`. */
@@ -40,6 +44,8 @@ export class OfficialClaudeCodeCliRunner {
     this.maxTotalBytes = options.maxTotalBytes ?? DEFAULT_MAX_TOTAL_BYTES;
     this.timeoutMs = options.timeoutMs ?? DEFAULT_RUN_DEADLINE_MS;
     this.#options = { ...options };
+    aByteLimit(this.maxFrameBytes, 'maxFrameBytes');
+    aByteLimit(this.maxTotalBytes, 'maxTotalBytes');
   }
 
   /** The CLI that a run would start now. Throws if there is none. */
@@ -89,7 +95,9 @@ export class OfficialClaudeCodeCliRunner {
 
   async #admit({ access, request, signal }: ClaudeRunInput): Promise<boolean> {
     this.qualifyBinary();
+    aSignal(signal, 'signal');
     if (signal.aborted) return false;
+    anArgument(request.modelId, 'request.modelId');
     refuseTools(request);
     await sweepAloud(this.#options.sandboxRootDir);
     return checkTokenTtlAdmission(access.expiresAt, (this.#options.now ?? Date.now)()).admitted;
