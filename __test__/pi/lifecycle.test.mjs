@@ -75,6 +75,11 @@ test('the policy is applied before anything starts', async (t) => {
   await worker.printed(/ran/);
 });
 
+test('args that are no list of strings are refused, not spelled out', async () => {
+  const start = new ProcessWorkerAdapter().start({ command: 'echo', args: 'abc', cwd: tmpdir(), task: '' });
+  await assert.rejects(start, { code: 'INVALID_OPTION', message: 'args must be an array, but is a string' });
+});
+
 test('a command that cannot start gives its error and a handle to its status', async () => {
   const adapter = new ProcessWorkerAdapter();
   const error = await adapter

@@ -26,6 +26,10 @@ test('by default it checks the working tree for whitespace errors', async (t) =>
   assert.match(dirty.output, /trailing whitespace/);
 });
 
+test("an empty cwd is the host's own, as it is for a worker", async () => {
+  assert.equal((await verify('', { command: 'pwd', args: ['-P'] })).output, `${process.cwd()}\n`);
+});
+
 test('the output is stdout, then stderr, then the cause of a failure', async (t) => {
   process.env.PI_TEST_SECRET = 'host';
   t.after(() => delete process.env.PI_TEST_SECRET);

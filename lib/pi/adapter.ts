@@ -1,4 +1,4 @@
-import { aString } from '../options.js';
+import { anArgument, arrayOf, aString } from '../options.js';
 import { permissionFrame, resuming, withProtocolFlags } from './claude.js';
 import { assertSafeWorkerCommand } from './policy.js';
 import { type ProcessWorkerAdapterOptions, type Settings, settingsFrom } from './settings.js';
@@ -40,6 +40,7 @@ export class ProcessWorkerAdapter implements WorkerAdapter {
    */
   async start(input: WorkerStartInput): Promise<WorkerHandle> {
     aString(input.task ?? '', 'task');
+    arrayOf(anArgument)(input.args ?? [], 'args');
     return this.#start(input);
   }
 

@@ -1,7 +1,7 @@
 // A worker's start and end, in the words that pi uses for them.
 import { fromNative, HostrunError } from '../error.js';
 import * as native from '../native.js';
-import { aName, anArgument, arrayOf } from '../options.js';
+import { aName } from '../options.js';
 import { systemError } from '../process/node-errors.js';
 import { toNativeOptions } from '../process/options.js';
 import { workerEnvironment } from './environment.js';
@@ -17,7 +17,6 @@ export async function launch(
   outbox: native.PiOutbox,
 ): Promise<native.PiWorker> {
   aName(command, 'command');
-  arrayOf(anArgument)(args, 'args');
   const cgroup = process.platform === 'linux' ? cgroupMode : 'off';
   const options = toNativeOptions({ cwd: cwd || undefined, env: workerEnvironment(process.env, env), cgroup });
   try {

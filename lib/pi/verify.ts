@@ -44,8 +44,8 @@ export async function verify(
   });
 
   const env = workerEnvironment(process.env, { GIT_TERMINAL_PROMPT: '0' });
-  const options = { cwd, env, timeoutMs: timeoutMs === 0 ? undefined : timeoutMs, maxOutputBytes: MAX_OUTPUT };
-  return run(command, args, options).then(
+  const limits = { timeoutMs: timeoutMs === 0 ? undefined : timeoutMs, maxOutputBytes: MAX_OUTPUT };
+  return run(command, args, { cwd: cwd || undefined, env, ...limits }).then(
     (ran) =>
       verdict(ran.ok ? 0 : ran.exitCode || 1, ran.stdout + ran.stderr + (ran.ok ? '' : cause(ran, line, timeoutMs))),
     (error: Error) => verdict(1, spawnError(error, command).message),
