@@ -54,6 +54,7 @@ for (const agent of AGENTS) {
 
     test('a request that the host cannot honour is refused', async (t) => {
       const { run, at } = scriptedHost(t, agent);
+      await refuses(run({ prompt: undefined }), 'prompt must be a string, but is undefined');
       for (const followUpPrompt of ['', ' \n', null]) {
         await refuses(run({ followUpPrompt }), `${name} follow-up prompt must be nonempty`);
       }
@@ -68,7 +69,7 @@ for (const agent of AGENTS) {
         await refuses(run({ fixtureBinDir }), 'fixture binary path is outside the workspace');
       }
       await refuses(run({ signal: AbortSignal.abort() }), `${name} run cancelled`);
-      assert.equal((await run({ instrumentation: [] })).complete, true);
+      assert.equal((await run({ instrumentation: [], signal: null })).complete, true);
     });
 
     test('a repository skill that is missing, large or behind a link is refused', async (t) => {

@@ -2,6 +2,7 @@
 import { readFile, realpath } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 
+import { aString } from '../options.js';
 import { entryAt, leadsToFile } from './paths.js';
 import type { HostOptions, HostRequest } from './types.js';
 
@@ -41,7 +42,8 @@ export function checkOptions(host: HostName, options: HostOptions, verdicts: Rec
   }
 }
 
-export function checkFollowUp(host: HostName, { followUpPrompt }: HostRequest): void {
+export function checkPrompts(host: HostName, { prompt, followUpPrompt }: HostRequest): void {
+  aString(prompt, 'prompt');
   const hasText = typeof followUpPrompt === 'string' && followUpPrompt.trim() !== '';
   if (followUpPrompt !== undefined && !hasText) throw new Error(`${host} follow-up prompt must be nonempty`);
 }

@@ -51,7 +51,8 @@ export async function runCodexProcess(options: Command): Promise<Omit<Output, 'e
 }
 
 export async function execute(host: HostName, command: Command, state?: native.SevroState): Promise<Output> {
-  const { argv, cwd, env, input, timeoutMs, signal } = command;
+  const { argv, cwd, env, input, timeoutMs } = command;
+  const signal = command.signal ?? undefined;
   const cancelled = `${host} run cancelled`;
   if (signal?.aborted) throw new Error(cancelled);
 

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 
 import * as native from '../../native.js';
-import { checkFixtureBinaries, checkFollowUp, checkOptions, isOptionalPath } from '../checks.js';
+import { checkFixtureBinaries, checkOptions, checkPrompts, isOptionalPath } from '../checks.js';
 import { summarizeClaudeEvents } from '../events.js';
 import { artifacts, type Case, withCase } from '../state.js';
 import type { ClaudeHostOptions, HostAdapter, HostRequest, HostResult, Observation } from '../types.js';
@@ -41,7 +41,7 @@ export function createClaudeHost(options: ClaudeHostOptions): HostAdapter {
 }
 
 async function admit(options: ClaudeHostOptions, request: HostRequest): Promise<HostResult> {
-  checkFollowUp('Claude', request);
+  checkPrompts('Claude', request);
   if (request.condition !== 'passive' || request.instrumentation?.length) {
     throw new Error('Claude enforcement instrumentation is unavailable');
   }

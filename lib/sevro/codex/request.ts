@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 import {
   checkFixtureBinaries,
-  checkFollowUp,
+  checkPrompts,
   isPluginName,
   isSkillName,
   occurrences,
@@ -15,7 +15,7 @@ import type { HostRequest, SkillInvocation } from '../types.js';
 /** Refuses what the host cannot run. Gives the file of the repository skill, if the request invokes one. */
 export async function checkRequest(request: HostRequest): Promise<string | undefined> {
   const { explicitSkillInvocation: invocation, workspace } = request;
-  checkFollowUp('Codex', request);
+  checkPrompts('Codex', request);
   checkFixtureBinaries(request);
   if (request.instrumentation?.length) throw new Error('Codex instrumentation is unavailable');
   if (request.condition !== 'passive') throw new Error('Codex enforcement instrumentation is unavailable');
