@@ -5,6 +5,7 @@ import { mkdirSync, readFileSync, readdirSync, symlinkSync, writeFileSync } from
 import { join } from 'node:path';
 import { test } from 'node:test';
 
+import { spawn as spawnContained } from 'hostrun';
 import { OfficialClaudeCodeCliRunner, resolveClaudeBinaryFromPath } from 'hostrun/h2a';
 
 import { isAlive, scratch, until } from '../support/processes.mjs';
@@ -90,6 +91,7 @@ test('the deadline ends a silent CLI, and one beyond the range of a timer does n
 for (const [engine, options] of [
   ["hostrun's spawn", {}],
   ['a spawnFn', { spawnFn: spawn }],
+  ["a spawnFn that is hostrun's", { spawnFn: spawnContained }],
 ]) {
   test(`an abort ends the whole tree of ${engine}`, async (t) => {
     const { runner, assertNothingLeft } = scripted(t, HANGS, options);

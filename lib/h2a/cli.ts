@@ -19,13 +19,12 @@ export interface Cli {
 
 export function startCli({ binary, args, sandbox, spawnFn }: CliPlan): Cli {
   const place = { cwd: sandbox.cwdDir, env: buildIsolatedEnvironment(sandbox, process.env, { binaryPath: binary }) };
-  if (spawnFn) {
-    const child = spawnFn(binary, args, { ...place, stdio: ['pipe', 'pipe', 'pipe'], detached: true });
-    // Now, while the pid cannot yet be another process's.
-    const tree = new H2aTree(Number(child.pid), true);
-    return { child, end: () => tree.end('SIGKILL', 0) };
-  }
+  const child = spawnFn
+    ? spawnFn(binary, args, { ...place, stdio: ['pipe', 'pipe', 'pipe'], detached: true })
+    : new Child({ ...planSpawn(binary, args, { ...place, killGraceMs: 0 }), folder: guardOf(sandbox) });
+  if (child instanceof Child) return { child, end: () => child.stop().then(() => child.cleaned) };
 
-  const child = new Child({ ...planSpawn(binary, args, { ...place, killGraceMs: 0 }), folder: guardOf(sandbox) });
-  return { child, end: () => child.stop().then(() => child.cleaned) };
+  // Now, while the pid cannot yet be another process's.
+  const tree = new H2aTree(Number(child.pid), true);
+  return { child, end: () => tree.end('SIGKILL', 0) };
 }

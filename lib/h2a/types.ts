@@ -85,7 +85,7 @@ export interface OfficialClaudeCodeCliRunnerOptions {
   maxTotalBytes?: number | undefined;
   /** Default: two minutes. Zero and `Infinity` mean no deadline. */
   timeoutMs?: number | undefined;
-  /** Starts the CLI in place of hostrun's `spawn`. Such a child has no keeper. */
+  /** Starts the CLI. A child that hostrun's `spawn` did not start has no keeper. */
   spawnFn?:
     | ((
         command: string,
