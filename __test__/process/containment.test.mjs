@@ -70,6 +70,18 @@ describe('the keeper', { skip: !onLinux }, () => {
     sleeper.assertGone();
   });
 
+  test('if killed by the first instruction of its command, still leaves a run and no process', async () => {
+    const sleeper = uniqueSleep();
+    // The command wins the race with the keeper's first report about every other time.
+    for (let round = 0; round < 30; round++) {
+      const cgroup = canMakeCgroups && round % 2 === 1 ? 'required' : 'off';
+      const { cleanup } = await kept(`kill -KILL $PPID; exec ${sleeper.command}`, { cgroup }).exited;
+      assert.equal(cleanup.confirmed, cgroup === 'required');
+    }
+    sleeper.assertGone();
+    assert.deepEqual(leavesOf(process.pid), []);
+  });
+
   test('ends a tree of a thousand, and one that forks as fast as it can', async () => {
     const sleeper = uniqueSleep();
     const child = kept(

@@ -3,8 +3,8 @@
 use core::ffi::CStr;
 
 use crate::cgroup;
-use crate::protocol::Step;
-use crate::sys::{self, Errno, Startup};
+use crate::protocol::{Report, Step};
+use crate::sys::{self, Errno, Fd, Startup};
 
 /// `hostrun-keeper GRACE_MS COMMAND_FDS ALL_FDS CGROUP PROGRAM ARGV0 ARGS…`, in the command's directory and environment.
 ///
@@ -35,9 +35,10 @@ impl<'a> Invocation<'a> {
 }
 
 /// Starts the command as the leader of a new session, and returns its pid once it has been executed.
-pub fn start(startup: &Startup, invocation: &Invocation) -> Result<i32, (Step, Errno)> {
+pub fn start(startup: &Startup, invocation: &Invocation, lifeline: &Fd) -> Result<i32, (Step, Errno)> {
     let mut failure = None;
     let pid = sys::vfork(|| {
+        lifeline.send(&Report::Forked { pid: sys::own_pid() }.encode());
         failure = Some(match cgroup::join(invocation.cgroup) {
             Err(errno) => (Step::Cgroup, errno),
             Ok(()) => match sys::lead_new_session().and_then(|()| sys::block_signals(false)) {

@@ -34,7 +34,7 @@ fn main(startup: Startup) -> i32 {
     let leaf = cgroup::Leaf::open(invocation.cgroup);
     let started = prepare(&invocation)
         .map_err(|errno| (Step::Keeper, errno))
-        .and_then(|signals| Ok((signals, command::start(&startup, &invocation)?)));
+        .and_then(|signals| Ok((signals, command::start(&startup, &invocation, &lifeline)?)));
     let (signals, command) = match started {
         Ok(started) => started,
         Err((step, Errno(errno))) => {
@@ -42,7 +42,7 @@ fn main(startup: Startup) -> i32 {
             return 0;
         }
     };
-    lifeline.send(&Report::Started { pid: command }.encode());
+    lifeline.send(&Report::Started.encode());
 
     // Hold nothing of the command's: not its pipes, its directory, or a command line for `pkill -f` to match.
     (0..invocation.command_fds).for_each(|fd| drop(Fd::inherited(fd)));

@@ -21,9 +21,11 @@ pub enum Order {
 /// From the keeper.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Report {
-    Started {
+    /// Sent by the command's own process, just before its exec: it may kill the keeper before that can say more.
+    Forked {
         pid: i32,
     },
+    Started,
     NotStarted {
         step: Step,
         errno: i32,
@@ -83,12 +85,13 @@ impl Order {
 impl Report {
     pub fn encode(self) -> Message {
         match self {
-            Self::Started { pid } => pack(1, pid, 0, &[]),
-            Self::NotStarted { step, errno } => pack(2, errno, step as i32, &[]),
-            Self::Exited { wait_status } => pack(3, wait_status, 0, &[]),
-            Self::Obeyed => pack(4, 0, 0, &[]),
+            Self::Forked { pid } => pack(1, pid, 0, &[]),
+            Self::Started => pack(2, 0, 0, &[]),
+            Self::NotStarted { step, errno } => pack(3, errno, step as i32, &[]),
+            Self::Exited { wait_status } => pack(4, wait_status, 0, &[]),
+            Self::Obeyed => pack(5, 0, 0, &[]),
             Self::Ended { wait_status, killed, usage } => {
-                pack(5, wait_status, killed, &[usage.user_micros, usage.system_micros, usage.max_rss_bytes])
+                pack(6, wait_status, killed, &[usage.user_micros, usage.system_micros, usage.max_rss_bytes])
             }
         }
     }
@@ -98,11 +101,12 @@ impl Report {
         let step = [Step::Keeper, Step::Fork, Step::Cgroup, Step::Exec].into_iter().find(|step| *step as i32 == second);
         let usage = Usage { user_micros, system_micros, max_rss_bytes };
         Some(match tag {
-            1 => Self::Started { pid: first },
-            2 => Self::NotStarted { step: step?, errno: first },
-            3 => Self::Exited { wait_status: first },
-            4 => Self::Obeyed,
-            5 => Self::Ended { wait_status: first, killed: second, usage },
+            1 => Self::Forked { pid: first },
+            2 => Self::Started,
+            3 => Self::NotStarted { step: step?, errno: first },
+            4 => Self::Exited { wait_status: first },
+            5 => Self::Obeyed,
+            6 => Self::Ended { wait_status: first, killed: second, usage },
             _ => return None,
         })
     }

@@ -51,15 +51,19 @@ impl Kept {
         let (lifeline, keepers_end) = lifeline().map_err(SpawnError::Fork)?;
         let keeper = spawn_keeper(launch, keepers_end)?;
         let mut kept = Self { keeper, lifeline, pid: 0, exited_at: None, phase: Phase::Serving };
-        let failure = match kept.receive(Some(Instant::now() + START_LIMIT)).await {
-            Ok(Report::Started { pid }) => {
-                kept.pid = pid;
-                return Ok(kept);
+        let deadline = Some(Instant::now() + START_LIMIT);
+        let failure = loop {
+            match kept.receive(deadline).await {
+                Ok(Report::Forked { pid }) => kept.pid = pid,
+                Ok(Report::Started) => return Ok(kept),
+                Ok(Report::NotStarted { step, errno }) => break failure_at(step, io::Error::from_raw_os_error(errno)),
+                Err(Errno::ETIMEDOUT) => return Err(SpawnError::Exec(Errno::ETIMEDOUT.into()).into()),
+                // The command is running without its keeper. `news` meets the same closed lifeline, and ends it.
+                Err(Errno::EPIPE) if kept.pid != 0 => return Ok(kept),
+                Ok(_) | Err(_) => {
+                    break SpawnError::Fork(io::Error::other("its keeper was killed during the start")).into();
+                }
             }
-            Ok(Report::NotStarted { step, errno }) => failure_at(step, io::Error::from_raw_os_error(errno)),
-            Err(Errno::ETIMEDOUT) => return Err(SpawnError::Exec(Errno::ETIMEDOUT.into()).into()),
-            // The command may have run, so this must not lead to a second start under another containment.
-            Ok(_) | Err(_) => SpawnError::Fork(io::Error::other("its keeper was killed during the start")).into(),
         };
         kept.keeper.reap().await;
         Err(failure)
@@ -118,7 +122,7 @@ impl Kept {
                         confirmed: true,
                     });
                 }
-                Ok(Report::Started { .. } | Report::NotStarted { .. }) | Err(_) => {
+                Ok(Report::Forked { .. } | Report::Started | Report::NotStarted { .. }) | Err(_) => {
                     self.phase = Phase::Lost(Members::new(self.pid, self.exited_at.unwrap_or_else(sys::start_clock)));
                     return News::KeeperLost;
                 }
