@@ -182,6 +182,7 @@ test('what spawn cannot honour is refused by name', () => {
     [{ uid: 0 }, 'UNSUPPORTED', /uid/],
     [{ gid: 0 }, 'UNSUPPORTED', /gid/],
     [{ stdio: ['pipe', new Readable()] }, 'INVALID_OPTION', /stdio\[1\]/],
+    [{ stdio: ['pipe', 'inherit', 'ignore'], idleTimeoutMs: 1000 }, 'INVALID_OPTION', /idleTimeoutMs needs/],
     [{ maxBuffer: 1 }, 'INVALID_OPTION', /unknown option maxBuffer/],
   ];
   for (const [options, code, message] of refusals) assert.throws(() => spawn('true', options), { code, message });

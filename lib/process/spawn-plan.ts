@@ -52,12 +52,16 @@ export function planSpawn(command: string, second: unknown, third: unknown): Spa
   const file = shell || command;
   const cwd = options.cwd instanceof URL ? fileURLToPath(options.cwd) : options.cwd || undefined;
   const timeoutMs = Math.min(options.timeoutMs ?? Infinity, options.timeout || Infinity);
+  const stdio = readStdio(options.stdio ?? 'pipe');
+  if (Number.isFinite(options.idleTimeoutMs) && !stdio.includes('pipe', 1)) {
+    throw invalidOption("idleTimeoutMs needs stdout or stderr to be 'pipe', since no other output can be seen");
+  }
   return {
     command: {
       file,
       argv0: options.argv0 ?? file,
       args: shell ? ['-c', [command, ...args].join(' ')] : args,
-      stdio: readStdio(options.stdio ?? 'pipe'),
+      stdio,
       stopSignal: signalNumber(options.killSignal ?? 'SIGTERM'),
     },
     options: toNativeOptions({ ...options, cwd, timeoutMs }),
