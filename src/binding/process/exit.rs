@@ -53,7 +53,7 @@ pub struct Exit {
 pub struct Resources {
     pub user_ms: f64,
     pub system_ms: f64,
-    /// The peak of the largest single process.
+    /// The peak of the largest single process. Under `'process-group'` on Linux it is at least the host's own.
     pub max_rss_bytes: f64,
 }
 
