@@ -184,6 +184,13 @@ test("pagers and editors get defaults that beat the host's and yield to the call
   assert.equal(await stdoutOf(chosen.shell, line), 'head true unset\n');
 });
 
+test('bash loads no .bashrc, even in a host that ssh started', async (t) => {
+  const HOME = scratch(t);
+  writeFileSync(join(HOME, '.bashrc'), 'echo welcome\n');
+  const { shell } = await scratchShell(t, { shell: 'bash', env: { HOME, SSH_CLIENT: '127.0.0.1 50000 22' } });
+  assert.equal(await stdoutOf(shell, 'echo own'), 'own\n');
+});
+
 test('past 64 lines with background processes, those of the oldest are stopped', { timeout: 240_000 }, async (t) => {
   const { shell } = await scratchShell(t);
   const [oldest, others] = [uniqueSleep(), uniqueSleep()];

@@ -73,6 +73,7 @@ for (const [name, programFor] of Object.entries(SHELLS)) {
         ["trap 'exit 7' 0", 7, ''],
         [`${trap}; trap - EXIT; false; exit`, 1, ''],
         [`(${trap}; cd /; export ROUND=sub; exit 2); exit 5`, 5, 'bye 2\n'],
+        ['IFS=1; false', 1, ''],
         ['IFS=; PATH=/nowhere; set -fC; exec >/dev/null 2>&-; PATH=/usr/bin:/bin', 0, ''],
       ];
       for (const [round, [ending, exitCode, stdout]] of endings.entries()) {

@@ -47,6 +47,10 @@ pub async fn launch(
     settings: Settings,
 ) -> Result<Process, StartError> {
     let mut command = Command::new(program, ["-c", role.script()], Settings { cwd: Some(cwd), env, ..settings });
+    if Path::new(program).ends_with("bash") {
+        // Bash reads ~/.bashrc even for `-c` where it finds the variables of an ssh login.
+        command.args.insert(0, "--norc".into());
+    }
     let mut prelude = RECEIVE.clone();
     let env = &mut command.settings.env;
     if line.len() <= MAX_INLINE_BYTES {

@@ -1,7 +1,7 @@
 # Reports the state once, from the main shell, with builtins alone, and keeps $?. The channel is a named pipe: a
 # descriptor would be inherited by every command, and `exec 9>lock` would send the variables into the user's file.
 _hr_report() {
-  set -- $? "$_hr_channel"
+  set -- "$?" "$_hr_channel"
   if [ "${BASH_SUBSHELL:-0}" = 0 ] && [ -p "$2" ]; then
     _hr_channel=
     { command pwd || command printf '%s\n' "${PWD-}"; command printf '\0'; export -p; command printf '\0'; } >>"$2" || :
