@@ -1,6 +1,6 @@
 // Gives the same hook scripts to the real Claude CLI and to runHooks, and compares what each makes of them.
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
@@ -107,6 +107,22 @@ test('matchers pick the hooks that they pick in Claude Code', SLOW, async (t) =>
   rmSync(log);
   await runHooks(hooks, { hook_event_name: 'PreToolUse', tool_name: 'Bash' }, { cwd: stage.workspace });
   assert.deepEqual(fired(), expected);
+});
+
+test('a hook with args gets the arguments that it gets in Claude Code', SLOW, async (t) => {
+  const stage = await stageAgent('claude', [say('done')]);
+  t.after(stage.close);
+  const log = join(stage.workspace, 'arguments');
+  writeFileSync(join(stage.workspace, 'hook'), `#!/bin/sh\nprintf '%s\\n' "$@" >arguments`, { mode: 0o755 });
+  const args = ['in ${CLAUDE_PROJECT_DIR}/a b', '$CLAUDE_PROJECT_DIR', '${HOME}'];
+  const hooks = { Stop: [{ hooks: [{ type: 'command', command: '${CLAUDE_PROJECT_DIR}/hook', args }] }] };
+  const expected = `in ${stage.workspace}/a b\n${args[1]}\n${args[2]}\n`;
+
+  await claude(stage, hooks);
+  assert.equal(readFileSync(log, 'utf8'), expected);
+  rmSync(log);
+  await runHooks(hooks, { hook_event_name: 'Stop' }, { cwd: stage.workspace });
+  assert.equal(readFileSync(log, 'utf8'), expected);
 });
 
 // The words are not in the commands, which Claude Code quotes to the model.

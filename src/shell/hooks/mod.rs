@@ -4,6 +4,7 @@ mod reply;
 mod rules;
 mod verdict;
 
+use std::iter::once;
 use std::time::Duration;
 
 use tokio::task::JoinSet;
@@ -11,7 +12,7 @@ use tokio::task::JoinSet;
 pub use rules::Decision;
 pub use verdict::{Outcome, Report};
 
-use crate::process::{Command, Ran, Settings, StartError, run};
+use crate::process::{Command, Environment, Ran, Settings, StartError, run};
 use crate::stream::capture::{Capture, Overflow};
 
 const MAX_STDOUT_BYTES: usize = 16 * 1024 * 1024;
@@ -32,14 +33,17 @@ impl Hook {
     /// A hook that talks too much runs on, because its exit code may still refuse something.
     pub async fn run(&self, input: Vec<u8>, settings: Settings) -> Result<Ran, StartError> {
         let settings = Settings { timeout: Some(self.timeout), kill_grace: Duration::ZERO, ..settings };
-        let mut command = Command::new("/bin/sh", ["-c", &self.command], settings);
-        if let Some(args) = &self.args {
-            // Still through the shell, so that a missing program fails this hook and not the whole event.
-            command.args.insert(1, r#"exec "$0" "$@""#.into());
-            command.args.extend(args.iter().map(Into::into));
-        }
+        let command = Command::new("/bin/sh", self.shell_arguments(&settings.env), settings);
         let stdout = Capture::new(MAX_STDOUT_BYTES, Overflow::Head);
         run(command, Some(input), [stdout, Capture::new(MAX_STDERR_BYTES, Overflow::HeadTail)]).await
+    }
+
+    fn shell_arguments(&self, env: &Environment) -> Vec<String> {
+        let Some(args) = &self.args else { return vec!["-c".into(), self.command.clone()] };
+        let project = env.get("CLAUDE_PROJECT_DIR").unwrap_or_default().to_string_lossy();
+        let words = once(&self.command).chain(args).map(|word| word.replace("${CLAUDE_PROJECT_DIR}", &project));
+        // Still through the shell, so that a missing program fails this hook and not the whole event.
+        ["-c", r#"exec "$0" "$@""#].map(String::from).into_iter().chain(words).collect()
     }
 }
 
