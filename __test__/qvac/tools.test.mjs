@@ -231,3 +231,38 @@ test('a run has four jobs at most, which only it can see, and which end with it'
   await coding.close();
   theirs.assertGone();
 });
+
+test('a call that waits for its turn gets only the budget that is left by then', async (t) => {
+  const { root, shell } = project(t);
+  const sleeper = uniqueSleep();
+  const first = shell({ command: sleeper.command });
+  const [pid] = await sleeper.started();
+
+  let asked = false;
+  let deadlineMs = Date.now() + 200_000;
+  const runBudget = {
+    get deadlineMs() {
+      asked = true;
+      return deadlineMs;
+    },
+  };
+  const second = shell({ command: 'touch late' }, { runBudget });
+  await until(() => asked);
+  deadlineMs = Date.now();
+  process.kill(pid, 'SIGKILL');
+  await first;
+  assert.deepEqual(await second, guidance('run wall-clock budget exhausted; no time remains for this call'));
+  assert.deepEqual(readdirSync(root), []);
+  sleeper.assertGone();
+});
+
+test('a run remembers only its latest 64 ended jobs', async (t) => {
+  const { shell, jobs } = project(t);
+  const list = async () => (await jobs({ action: 'list' })).jobs;
+  for (let count = 0; count < 66; count++) {
+    await shell({ command: 'true', background: true });
+    await until(async () => (await list()).every(({ status }) => status !== 'running'));
+  }
+  const kept = await list();
+  assert.deepEqual([kept.length, kept[0].id], [64, 'job-3']);
+});

@@ -1,9 +1,13 @@
 import type { Job } from '../shell/job.js';
+import { Queue } from '../shell/queue.js';
 import { openSession, type Shell } from '../shell/shell.js';
 import { allowedEnvironment } from './environment.js';
 import { Guidance } from './project.js';
 
 const MAX_JOBS = 4;
+
+/** Each holds its log in memory. */
+const MAX_ENDED_JOBS = 64;
 
 export interface RunJob {
   readonly command: string;
@@ -15,6 +19,8 @@ export interface RunJob {
 /** What one run of the harness has: a shell for each project folder, and jobs. */
 export class Run {
   readonly jobs = new Map<string, RunJob>();
+  /** Its foreground commands. */
+  readonly calls = new Queue();
   readonly #shells = new Map<string, Promise<Shell>>();
   #starting = 0;
   #ended = false;
@@ -43,6 +49,8 @@ export class Run {
       this.jobs.set(id, entry);
       void entry.job.exited.then(({ exitCode }) => {
         if (entry.job.status === 'exited') entry.exitCode = exitCode ?? 1;
+        const ended = [...this.jobs].filter(([, { job }]) => job.status !== 'running');
+        for (const [oldest] of ended.slice(0, -MAX_ENDED_JOBS)) this.jobs.delete(oldest);
       });
       return id;
     } finally {

@@ -1,6 +1,5 @@
-import type { ShellResult } from '../native.js';
 import { aName, arrayOf, checkOptions } from '../options.js';
-import type { ToolArguments, ToolDefinition, ToolExecuteContext } from './contract.js';
+import type { SandboxExecResult, ToolArguments, ToolDefinition, ToolExecuteContext } from './contract.js';
 import { capOutput } from './output-cap.js';
 import { Guidance, locate, projectRoot, refuseSandboxMode } from './project.js';
 import { Run } from './runs.js';
@@ -51,7 +50,8 @@ export function codingTools(options: { deniedRoots?: readonly string[] | undefin
   const shell: Action = async (args, ctx, run) => {
     const root = await projectRoot(ctx, deniedRoots);
     const cwd = typeof args.cwd === 'string' && args.cwd ? quote((await locate(root, args.cwd)).path) : undefined;
-    const timeoutMs = timeLimit(args.timeoutMs, ctx);
+    // Refuses a bad limit or a spent budget, for a job too.
+    timeLimit(args.timeoutMs, ctx);
     const line = cwd ? `cd ${cwd} || exit; ${args.command}` : String(args.command);
     const session = await run.shell(root);
     if (args.background === true) {
@@ -59,15 +59,18 @@ export function codingTools(options: { deniedRoots?: readonly string[] | undefin
       return { job, status: 'running', note: 'read it with shell_jobs action=output' };
     }
 
-    const result = await withSignals([ctx?.signal], async (signal) => {
-      const exec = (): Promise<ShellResult> =>
-        session.exec(line, { timeoutMs, signal, maxOutputBytes: MAX_STREAM_BYTES });
-      const first = await exec();
+    const exec = async (signal: AbortSignal): Promise<SandboxExecResult> => {
+      // Worked out anew, since the calls before this one have spent some of the budget.
+      const options = { timeoutMs: timeLimit(args.timeoutMs, ctx), signal, maxOutputBytes: MAX_STREAM_BYTES };
+      let result = await session.exec(line, options);
       // A line that names its own directory does not need the one that was lost.
-      return first.reason === 'skipped' && cwd ? exec() : first;
-    });
-    if (result.reason === 'skipped') throw new Guidance(result.notices.join(' '));
-    const { stdout, stderr, exitCode } = toExecResult(result, timeoutMs);
+      if (result.reason === 'skipped' && cwd) result = await session.exec(line, options);
+      if (result.reason === 'skipped') throw new Guidance(result.notices.join(' '));
+      return toExecResult(result, options.timeoutMs);
+    };
+    const { stdout, stderr, exitCode } = await withSignals([ctx?.signal], (signal) =>
+      run.calls.add(signal, () => exec(signal)),
+    );
     return { stdout: await capOutput(stdout, 'stdout', ctx), stderr: await capOutput(stderr, 'stderr', ctx), exitCode };
   };
 

@@ -1,7 +1,7 @@
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 
-import { abortable, onAbort } from '../abort.js';
+import { abortable } from '../abort.js';
 import { awaitNative, HostrunError } from '../error.js';
 import * as native from '../native.js';
 import {
@@ -18,6 +18,7 @@ import {
 } from '../options.js';
 import { toNativeOptions } from '../process/options.js';
 import { type Job, ShellJob } from './job.js';
+import { Queue } from './queue.js';
 
 /** The options of `openShell`. */
 export interface ShellOptions {
@@ -102,8 +103,7 @@ class Session implements Shell {
   readonly #native: native.NativeShell;
   readonly #jobs = new Set<Job>();
   #jobCount = 0;
-  /** Settles when the last line that was queued has had its turn. */
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #lines = new Queue();
   #closed: Promise<void> | undefined;
 
   constructor(shell: native.NativeShell) {
@@ -122,13 +122,9 @@ class Session implements Shell {
     aLine(line, 'line');
     checkOptions(options, EXEC_CHECKS);
     const { timeoutMs = DEFAULT_TIMEOUT_MS, maxOutputBytes = MIB, signal } = options;
-    const earlier = this.#queue;
-    const result = (signal ? untilAborted(earlier, signal) : earlier).then(() =>
+    return this.#lines.add(signal, () =>
       abortable(signal, (cancellation) => this.#open().exec(line, timeoutMs, maxOutputBytes, cancellation)),
     );
-    // A line that is aborted while it waits must not let the next one jump the queue.
-    this.#queue = result.then(ignore, () => earlier);
-    return result;
   }
 
   async start(line: string): Promise<Job> {
@@ -158,19 +154,4 @@ class Session implements Shell {
     if (this.#closed) throw new HostrunError('CLOSED', 'the shell is closed');
     return this.#native;
   }
-}
-
-function ignore(): void {}
-
-/** Resolves when `turn` does, or sooner if the signal aborts. */
-function untilAborted(turn: Promise<unknown>, signal: AbortSignal): Promise<void> {
-  return new Promise((done) => {
-    const finish = (): void => {
-      release();
-      done();
-    };
-    const release = onAbort(signal, finish);
-    if (signal.aborted) finish();
-    else void turn.then(finish);
-  });
 }
