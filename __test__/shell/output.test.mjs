@@ -3,7 +3,8 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from '
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { assertGone, isAlive, uniqueSleep, until } from '../support/processes.mjs';
+import { askHost } from '../support/hosts.mjs';
+import { assertGone, isAlive, onLinux, uniqueSleep, until } from '../support/processes.mjs';
 import { filesUnder, readUntil, scratchShell } from '../support/shells.mjs';
 
 const MIB = 1024 * 1024;
@@ -57,6 +58,12 @@ test("a flooding job's log is capped, and its offsets account for every byte", {
     since = next;
   }
   assertGone((await job.stop()).pid);
+});
+
+test('the logs of jobs that nobody holds are freed', { skip: !onLinux }, async (t) => {
+  const [jobs, bytes] = [150, 4 * MIB];
+  const grewBytes = await askHost(t, 'many-logs', { jobs, bytes });
+  assert.ok(grewBytes < (jobs * bytes) / 2, `grew by ${grewBytes}`);
 });
 
 test('a read can wait for new output, and never waits for a job that has ended', async (t) => {

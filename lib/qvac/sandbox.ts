@@ -3,6 +3,7 @@ import { awaitNative } from '../error.js';
 import type { NativeAside, NativeShell, ShellResult } from '../native.js';
 import { aName, aTimeLimit } from '../options.js';
 import { environmentBlock } from '../process/options.js';
+import { endOf } from '../shell/job.js';
 import { aLine, openNative } from '../shell/shell.js';
 import type { SandboxExecOptions, SandboxExecResult, SandboxService, SandboxWorkspace } from './contract.js';
 import { allowedEnvironment } from './environment.js';
@@ -54,7 +55,7 @@ function workspaceOn(shell: NativeShell): SandboxWorkspace {
     async start(command, options = {}) {
       aLine(command, 'command');
       const job = await awaitNative(() => shell.start(command, aside(options)));
-      const exited = job.finished().then(({ exitCode }) => exitCode ?? 1);
+      const exited = endOf(job).then(({ exitCode }) => exitCode ?? 1);
       const stop = async (): Promise<void> => {
         job.stop();
         await exited;

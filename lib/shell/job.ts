@@ -26,6 +26,13 @@ export interface Job {
 
 const READ_CHECKS: Checks<ReadOptions> = { since: anInteger(0, Number.MAX_SAFE_INTEGER), waitMs: aWait };
 
+/** Resolves when the job's last process is gone. */
+export async function endOf(job: NativeJob): Promise<Exit> {
+  const exit = await job.finished();
+  job.declareSize();
+  return exit;
+}
+
 export class ShellJob implements Job {
   readonly id: string;
   readonly command: string;
@@ -37,7 +44,7 @@ export class ShellJob implements Job {
     this.id = id;
     this.command = command;
     this.#native = native;
-    this.exited = native.finished().then((exit) => {
+    this.exited = endOf(native).then((exit) => {
       // The shell of `server &` has exited by itself long before the server is stopped.
       this.status = exit.reason === 'stopped' || exit.cleanup.killed > 0 ? 'stopped' : 'exited';
       return exit;

@@ -39,6 +39,10 @@ impl Job {
         (log.read(since), log.has_ended())
     }
 
+    pub fn log_bytes(&self) -> usize {
+        self.log.borrow().size_in_bytes()
+    }
+
     pub fn stop(&self) {
         self.control.stop(Reason::Stopped);
     }

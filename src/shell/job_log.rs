@@ -39,6 +39,11 @@ impl JobLog {
 
     pub fn end(&mut self) {
         self.ended = true;
+        self.kept.shrink_to_fit();
+    }
+
+    pub fn size_in_bytes(&self) -> usize {
+        self.kept.capacity()
     }
 
     pub fn has_ended(&self) -> bool {

@@ -1,6 +1,7 @@
 //! A shell's background job.
 
 use napi::Env;
+use napi::bindgen_prelude::ObjectFinalize;
 use napi_derive::napi;
 
 use crate::binding::process::exit::{Exit, number};
@@ -18,14 +19,22 @@ pub struct JobOutput {
     pub dropped_bytes: f64,
 }
 
-#[napi]
+#[napi(custom_finalize)]
 pub struct NativeJob {
     job: Job,
+    declared_bytes: i64,
+}
+
+impl ObjectFinalize for NativeJob {
+    fn finalize(self, env: Env) -> napi::Result<()> {
+        let _ = env.adjust_external_memory(-self.declared_bytes);
+        Ok(())
+    }
 }
 
 impl From<Job> for NativeJob {
     fn from(job: Job) -> Self {
-        Self { job }
+        Self { job, declared_bytes: 0 }
     }
 }
 
@@ -40,6 +49,13 @@ impl NativeJob {
             let (Excerpt { text, next, dropped_bytes }, ended) = job.read(count(since) as u64, wait).await;
             Ok((JobOutput { text, next: number(next), dropped_bytes: number(dropped_bytes) }, ended))
         })
+    }
+
+    /// Tells the garbage collector how large the log is. It would otherwise be in no hurry to free so small an object.
+    #[napi]
+    pub fn declare_size(&mut self, env: &Env) {
+        let bytes = self.job.log_bytes().try_into().unwrap_or(0);
+        let _ = env.adjust_external_memory(bytes - std::mem::replace(&mut self.declared_bytes, bytes));
     }
 
     #[napi]
