@@ -266,3 +266,14 @@ test('a run remembers only its latest 64 ended jobs', async (t) => {
   const kept = await list();
   assert.deepEqual([kept.length, kept[0].id], [64, 'job-3']);
 });
+
+test('a job is not started in a deleted directory, and is told so as a command is', async (t) => {
+  const { root, shell } = project(t);
+  for (const background of [false, true]) {
+    await shell({ command: 'mkdir lost && cd lost && rmdir ../lost' });
+    const refusal = await shell({ command: 'touch made', background });
+    assert.match(refusal.error, /no longer exists/);
+    assert.equal(refusal.guidance, true);
+  }
+  assert.deepEqual(readdirSync(root), []);
+});

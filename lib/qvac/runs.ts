@@ -1,3 +1,4 @@
+import { HostrunError } from '../error.js';
 import type { Job } from '../shell/job.js';
 import { Queue } from '../shell/queue.js';
 import { openSession, type Shell } from '../shell/shell.js';
@@ -53,6 +54,8 @@ export class Run {
         for (const [oldest] of ended.slice(0, -MAX_ENDED_JOBS)) this.jobs.delete(oldest);
       });
       return id;
+    } catch (error) {
+      throw error instanceof HostrunError && error.code === 'BAD_CWD' ? new Guidance(error.message) : error;
     } finally {
       this.#starting -= 1;
     }
