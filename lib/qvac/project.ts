@@ -1,6 +1,7 @@
 import { readlink, realpath } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 
+import { holds } from '../paths.js';
 import type { ToolExecuteContext } from './contract.js';
 
 /** A failure that tells the model what to do instead. Its tool result has `guidance: true`. */
@@ -30,7 +31,7 @@ export async function projectRoot(
   // Whether a volume folds case is unknown, so a denied folder is denied in every spelling.
   const project = root.toLowerCase();
   const denied = await Promise.all(deniedRoots.map(async (path) => (await physicalPath(path)).toLowerCase()));
-  if (denied.some((path) => contains(path, project) || contains(project, path))) {
+  if (denied.some((path) => holds(path, project) || holds(project, path))) {
     throw new Guidance('the coding tools need a project folder that neither holds nor sits in a protected app folder');
   }
   return grant.root;
@@ -40,12 +41,8 @@ export async function projectRoot(
 export async function locate(root: string, input: string): Promise<{ path: string; isRoot: boolean }> {
   if (input.includes('://')) throw new Error('the coding tools take a local path inside the project, not a drive path');
   const [folder, path] = await Promise.all([physicalPath(root), physicalPath(resolve(root, input))]);
-  if (!contains(folder, path)) throw new Error(`path must be inside one of: ${root}`);
+  if (!holds(folder, path)) throw new Error(`path must be inside one of: ${root}`);
   return { path, isRoot: path === folder };
-}
-
-function contains(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(join(folder, sep));
 }
 
 /** Like `realpath`, for a path that need not exist. A link to nothing is followed too, since a write would follow it. */

@@ -1,5 +1,6 @@
 // Runs one hook: on hostrun's own runner, or through the caller's `spawn`.
 import { abortable } from '../../abort.js';
+import { MAX_TIMER_MS } from '../../deadline.js';
 import { QvacHookTree, qvacRunHook } from '../../native.js';
 import { toNativeOptions } from '../../process/options.js';
 import type { HookOutput } from './answer.js';
@@ -43,9 +44,6 @@ interface Call extends SpawnOptions {
 
 const MAX_STDOUT_BYTES = 16 * 1024 * 1024;
 const MAX_STDERR_BYTES = 32 * 1024;
-
-/** Node fires a longer timer at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const timedOut = (timeoutMs: number): Error => new Error(`timed out after ${timeoutMs}ms`);
 const flooded = (): Error => new Error(`command wrote over ${MAX_STDOUT_BYTES} bytes to stdout`);
