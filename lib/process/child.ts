@@ -20,7 +20,11 @@ interface ChildEvents {
 }
 
 /** A command and all that it starts. `'exit'` tells of the command; by `'close'` the whole tree is gone. */
-export class Child<In extends Writable | null = Writable | null, Out extends Readable | null = Readable | null>
+export class Child<
+  In extends Writable | null = Writable | null,
+  Out extends Readable | null = Readable | null,
+  Err extends Readable | null = Out,
+>
   extends EventEmitter<ChildEvents>
   implements AsyncDisposable
 {
@@ -28,8 +32,8 @@ export class Child<In extends Writable | null = Writable | null, Out extends Rea
   readonly pid: number | undefined;
   readonly stdin: In;
   readonly stdout: Out;
-  readonly stderr: Out;
-  readonly stdio: readonly [In, Out, Out];
+  readonly stderr: Err;
+  readonly stdio: readonly [In, Out, Err];
   readonly spawnfile: string;
   readonly spawnargs: string[];
   /** Resolves when the whole tree is gone. Rejects, with the true cause, only if the command could not start. */
@@ -61,7 +65,7 @@ export class Child<In extends Writable | null = Writable | null, Out extends Rea
       if (entry !== 'pipe') return null;
       return fd === 0 ? new InputStream(tree) : new OutputStream(tree, fd);
     });
-    this.stdio = [stdin, stdout, stderr] as [In, Out, Out];
+    this.stdio = [stdin, stdout, stderr] as [In, Out, Err];
     [this.stdin, this.stdout, this.stderr] = this.stdio;
     this.#outputs = [stdout, stderr].filter((stream) => stream instanceof OutputStream);
     this.#tree = this.#running = tree;

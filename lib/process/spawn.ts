@@ -26,7 +26,26 @@ export interface SpawnOptions extends Omit<ProcessOptions, 'cwd'> {
   windowsHide?: boolean | undefined;
 }
 
-type AllPiped = SpawnOptions & { stdio?: 'pipe' | readonly ['pipe', 'pipe', 'pipe'] | undefined };
+type AllPiped = SpawnOptions & { stdio?: 'pipe' | undefined };
+
+type Stdio = SpawnOptions['stdio'];
+
+/** One word stands for all three entries, and a short tuple leaves the rest out. */
+type EntryAt<Given, Fd> = Given extends readonly unknown[]
+  ? Fd extends keyof Given
+    ? Given[Fd]
+    : number extends Given['length']
+      ? Given[number] | undefined
+      : undefined
+  : Given;
+
+type StreamFor<Entry, Pipe> = Entry extends 'pipe' | 'overlapped' | null | undefined ? Pipe : null;
+
+type ChildWith<Given> = Child<
+  StreamFor<EntryAt<Given, '0'>, Writable>,
+  StreamFor<EntryAt<Given, '1'>, Readable>,
+  StreamFor<EntryAt<Given, '2'>, Readable>
+>;
 
 /**
  * `child_process.spawn`, for a whole process tree: when the command ends, or the host does, so does all that it started.
@@ -34,6 +53,17 @@ type AllPiped = SpawnOptions & { stdio?: 'pipe' | readonly ['pipe', 'pipe', 'pip
 export function spawn(command: string, args?: readonly string[], options?: AllPiped): Child<Writable, Readable>;
 /** As `spawn`, without arguments. */
 export function spawn(command: string, options: AllPiped): Child<Writable, Readable>;
+/** As `spawn`, where each stream is there or null, as `stdio` says. */
+export function spawn<const Given extends Stdio>(
+  command: string,
+  args: readonly string[] | undefined,
+  options: SpawnOptions & { stdio: Given },
+): ChildWith<Given>;
+/** As `spawn`, without arguments, where each stream is there or null, as `stdio` says. */
+export function spawn<const Given extends Stdio>(
+  command: string,
+  options: SpawnOptions & { stdio: Given },
+): ChildWith<Given>;
 /** As `spawn`, where `stdio` may leave a stream null. */
 export function spawn(command: string, args?: readonly string[], options?: SpawnOptions): Child;
 /** As `spawn`, without arguments, where `stdio` may leave a stream null. */

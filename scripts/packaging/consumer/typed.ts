@@ -12,6 +12,9 @@ export async function use(): Promise<unknown[]> {
   await run('git', [], { timeoutMillis: 1 });
 
   await using child = spawn('cat');
+  const mixed = spawn('cat', [], { stdio: ['pipe', 'pipe', 'inherit'] });
+  mixed.stdout.pipe(mixed.stdin);
+  mixed.stderr satisfies null;
   await using shell = await openShell();
 
   const { outcome } = await runAgent({ agent: 'codex', prompt: 'Explain this repository.' });
