@@ -10,7 +10,7 @@ import { join } from 'node:path';
 import { loopbackOnly, withScratchEnvironment } from '../support/offline.mjs';
 import { AGENTS, install, installAgents, installTools, ROOT, step, tool } from '../support/steps.mjs';
 import { runKeeperOnArm64 } from './arm64.mjs';
-import { cargo, GLIBC, PLATFORMS } from './cross.mjs';
+import { GLIBC, typeCheck } from './cross.mjs';
 import { installFromGit, installTarball } from './install.mjs';
 import { buildPackages, PACKAGES, tarballOf } from './packages.mjs';
 import { chosenAmong, fromCondaForge } from './tools.mjs';
@@ -28,10 +28,8 @@ const CHECKS = {
     step('Linting the workflow', [join(programs, 'actionlint'), '-shellcheck', join(programs, 'shellcheck')]);
   },
 
-  macos() {
-    for (const [name, target] of Object.entries(PLATFORMS).filter(([name]) => !LINUX.includes(name))) {
-      cargo(`Type-checking for ${name}`, ['check', '--locked', '--target', target]);
-    }
+  types() {
+    for (const platform of ['darwin-arm64', 'darwin-x64', 'linux-x64-musl']) typeCheck(platform);
   },
 
   build() {

@@ -1,10 +1,10 @@
-// Compiles for every platform from Linux: Rust has each standard library, and zig has stubs of glibc and of libSystem.
-import { mkdirSync, writeFileSync } from 'node:fs';
+// Compiles for every platform from Linux: no SDK is needed, since zig has stubs of each system's libc.
+import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 
 import { step } from '../support/steps.mjs';
-import { CACHE, fromCondaForge } from './tools.mjs';
+import { CACHE, cached, fromCondaForge } from './tools.mjs';
 
 const RUST_VERSION = '1.94.0';
 const ZIG_VERSION = '0.15.2';
@@ -20,6 +20,8 @@ const MACOS = '11.0';
 export const PLATFORMS = {
   'linux-x64-gnu': 'x86_64-unknown-linux-gnu',
   'linux-arm64-gnu': 'aarch64-unknown-linux-gnu',
+  'linux-x64-musl': 'x86_64-unknown-linux-musl',
+  'linux-arm64-musl': 'aarch64-unknown-linux-musl',
   'darwin-x64': 'x86_64-apple-darwin',
   'darwin-arm64': 'aarch64-apple-darwin',
 };
@@ -41,34 +43,60 @@ const TARGET_FOLDER = join(CACHE, 'target');
 
 /**
  * Builds a platform's addon for release, and returns its path.
- * @param {string} name
+ * @param {string} platform
  */
-export function buildAddon(name) {
-  const rust = /** @type {string} */ (PLATFORMS[name]);
-  cargo(`Building for ${name}`, ['build', '--release', '--lib', '--locked', '--target', rust]);
-  return join(TARGET_FOLDER, rust, 'release', name.startsWith('darwin') ? 'libhostrun.dylib' : 'libhostrun.so');
+export function buildAddon(platform) {
+  const { target, env } = toolchainFor(platform);
+  step(`Building for ${platform}`, ['cargo', 'build', '-q', '--release', '--locked', '--target', target], { env });
+  return join(TARGET_FOLDER, target, 'release', target.endsWith('darwin') ? 'libhostrun.dylib' : 'libhostrun.so');
 }
 
-/**
- * @param {string} title
- * @param {string[]} args
- */
-export function cargo(title, args) {
-  const targets = Object.values(PLATFORMS);
-  const specs = ['rust', ...targets.map((rust) => `rust-std-${rust}`)].map((name) => `${name}=${RUST_VERSION}`);
+/** @param {string} platform */
+export function typeCheck(platform) {
+  const { target, env } = toolchainFor(platform);
+  step(`Type-checking for ${platform}`, ['cargo', 'check', '-q', '--locked', '--target', target], { env });
+}
+
+/** @param {string} platform */
+function toolchainFor(platform) {
+  const [target, targets] = [PLATFORMS[platform] ?? '', Object.values(PLATFORMS)];
+  const libraries = targets.filter((name) => !name.endsWith('musl')).map((name) => `rust-std-${name}`);
+  const rust = fromCondaForge('rust', ['rust', 'rust-src', ...libraries].map((name) => `${name}=${RUST_VERSION}`));
   const zig = fromCondaForge('zig', [`zig=${ZIG_VERSION}`]);
+  // Panic messages name source files, and would publish where the builder keeps them.
+  const flags = [`--remap-path-prefix=${homedir()}=~`];
+  // An addon shares its host's libc.
+  if (target.endsWith('musl')) flags.push('-Ctarget-feature=-crt-static');
   const env = {
     ...process.env,
     ...Object.fromEntries(targets.map(linkerVariable)),
-    PATH: [fromCondaForge('rust', specs), zig, process.env.PATH].join(delimiter),
+    PATH: [rust, zig, process.env.PATH].join(delimiter),
     CARGO_TARGET_DIR: TARGET_FOLDER,
-    // Panic messages name source files, and would publish where the builder keeps them.
-    CARGO_ENCODED_RUSTFLAGS: `--remap-path-prefix=${homedir()}=~`,
-    ZIG_GLOBAL_CACHE_DIR: join(CACHE, 'zig-objects'),
+    CARGO_ENCODED_RUSTFLAGS: flags.join('\x1f'),
     MACOSX_DEPLOYMENT_TARGET: MACOS,
     SDKROOT: join(zig, '../lib/zig/libc/darwin'),
+    ZIG_GLOBAL_CACHE_DIR: join(CACHE, 'zig-objects'),
   };
-  step(title, ['cargo', '--quiet', ...args], { env });
+  if (target.endsWith('musl')) addStandardLibrary(target, rust, env);
+  return { target, env };
+}
+
+/**
+ * conda-forge has none for musl, so it is compiled from source. `-Zbuild-std` by itself would not serve the keeper,
+ * which is compiled outside cargo.
+ * @param {string} target
+ * @param {string} rust The folder of the toolchain's programs.
+ * @param {NodeJS.ProcessEnv} env
+ */
+function addStandardLibrary(target, rust, env) {
+  const built = cached('std', [target, rust], (cwd) => {
+    // Link-time optimization needs bitcode.
+    const unstable = { RUSTC_BOOTSTRAP: '1', CARGO_PROFILE_RELEASE_LTO: 'true', CARGO_TARGET_DIR: cwd };
+    step('Making an empty crate', ['cargo', 'new', '-q', '--lib', '--vcs=none', '--name=empty', cwd], { cwd: CACHE, env });
+    const build = ['cargo', 'build', '-q', '--release', '-Zbuild-std=std,panic_abort', '--target', target];
+    step(`Compiling the standard library for ${target}`, build, { cwd, env: { ...env, ...unstable } });
+  });
+  cpSync(join(built, target, 'release/deps'), join(rust, '../lib/rustlib', target, 'lib'), { recursive: true, preserveTimestamps: true });
 }
 
 /**
@@ -77,7 +105,7 @@ export function cargo(title, args) {
  * @returns {[string, string]}
  */
 function linkerVariable(target) {
-  const zigTarget = `${target.split('-')[0]}-linux-gnu.${GLIBC}`;
+  const zigTarget = target.replace('-unknown', '').replace('gnu', `gnu.${GLIBC}`);
   // The end of the script's name tells rustc which kind of arguments it takes.
   const [name, script] = target.endsWith('darwin')
     ? ['macos-ld', MACOS_LINKER]
