@@ -39,6 +39,10 @@ fn compile_keeper() {
     if let Ok(linker) = env::var("RUSTC_LINKER") {
         rustc.arg(format!("-Clinker={linker}"));
     }
+    if variable("CARGO_CFG_TARGET_ENV") == "musl" {
+        // rustc would add start files of its own, whatever the linker is told.
+        rustc.arg("-Clink-self-contained=no");
+    }
     let output = PathBuf::from(variable("OUT_DIR")).join("hostrun-keeper");
     rustc.args(KEEPER_FLAGS).args(["--target", &variable("TARGET"), "src/keeper/main.rs", "-o"]).arg(output);
     assert!(rustc.status().expect("rustc should start").success(), "the keeper did not compile");
