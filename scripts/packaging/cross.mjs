@@ -91,7 +91,8 @@ function toolchainFor(platform) {
 function addStandardLibrary(target, rust, env) {
   const built = cached('std', [target, rust], (cwd) => {
     // Link-time optimization needs bitcode.
-    const unstable = { RUSTC_BOOTSTRAP: '1', CARGO_PROFILE_RELEASE_LTO: 'true', CARGO_TARGET_DIR: cwd };
+    const flags = `${env.CARGO_ENCODED_RUSTFLAGS}\x1f-Cembed-bitcode=yes`;
+    const unstable = { RUSTC_BOOTSTRAP: '1', CARGO_ENCODED_RUSTFLAGS: flags, CARGO_TARGET_DIR: cwd };
     step('Making an empty crate', ['cargo', 'new', '-q', '--lib', '--vcs=none', '--name=empty', cwd], { cwd: CACHE, env });
     const build = ['cargo', 'build', '-q', '--release', '-Zbuild-std=std,panic_abort', '--target', target];
     step(`Compiling the standard library for ${target}`, build, { cwd, env: { ...env, ...unstable } });
