@@ -2,7 +2,6 @@
 import { HostrunError } from './error.js';
 
 const REINSTALL = 'Delete node_modules and install again on this machine.';
-const BUILD = 'install hostrun from its git repository, which builds it with cargo';
 
 /** By what the dynamic linker or the runtime said. */
 const CURES: readonly (readonly [RegExp, string])[] = [
@@ -10,7 +9,7 @@ const CURES: readonly (readonly [RegExp, string])[] = [
     /addons is disabled|allow-addons/,
     'Start the runtime without --no-addons, or with --allow-addons under the permission model.',
   ],
-  [/GLIBC_[\d.]+' not found/, `It was built for a newer glibc. Use a published package, or ${BUILD}.`],
+  [/GLIBC_[\d.]+' not found/, 'It was built for a newer glibc. Use a published package, or build it here.'],
   [/failed to map segment/, 'Its file system is probably mounted noexec. Install hostrun on one that is not.'],
   [/Permission denied|EACCES/, 'Make the file readable by this user.'],
   [/code signature|system policy/, 'macOS refuses its signature. Sign it as you sign the application that loads it.'],
@@ -39,11 +38,8 @@ function explain(failure: unknown): HostrunError {
     const advice = cure ?? `It is probably damaged, or built for another system. ${REINSTALL}`;
     return new HostrunError('LOAD_FAILED', `hostrun's native binary did not load: ${refusal}\n${advice}`);
   }
-  if (attempts.some((message) => message.includes(`hostrun.linux-${arch}-musl.node`))) {
-    const message = `hostrun has no prebuilt binary for musl, as on Alpine. Use a system with glibc, or ${BUILD}.`;
-    return new HostrunError('UNSUPPORTED', message);
-  }
-  const name = `@hostrun/binding-${platform}-${arch}${platform === 'linux' ? '-gnu' : ''}`;
+  const libc = attempts.some((message) => message.includes(`binding-linux-${arch}-musl`)) ? '-musl' : '-gnu';
+  const name = `@hostrun/binding-${platform}-${arch}${platform === 'linux' ? libc : ''}`;
   return new HostrunError(
     'LOAD_FAILED',
     `hostrun's native binary is missing: ${name} is not installed, and none was built.\n` +

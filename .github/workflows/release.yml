@@ -13,7 +13,7 @@ permissions:
 jobs:
   build:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
         with:
@@ -35,7 +35,7 @@ jobs:
     name: test ${{ matrix.system.platform }} on Node ${{ matrix.node }}
     needs: build
     runs-on: ${{ matrix.system.runner }}
-    timeout-minutes: 45
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
@@ -73,9 +73,37 @@ jobs:
           tar -xzf target/packages/hostrun-binding-"$PLATFORM"-*.tgz --strip-components 1 "package/hostrun.$PLATFORM.node"
       - run: node scripts/test.mjs --no-build --on node,bun
 
+  test-musl:
+    name: test linux-${{ matrix.system.cpu }}-musl
+    needs: build
+    runs-on: ${{ matrix.system.runner }}
+    timeout-minutes: 15
+    strategy:
+      fail-fast: false
+      matrix:
+        system:
+          - { cpu: x64, runner: ubuntu-24.04 }
+          - { cpu: arm64, runner: ubuntu-24.04-arm }
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v4
+        with:
+          name: packages
+          path: scripts/packaging/consumer
+      - name: Install the packages on Alpine, and run the keeper
+        working-directory: scripts/packaging/consumer
+        env:
+          CPU: ${{ matrix.system.cpu }}
+        run: |
+          docker run --rm --volume "$PWD:/project" --workdir /project --env CPU node:24-alpine sh -ec '
+            npm install --offline ./hostrun-[0-9]*.tgz ./hostrun-binding-linux-"$CPU"-musl-*.tgz
+            node keeper.mjs "$CPU"'
+
   publish:
     if: github.ref_type == 'tag'
-    needs: test
+    needs: [test, test-musl]
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     environment: npm

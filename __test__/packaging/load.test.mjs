@@ -41,6 +41,12 @@ test('a missing binary is named, with the ways to get it', async (t) => {
   }
 });
 
+test('on musl the missing package is the one for musl', async (t) => {
+  const musl = `${pretending('platform', 'linux')}; const fs = require('fs'), read = fs.readFileSync;
+    fs.readFileSync = (path, ...rest) => (path === '/usr/bin/ldd' ? 'musl libc' : read(path, ...rest))`;
+  assert.match((await loadFailure(t, { before: musl })).message, /binding-linux-\w+-musl is not installed/);
+});
+
 test("a damaged binary gives the system's own words, wherever it is installed", async (t) => {
   for (const files of [
     { [`hostrun/hostrun.${PLATFORM}.node`]: JUNK },
@@ -64,12 +70,9 @@ test('a runtime that forbids addons is told apart from a damaged binary', async 
 });
 
 test('a system without a binary is called unsupported, and not a broken install', async (t) => {
-  const musl = `${pretending('platform', 'linux')}; const fs = require('fs'), read = fs.readFileSync;
-    fs.readFileSync = (path, ...rest) => (path === '/usr/bin/ldd' ? 'musl libc' : read(path, ...rest))`;
   for (const [before, expected] of [
     [pretending('platform', 'win32'), /does not support Windows yet.*WSL/],
     [pretending('arch', 's390x'), /does not support \w+ on s390x/],
-    [musl, /no prebuilt binary for musl/],
   ]) {
     const { code, message } = await loadFailure(t, { before });
     assert.equal(code, 'UNSUPPORTED');
