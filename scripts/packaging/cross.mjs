@@ -61,7 +61,10 @@ export function typeCheck(platform) {
 function toolchainFor(platform) {
   const [target, targets] = [PLATFORMS[platform] ?? '', Object.values(PLATFORMS)];
   const libraries = targets.filter((name) => !name.endsWith('musl')).map((name) => `rust-std-${name}`);
-  const rust = fromCondaForge('rust', ['rust', 'rust-src', ...libraries].map((name) => `${name}=${RUST_VERSION}`));
+  const rust = fromCondaForge(
+    'rust',
+    ['rust', 'rust-src', ...libraries].map((name) => `${name}=${RUST_VERSION}`),
+  );
   const zig = fromCondaForge('zig', [`zig=${ZIG_VERSION}`]);
   // Panic messages name source files, and would publish where the builder keeps them.
   const flags = [`--remap-path-prefix=${homedir()}=~`];
@@ -93,11 +96,17 @@ function addStandardLibrary(target, rust, env) {
     // Link-time optimization needs bitcode.
     const flags = `${env.CARGO_ENCODED_RUSTFLAGS}\x1f-Cembed-bitcode=yes`;
     const unstable = { RUSTC_BOOTSTRAP: '1', CARGO_ENCODED_RUSTFLAGS: flags, CARGO_TARGET_DIR: cwd };
-    step('Making an empty crate', ['cargo', 'new', '-q', '--lib', '--vcs=none', '--name=empty', cwd], { cwd: CACHE, env });
+    step('Making an empty crate', ['cargo', 'new', '-q', '--lib', '--vcs=none', '--name=empty', cwd], {
+      cwd: CACHE,
+      env,
+    });
     const build = ['cargo', 'build', '-q', '--release', '-Zbuild-std=std,panic_abort', '--target', target];
     step(`Compiling the standard library for ${target}`, build, { cwd, env: { ...env, ...unstable } });
   });
-  cpSync(join(built, target, 'release/deps'), join(rust, '../lib/rustlib', target, 'lib'), { recursive: true, preserveTimestamps: true });
+  cpSync(join(built, target, 'release/deps'), join(rust, '../lib/rustlib', target, 'lib'), {
+    recursive: true,
+    preserveTimestamps: true,
+  });
 }
 
 /**
