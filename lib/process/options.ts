@@ -49,7 +49,8 @@ export function toNativeOptions(options: ProcessOptions): NativeProcessOptions {
 /** Read here at each call: on Bun, the addon cannot see changes to `process.env`. */
 export function environmentBlock(env: Record<string, unknown>, option = 'env'): string {
   let block = '';
-  for (const name in env) {
+  // Asking `process.env` whether each name is enumerable takes as long as reading it.
+  for (const name of env === process.env ? Object.getOwnPropertyNames(env) : allKeys(env)) {
     const value = env[name];
     if (value === undefined) continue;
     if (name === '' || name.includes('=') || name.includes('\0')) {
@@ -63,6 +64,13 @@ export function environmentBlock(env: Record<string, unknown>, option = 'env'): 
     block += `${entry}\0`;
   }
   return block;
+}
+
+/** As in Node, inherited variables count. */
+function allKeys(env: object): string[] {
+  const names = [];
+  for (const name in env) names.push(name);
+  return names;
 }
 
 function chooseContainment(asked: ProcessOptions['containment'] = 'auto'): Containment | undefined {

@@ -1,6 +1,6 @@
 //! Hands a turn's events, and then its result, to a consumer that pulls them in batches.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::Notify;
@@ -11,7 +11,7 @@ use crate::events::Event;
 
 /// With this much waiting for the consumer, the CLI's output is no longer read.
 const MAX_WAITING_BYTES: usize = 256 * 1024;
-/// Waking the consumer costs it more than an event does, so events that come in quick succession travel together.
+/// Waking the consumer costs it more than an event does, so the events of all feeds leave together, on this beat.
 const BATCH_INTERVAL: Duration = Duration::from_millis(10);
 
 pub fn feed<T>() -> (Producer<T>, Consumer<T>) {
@@ -25,6 +25,13 @@ pub fn feed<T>() -> (Producer<T>, Consumer<T>) {
     };
     let shared = Arc::new(Shared { state: Mutex::new(state), filled: Notify::new(), stirred: Notify::new() });
     (Producer(Arc::clone(&shared)), Consumer(shared))
+}
+
+fn next_beat() -> Instant {
+    static FIRST: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let (first, now) = (*FIRST, Instant::now());
+    let past_beat = (now - first).as_nanos() % BATCH_INTERVAL.as_nanos();
+    now + BATCH_INTERVAL - Duration::from_nanos(past_beat.try_into().unwrap_or(0))
 }
 
 struct Shared<T> {
@@ -63,6 +70,9 @@ impl<T> Producer<T> {
         }
         let mut state = self.0.state();
         let is_first = state.events.is_empty();
+        if is_first {
+            state.next_batch = next_beat();
+        }
         state.bytes += events.iter().map(Event::size).sum::<usize>();
         state.events.append(&mut events);
         if is_first || state.bytes >= MAX_WAITING_BYTES {
@@ -132,7 +142,6 @@ impl<T> Consumer<T> {
         if std::mem::take(&mut state.bytes) >= MAX_WAITING_BYTES {
             self.0.stirred.notify_one();
         }
-        state.next_batch = Instant::now() + BATCH_INTERVAL;
         Ok(Batch { events: std::mem::take(&mut state.events), result: state.result.take() })
     }
 }
