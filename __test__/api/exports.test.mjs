@@ -13,7 +13,8 @@ const PINNED = {
       HostrunError openAgent openShell run runAgent runHooks spawn streamAgent summarize summarizeFile`,
     types: `
       Agent AgentEvent AgentOptions AgentResult AgentSession AgentSummary Child ClaudeHooks Exit FailureKind
-      HookOutcome Job ProcessOptions RunOptions RunResult Shell ShellResult SpawnOptions TurnResult`,
+      HookOutcome Job PermissionDecision PermissionRequest ProcessOptions RunOptions RunResult Shell ShellResult
+      SpawnOptions TurnResult`,
   },
   'hostrun/sevro': {
     values: `

@@ -64,5 +64,18 @@ function nextBatch(feed: native.NativeAgentFeed): Promise<native.NativeAgentBatc
 }
 
 function parseResult<Result>({ json, exit }: native.NativeAgentResult): Result {
-  return Object.assign(JSON.parse(json), exit && { exit });
+  return Object.assign(parseSummary(json), exit && { exit }) as Result;
+}
+
+type ToolCallKind = [name: string, parentId: string | null, status: native.ToolCall['status']];
+
+/** Tool calls cross as columns, which is several times faster. */
+export function parseSummary(json: string): native.AgentSummary {
+  const summary = JSON.parse(json);
+  const [ids, kindOfEach, kinds]: [string[], number[], ToolCallKind[]] = summary.toolCalls;
+  summary.toolCalls = kindOfEach.map((place, index) => {
+    const kind = kinds[place] as ToolCallKind;
+    return { id: ids[index], name: kind[0], parentId: kind[1], status: kind[2] };
+  });
+  return summary;
 }
