@@ -25,7 +25,8 @@ export function runKeeperOnArm64(cwd) {
   const qemu = join(fromCondaForge('qemu', ['qemu-execve-aarch64=10.2.2']), 'qemu-execve-aarch64');
   const guest = installGuest();
   const rule = `:arm64:M::${ELF_HEADER}:${ELF_MASK}:${qemu}:OP`;
-  const emulated = ['unshare', '--map-root-user', '--mount', 'sh', '-c', REGISTER, rule];
+  // An emulator bends the rules that the engine relies on, so it gets no sight of the machine's other processes.
+  const emulated = ['unshare', '--map-root-user', '--pid', '--kill-child', '--mount-proc', 'sh', '-c', REGISTER, rule];
   const env = { PATH: '/usr/bin:/bin', HOME: cwd, QEMU_LD_PREFIX: join(guest, 'usr/aarch64-linux-gnu') };
   step('Running the keeper on arm64', [...emulated, join(guest, 'package/bin/bun'), 'keeper.mjs', 'arm64'], {
     cwd,

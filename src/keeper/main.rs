@@ -42,7 +42,7 @@ fn main(startup: Startup) -> i32 {
             return 0;
         }
     };
-    lifeline.send(&Report::Started.encode());
+    lifeline.send(&Report::Started { pid: command }.encode());
 
     // Hold nothing of the command's: not its pipes, its directory, or a command line for `pkill -f` to match.
     (0..invocation.command_fds).for_each(|fd| drop(Fd::inherited(fd)));

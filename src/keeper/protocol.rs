@@ -25,7 +25,10 @@ pub enum Report {
     Forked {
         pid: i32,
     },
-    Started,
+    /// Can overtake `Forked` under an emulator, whose vfork does not wait.
+    Started {
+        pid: i32,
+    },
     NotStarted {
         step: Step,
         errno: i32,
@@ -86,7 +89,7 @@ impl Report {
     pub fn encode(self) -> Message {
         match self {
             Self::Forked { pid } => pack(1, pid, 0, &[]),
-            Self::Started => pack(2, 0, 0, &[]),
+            Self::Started { pid } => pack(2, pid, 0, &[]),
             Self::NotStarted { step, errno } => pack(3, errno, step as i32, &[]),
             Self::Exited { wait_status } => pack(4, wait_status, 0, &[]),
             Self::Obeyed => pack(5, 0, 0, &[]),
@@ -102,7 +105,7 @@ impl Report {
         let usage = Usage { user_micros, system_micros, max_rss_bytes };
         Some(match tag {
             1 => Self::Forked { pid: first },
-            2 => Self::Started,
+            2 => Self::Started { pid: first },
             3 => Self::NotStarted { step: step?, errno: first },
             4 => Self::Exited { wait_status: first },
             5 => Self::Obeyed,

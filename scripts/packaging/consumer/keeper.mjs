@@ -12,7 +12,7 @@ const containment = 'subreaper';
 
 const echoed = await run('sh', ['-c', 'cat; exit 3'], { containment, input: 'hello' });
 assert.deepEqual([echoed.stdout, echoed.exitCode, echoed.cleanup.confirmed], ['hello', 3, true]);
-assert.ok(echoed.resources.maxRssBytes > 0);
+assert.ok(echoed.pid > 1 && echoed.resources.maxRssBytes > 0);
 
 const daemon = await run('sh', ['-c', `trap '' TERM; setsid sleep 200 >&- 2>&- & echo $!`], {
   containment,

@@ -51,16 +51,18 @@ impl Kept {
         let (lifeline, keepers_end) = lifeline().map_err(SpawnError::Fork)?;
         let keeper = spawn_keeper(launch, keepers_end)?;
         let mut kept = Self { keeper, lifeline, pid: 0, exited_at: None, phase: Phase::Serving };
+        let mut forked = None;
         let deadline = Some(Instant::now() + START_LIMIT);
         let failure = loop {
-            match kept.receive(deadline).await {
-                Ok(Report::Forked { pid }) => kept.pid = pid,
-                Ok(Report::Started) => return Ok(kept),
-                Ok(Report::NotStarted { step, errno }) => break failure_at(step, io::Error::from_raw_os_error(errno)),
-                Err(Errno::ETIMEDOUT) => return Err(SpawnError::Exec(Errno::ETIMEDOUT.into()).into()),
-                // The command is running without its keeper. `news` meets the same closed lifeline, and ends it.
-                Err(Errno::EPIPE) if kept.pid != 0 => return Ok(kept),
-                Ok(_) | Err(_) => {
+            match (kept.receive(deadline).await, forked) {
+                (Ok(Report::Forked { pid }), _) => forked = Some(pid),
+                // In the second case the command runs without its keeper. `news` meets the closed lifeline, and ends it.
+                (Ok(Report::Started { pid }), _) | (Err(Errno::EPIPE), Some(pid)) => return Ok(Self { pid, ..kept }),
+                (Ok(Report::NotStarted { step, errno }), _) => {
+                    break failure_at(step, io::Error::from_raw_os_error(errno));
+                }
+                (Err(Errno::ETIMEDOUT), _) => return Err(SpawnError::Exec(Errno::ETIMEDOUT.into()).into()),
+                _ => {
                     break SpawnError::Fork(io::Error::other("its keeper was killed during the start")).into();
                 }
             }
@@ -122,7 +124,8 @@ impl Kept {
                         confirmed: true,
                     });
                 }
-                Ok(Report::Forked { .. } | Report::Started | Report::NotStarted { .. }) | Err(_) => {
+                Ok(Report::Forked { .. } | Report::Started { .. } | Report::NotStarted { .. }) => {}
+                Err(_) => {
                     self.phase = Phase::Lost(Members::new(self.pid, self.exited_at.unwrap_or_else(sys::start_clock)));
                     return News::KeeperLost;
                 }

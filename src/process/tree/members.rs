@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use nix::unistd::{Pid, getsid};
+use nix::unistd::{Pid, getpid, getsid};
 
 use crate::process::Signal;
 use crate::process::cgroup::Leaf;
@@ -39,6 +39,10 @@ impl Members {
 
     /// The members that are alive, ancestors first.
     pub fn living(&mut self, leaf: Option<&Leaf>) -> Vec<Listed> {
+        // Whatever went wrong before, the system's session (0 or 1) and the host's are never a tree of ours.
+        if self.leader <= 1 || [getpid(), getsid(None).unwrap_or(getpid())].contains(&Pid::from_raw(self.leader)) {
+            return Vec::new();
+        }
         let in_leaf = leaf.map(Leaf::members).unwrap_or_default().into_iter().filter_map(sys::describe_process);
         let known = self
             .known
@@ -112,6 +116,19 @@ fn send(member: &Listed, signals: &[Signal]) {
     if sys::describe_process(member.pid).is_some_and(|now| now.started == member.started) {
         for signal in signals {
             sys::signal_process(member.pid, *signal);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn neither_the_system_nor_the_host_is_ever_a_tree() {
+        for leader in [-1, 0, 1, getpid().as_raw(), getsid(None).unwrap().as_raw()] {
+            let started = sys::describe_process(leader).map_or(0, |process| process.started);
+            assert!(Members::new(leader, u64::MAX).with_leader(started).living(None).is_empty(), "{leader}");
         }
     }
 }
