@@ -13,7 +13,8 @@ const ELF_MASK = String.raw`\xff\xff\xff\xff\xff\xff\xff\x00\xff\xff\xff\xff\xff
 const REGISTER = `set -e
 mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
 printf %s "$0" > /proc/sys/fs/binfmt_misc/register
-exec "$@"`;
+"$@"
+exit`;
 
 /**
  * The addon executes its keeper like any program, so the kernel has to know the emulator. Since Linux 6.7 a user
