@@ -6,12 +6,12 @@ import { toNativeOptions } from '../process/options.js';
 import { AGENT_CHECKS, type AgentOptions, aPrompt, toNativeAgentOptions } from './options.js';
 import { type AgentEvent, type AgentResult, eventsOf, resultOf } from './results.js';
 
-interface RunAgentOptions extends AgentOptions {
+export interface RunAgentOptions extends AgentOptions {
   /** Travels on stdin, so its size and its first character do not matter. */
   prompt: string;
 }
 
-interface StreamAgentOptions extends RunAgentOptions {
+export interface StreamAgentOptions extends RunAgentOptions {
   /** The types that you want. Others never reach JavaScript, except `result`. Default: all. */
   events?: readonly AgentEvent['type'][] | undefined;
 }
@@ -25,21 +25,11 @@ const STREAM_CHECKS: Checks<StreamAgentOptions> = {
   ),
 };
 
-/**
- * Gives an agent one prompt, and resolves when its CLI and every process that it started are gone.
- *
- * A failure, a timeout and an abort are results: see `outcome` and `failure`. It rejects only if it cannot start.
- */
 export async function runAgent(options: RunAgentOptions): Promise<AgentResult> {
   checkOptions(options, RUN_CHECKS);
   return abortable(options.signal, async (cancellation) => resultOf(await start(options, [], cancellation)));
 }
 
-/**
- * As `runAgent`, with the agent's events on the way to its result.
- *
- * The CLI starts when the loop does. A slow loop slows it, and leaving the loop stops it.
- */
 export function streamAgent(options: StreamAgentOptions): AsyncGenerator<AgentEvent, void, undefined> {
   let link: AbortLink | undefined;
   const open = (): Promise<native.NativeAgentFeed> => {

@@ -7,7 +7,7 @@ import { AGENT_CHECKS, type AgentOptions, aPrompt, toNativeAgentOptions } from '
 import { type PermissionHandler, servePermissions } from './permissions.js';
 import { type AgentEvent, eventsOf, resultOf, type TurnResult } from './results.js';
 
-interface SessionOptions extends AgentOptions {
+export interface SessionOptions extends AgentOptions {
   /** Decides about what goes beyond `access`. Without it, or if it throws, the call is denied. */
   onPermission?: PermissionHandler | undefined;
 }
@@ -89,11 +89,6 @@ export class AgentSession implements AsyncDisposable {
   }
 }
 
-/**
- * Starts an agent's CLI for a conversation, and resolves when it can take a prompt.
- *
- * `timeoutMs`, `idleTimeoutMs` and `maxToolCalls` apply to each turn, and `signal` to the whole session.
- */
 export async function openAgent(options: SessionOptions): Promise<AgentSession> {
   checkOptions(options, SESSION_CHECKS);
   const { signal, onPermission } = options;

@@ -4,7 +4,7 @@ import { aName, anInteger, checkOptions, type Checks, textOrBytes } from '../opt
 import { anAgent } from './options.js';
 import { parseSummary } from './results.js';
 
-interface SummarizeOptions {
+export interface SummarizeOptions {
   /** Default: told from the frames. */
   agent?: native.Agent | undefined;
   /** The CLI's exit code. Without one, the frames alone decide the outcome. */
@@ -18,18 +18,12 @@ const SUMMARIZE_CHECKS: Checks<SummarizeOptions> = {
   exitCode: (value, name) => value === null || anExitCode(value, name),
 };
 
-/**
- * Summarizes the output of `claude --output-format stream-json` (or `json`) or of `codex exec --json`.
- *
- * It throws `NOT_A_TRANSCRIPT` for anything else.
- */
 export function summarize(transcript: string | Uint8Array, options: SummarizeOptions = {}): native.AgentSummary {
   textOrBytes(transcript, 'transcript');
   checkOptions(options, SUMMARIZE_CHECKS);
   return parseSummary(callNative(() => native.summarize(transcript, options.agent, options.exitCode)));
 }
 
-/** As `summarize`, for a file of any size, which is read off the JavaScript thread. */
 export async function summarizeFile(path: string, options: SummarizeOptions = {}): Promise<native.AgentSummary> {
   aName(path, 'path');
   checkOptions(options, SUMMARIZE_CHECKS);

@@ -6,14 +6,20 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
 use std::ptr::null_mut;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use napi::bindgen_prelude::{ToNapiValue, Unknown};
 use napi::{Env, JsValue, check_status, sys};
+use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
+const GATHERING: Duration = Duration::from_millis(1);
+
+type Work = Pin<Box<dyn Future<Output = ()> + Send>>;
 type Letter = Box<dyn FnOnce(&Env, &Mailbox) + Send>;
 
 thread_local! {
@@ -27,6 +33,7 @@ pub struct Mailbox {
     slot: Slot,
     /// How many things keep the event loop alive.
     holds: Cell<usize>,
+    unstarted: RefCell<Vec<Work>>,
     /// Cancelled when the environment is torn down.
     pub closing: CancellationToken,
 }
@@ -35,10 +42,13 @@ pub struct Mailbox {
 #[derive(Clone)]
 pub struct Slot(Arc<Mutex<Post>>);
 
+#[derive(Default)]
 struct Post {
     /// `None` once the environment is closing.
     bell: Option<Bell>,
     letters: Vec<Letter>,
+    /// One ring serves every letter that arrives before it is answered.
+    rung: bool,
 }
 
 struct Bell(sys::napi_threadsafe_function);
@@ -57,8 +67,14 @@ impl Mailbox {
         if let Some(mailbox) = Self::find(env.raw()) {
             return Ok(mailbox);
         }
-        let slot = Slot(Arc::new(Mutex::new(Post { bell: Some(Bell::new(env)?), letters: Vec::new() })));
-        let mailbox = Rc::new(Self { env: env.raw(), slot, holds: Cell::new(0), closing: CancellationToken::new() });
+        let slot = Slot(Arc::new(Mutex::new(Post { bell: Some(Bell::new(env)?), ..Post::default() })));
+        let mailbox = Rc::new(Self {
+            env: env.raw(),
+            slot,
+            holds: Cell::new(0),
+            unstarted: RefCell::default(),
+            closing: CancellationToken::new(),
+        });
         // Hooks run last in, first out, so this one runs before the runtime's own frees the function.
         env.add_env_cleanup_hook(Rc::clone(&mailbox), |mailbox| mailbox.close())?;
         MAILBOXES.with_borrow_mut(|mailboxes| mailboxes.push(Rc::clone(&mailbox)));
@@ -67,6 +83,18 @@ impl Mailbox {
 
     pub fn slot(&self) -> Slot {
         self.slot.clone()
+    }
+
+    /// Starts `work` with whatever else this turn of the event loop asks for, so that the runtime is woken once.
+    pub fn start_with_others(&self, runtime: &'static Runtime, work: Work) {
+        let mut unstarted = self.unstarted.borrow_mut();
+        if unstarted.is_empty() {
+            self.slot.post(|_, mailbox| {
+                let all = mailbox.unstarted.take();
+                runtime.spawn(async { all.into_iter().map(tokio::spawn).for_each(drop) });
+            });
+        }
+        unstarted.push(work);
     }
 
     /// Keeps the event loop alive until a matching `release`.
@@ -94,7 +122,7 @@ impl Mailbox {
     }
 
     fn close(&self) {
-        let retired = std::mem::replace(&mut *self.slot.lock(), Post { bell: None, letters: Vec::new() });
+        let retired = std::mem::take(&mut *self.slot.lock());
         drop(retired);
         self.closing.cancel();
         let _ = MAILBOXES.try_with(|all| all.borrow_mut().retain(|mailbox| mailbox.env != self.env));
@@ -104,18 +132,42 @@ impl Mailbox {
 impl Slot {
     /// Has `letter` run on the JavaScript thread, or drops it if that has ended.
     pub fn post(&self, letter: impl FnOnce(&Env, &Mailbox) + Send + 'static) {
-        let mut post = self.lock();
-        let Some(bell) = &post.bell else { return };
-        // One ring serves every letter that arrives before it is answered.
-        if post.letters.is_empty() {
-            let mode = sys::ThreadsafeFunctionCallMode::nonblocking;
-            // SAFETY: the function is not retired, and cannot be while the lock is held.
-            if unsafe { sys::napi_call_threadsafe_function(bell.0, null_mut(), mode) } != sys::Status::napi_ok {
-                post.bell = None;
-                return;
-            }
+        self.add(Box::new(letter));
+        self.ring();
+    }
+
+    /// As `post`, but waits a moment for other letters: waking the thread costs it more than reading one does.
+    pub async fn post_with_others(&self, letter: impl FnOnce(&Env, &Mailbox) + Send + 'static) {
+        if self.add(Box::new(letter)) {
+            tokio::time::sleep(GATHERING).await;
+            self.ring();
         }
-        post.letters.push(Box::new(letter));
+    }
+
+    /// Returns whether it is the first.
+    fn add(&self, letter: Letter) -> bool {
+        let mut post = self.lock();
+        if post.bell.is_some() {
+            post.letters.push(letter);
+        }
+        post.letters.len() == 1
+    }
+
+    fn ring(&self) {
+        let mut post = self.lock();
+        let Some(bell) = post.bell.as_ref().filter(|_| !post.rung && !post.letters.is_empty()) else { return };
+        let mode = sys::ThreadsafeFunctionCallMode::nonblocking;
+        // SAFETY: the function is not retired, and cannot be while the lock is held.
+        if unsafe { sys::napi_call_threadsafe_function(bell.0, null_mut(), mode) } != sys::Status::napi_ok {
+            post.bell = None;
+        }
+        post.rung = true;
+    }
+
+    fn take(&self) -> Vec<Letter> {
+        let mut post = self.lock();
+        post.rung = false;
+        std::mem::take(&mut post.letters)
     }
 
     fn lock(&self) -> MutexGuard<'_, Post> {
@@ -154,8 +206,7 @@ impl Bell {
 /// The runtime calls this with a null environment for rings that are left over at its teardown.
 extern "C" fn deliver(env: sys::napi_env, _function: sys::napi_value, _context: *mut c_void, _data: *mut c_void) {
     let Some(mailbox) = Mailbox::find(env) else { return };
-    let letters = std::mem::take(&mut mailbox.slot.lock().letters);
-    for letter in letters {
+    for letter in mailbox.slot.take() {
         let _ = catch_unwind(AssertUnwindSafe(|| letter(&Env::from_raw(env), &mailbox)));
     }
 }

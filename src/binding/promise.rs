@@ -78,7 +78,7 @@ where
     T: ToNapiValue + Send + 'static,
     Work: Future<Output = std::result::Result<T, Failure>> + Send + 'static,
 {
-    guarded(|| launch(env, work, true))
+    guarded(|| launch(env, work, Manner::Plain))
 }
 
 /// As `spawn`, for work that has no result and cannot fail.
@@ -95,10 +95,26 @@ where
     T: ToNapiValue + Send + 'static,
     Work: Future<Output = std::result::Result<T, Failure>> + Send + 'static,
 {
-    guarded(|| launch(env, work, false))
+    guarded(|| launch(env, work, Manner::Unreferenced))
 }
 
-fn launch<T, Work>(env: &Env, work: Work, holds_loop: bool) -> std::result::Result<Promise<T>, Failure>
+/// As `spawn`, for calls that come by the hundred and can wait a millisecond. They cross between threads together.
+pub fn spawn_batched<T, Work>(env: &Env, work: Work) -> Result<Promise<T>>
+where
+    T: ToNapiValue + Send + 'static,
+    Work: Future<Output = std::result::Result<T, Failure>> + Send + 'static,
+{
+    guarded(|| launch(env, work, Manner::Batched))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Manner {
+    Plain,
+    Unreferenced,
+    Batched,
+}
+
+fn launch<T, Work>(env: &Env, work: Work, manner: Manner) -> std::result::Result<Promise<T>, Failure>
 where
     T: ToNapiValue + Send + 'static,
     Work: Future<Output = std::result::Result<T, Failure>> + Send + 'static,
@@ -107,9 +123,10 @@ where
     let mailbox = Mailbox::of(env).map_err(Failure::internal)?;
     let (deferred, raw) = Deferred::new(env).map_err(Failure::internal)?;
     let slot = mailbox.slot();
-    runtime.spawn(async move {
+    let holds_loop = manner != Manner::Unreferenced;
+    let task = async move {
         let outcome = catching_panics(work).await;
-        slot.post(move |env, mailbox| {
+        let settle = move |env: &Env, mailbox: &Mailbox| {
             if holds_loop {
                 mailbox.release();
             }
@@ -117,8 +134,18 @@ where
                 Ok(value) => deferred.resolve(env, value),
                 Err(failure) => drop(failure.into_error(env).map(|error| deferred.reject(env, error))),
             }
-        });
-    });
+        };
+        if manner == Manner::Batched {
+            slot.post_with_others(settle).await;
+        } else {
+            slot.post(settle);
+        }
+    };
+    if manner == Manner::Batched {
+        mailbox.start_with_others(runtime, Box::pin(task));
+    } else {
+        runtime.spawn(task);
+    }
     if holds_loop {
         mailbox.hold();
     }

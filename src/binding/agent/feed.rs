@@ -84,8 +84,8 @@ impl NativeAgentFeed {
     #[napi]
     pub fn next(&self, env: &Env) -> Result<Promise<NativeAgentBatch>> {
         match &self.source {
-            Source::Run(consumer) => promise::spawn(env, next_batch(Arc::clone(consumer))),
-            Source::Turn(consumer) => promise::spawn(env, next_batch(Arc::clone(consumer))),
+            Source::Run(consumer) => promise::spawn_batched(env, next_batch(Arc::clone(consumer))),
+            Source::Turn(consumer) => promise::spawn_batched(env, next_batch(Arc::clone(consumer))),
         }
     }
 
