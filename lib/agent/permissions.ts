@@ -13,6 +13,7 @@ export interface PermissionRequest {
   signal: AbortSignal;
 }
 
+/** What `onPermission` answers. */
 export interface PermissionDecision {
   behavior: 'allow' | 'deny';
   /** Why the call is denied. Claude tells the model. */

@@ -6,7 +6,6 @@ use std::fmt;
 pub struct Signal(pub(super) i32);
 
 impl Signal {
-    pub const INTERRUPT: Self = Self(libc::SIGINT);
     pub const KILL: Self = Self(libc::SIGKILL);
     pub const TERMINATE: Self = Self(libc::SIGTERM);
     pub(super) const CONTINUE: Self = Self(libc::SIGCONT);
