@@ -71,7 +71,13 @@ jobs:
         run: |
           tar -xzf target/packages/hostrun-[0-9]*.tgz --strip-components 1 package/dist package/index.js
           tar -xzf target/packages/hostrun-binding-"$PLATFORM"-*.tgz --strip-components 1 "package/hostrun.$PLATFORM.node"
-      - run: node scripts/test.mjs --no-build --on node,bun
+      - if: runner.os == 'Linux'
+        run: node scripts/test.mjs --no-build --on node,bun
+      - name: Run the suites that need neither /proc nor setsid
+        if: runner.os == 'macOS'
+        run: >-
+          node scripts/test.mjs --no-build --on node,bun __test__/api/*.test.mjs
+          __test__/process/{run,start-errors,spawn,spawn-parity}.test.mjs __test__/agent/{summarize,saved}.test.mjs
 
   test-musl:
     name: test linux-${{ matrix.system.cpu }}-musl

@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { describe, test } from 'node:test';
 
 import { askHost, startHost } from '../support/hosts.mjs';
-import { assertGone, containment, isRoot, onLinux, uniqueSleep } from '../support/processes.mjs';
+import { assertGone, containment, isRoot, onBun, onLinux, uniqueSleep } from '../support/processes.mjs';
 
 const MIB = 1024 * 1024;
 
@@ -61,6 +61,16 @@ describe('under stress', { skip: !onLinux }, () => {
       for (const climb of climbs) assert.deepEqual(climb, { codes: ['EMFILE'], output: 'works' });
     });
   }
+
+  test('at the descriptor limit even a first call rejects, and does not throw', async (t) => {
+    const outcomes = await askHost(t, 'first-call-at-limit', {}, { prefix: ['prlimit', '--nofile=200'] });
+    assert.equal(outcomes.length, 5);
+    for (const [status, name] of outcomes) {
+      assert.equal(status, 'rejected');
+      // Bun's module loader has an error of its own, without a code.
+      if (!onBun) assert.equal(name, 'HostrunError');
+    }
+  });
 
   for (const warm of [false, true]) {
     test(`at the process limit a ${warm ? 'later' : 'first'} run fails with EAGAIN, leaks nothing, and works again`, async (t) => {

@@ -1,3 +1,4 @@
+import { callNative } from '../error.js';
 import type { AgentSummary } from '../native.js';
 import type { AgentEvent, AgentResult } from './results.js';
 import type { RunAgentOptions, StreamAgentOptions } from './run.js';
@@ -10,17 +11,17 @@ export type { PermissionDecision, PermissionRequest } from './permissions.js';
 export type { AgentEvent, AgentResult, FailureKind, TurnResult } from './results.js';
 export type { AgentSession } from './session.js';
 
-// Each is loaded at first use, which keeps `require('hostrun')` cheap.
-const runs = (): typeof import('./run.js') => require('./run.js');
-const sessions = (): typeof import('./session.js') => require('./session.js');
-const transcripts = (): typeof import('./summarize.js') => require('./summarize.js');
+// Each is loaded at first use, which keeps `require('hostrun')` cheap. At the descriptor limit that can fail.
+const runs = (): typeof import('./run.js') => callNative(() => require('./run.js'));
+const sessions = (): typeof import('./session.js') => callNative(() => require('./session.js'));
+const transcripts = (): typeof import('./summarize.js') => callNative(() => require('./summarize.js'));
 
 /**
  * Gives an agent one prompt, and resolves when its CLI and every process that it started are gone.
  *
  * A failure, a timeout and an abort are results: see `outcome` and `failure`. It rejects only if it cannot start.
  */
-export function runAgent(options: RunAgentOptions): Promise<AgentResult> {
+export async function runAgent(options: RunAgentOptions): Promise<AgentResult> {
   return runs().runAgent(options);
 }
 
@@ -38,7 +39,7 @@ export function streamAgent(options: StreamAgentOptions): AsyncGenerator<AgentEv
  *
  * `timeoutMs`, `idleTimeoutMs` and `maxToolCalls` apply to each turn, and `signal` to the whole session.
  */
-export function openAgent(options: SessionOptions): Promise<AgentSession> {
+export async function openAgent(options: SessionOptions): Promise<AgentSession> {
   return sessions().openAgent(options);
 }
 
@@ -52,6 +53,6 @@ export function summarize(transcript: string | Uint8Array, options?: SummarizeOp
 }
 
 /** As `summarize`, for a file of any size, which is read off the JavaScript thread. */
-export function summarizeFile(path: string, options?: SummarizeOptions): Promise<AgentSummary> {
+export async function summarizeFile(path: string, options?: SummarizeOptions): Promise<AgentSummary> {
   return transcripts().summarizeFile(path, options);
 }

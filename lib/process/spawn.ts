@@ -1,5 +1,6 @@
 import type { Readable, Stream, Writable } from 'node:stream';
 
+import { callNative } from '../error.js';
 import type { Child } from './child.js';
 import type { ProcessOptions } from './options.js';
 
@@ -70,7 +71,7 @@ export function spawn(command: string, args?: readonly string[], options?: Spawn
 export function spawn(command: string, options: SpawnOptions): Child;
 export function spawn(command: string, args?: readonly string[] | SpawnOptions, options?: SpawnOptions): Child {
   // Loaded at first use, since Node's streams take longer to load than all the rest of hostrun.
-  const { Child } = require('./child.js') as typeof import('./child.js');
-  const { planSpawn } = require('./spawn-plan.js') as typeof import('./spawn-plan.js');
+  const { Child } = callNative(() => require('./child.js') as typeof import('./child.js'));
+  const { planSpawn } = callNative(() => require('./spawn-plan.js') as typeof import('./spawn-plan.js'));
   return new Child(planSpawn(command, args, options));
 }

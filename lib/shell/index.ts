@@ -1,3 +1,4 @@
+import { callNative } from '../error.js';
 import type { ClaudeHooks, HookInput } from './hook-config.js';
 import type { HookOptions, HookOutcome } from './hooks.js';
 import type { Shell, ShellOptions } from './shell.js';
@@ -11,8 +12,8 @@ export type { Shell } from './shell.js';
 // Both load their modules at first use, which keeps `require('hostrun')` cheap.
 
 /** Opens a shell that keeps its directory and exported variables from line to line, and runs background jobs. */
-export function openShell(options: ShellOptions = {}): Promise<Shell> {
-  return (require('./shell.js') as typeof import('./shell.js')).openSession(options);
+export async function openShell(options: ShellOptions = {}): Promise<Shell> {
+  return callNative(() => require('./shell.js') as typeof import('./shell.js')).openSession(options);
 }
 
 /**
@@ -20,6 +21,6 @@ export function openShell(options: ShellOptions = {}): Promise<Shell> {
  *
  * A hook that fails is reported in the outcome. It rejects only for a bad configuration, or if nothing can start.
  */
-export function runHooks(hooks: ClaudeHooks, input: HookInput, options: HookOptions = {}): Promise<HookOutcome> {
-  return (require('./hooks.js') as typeof import('./hooks.js')).decideEvent(hooks, input, options);
+export async function runHooks(hooks: ClaudeHooks, input: HookInput, options: HookOptions = {}): Promise<HookOutcome> {
+  return callNative(() => require('./hooks.js') as typeof import('./hooks.js')).decideEvent(hooks, input, options);
 }

@@ -37,7 +37,7 @@ impl ForeignTree {
     /// Sends `signal`, and SIGKILL after `grace`. Returns as soon as the tree is gone, and says whether it is.
     pub async fn end(self, signal: Signal, grace: Duration) -> bool {
         // A pid is not given out again while a group or session has it, so in that case nothing is left.
-        if sys::describe_process(self.leader).is_some_and(|now| Some(now.started) != self.started) {
+        if self.is_reused() {
             return true;
         }
         let mut members = Members::new(self.leader, u64::MAX).with_leader(self.started.unwrap_or_default());
@@ -56,8 +56,14 @@ impl ForeignTree {
             interval = LAST_POLL.min(interval * 2);
         }
         // The table does not show groups, and one that is no session may have members that lost their parent.
-        sys::signal_group(self.leader, Signal::KILL);
+        if !self.is_reused() {
+            sys::signal_group(self.leader, Signal::KILL);
+        }
         true
+    }
+
+    fn is_reused(self) -> bool {
+        sys::describe_process(self.leader).is_some_and(|now| Some(now.started) != self.started)
     }
 }
 
