@@ -74,7 +74,9 @@ describe('under stress', { skip: !onLinux }, () => {
 
   for (const warm of [false, true]) {
     test(`at the process limit a ${warm ? 'later' : 'first'} run fails with EAGAIN, leaks nothing, and works again`, async (t) => {
-      const host = startHost(t, 'out-of-processes', { warm });
+      // Bun starts its compiler's and collector's threads on demand, and aborts if it cannot.
+      const env = { BUN_JSC_useJIT: '0', BUN_JSC_useGC: '0' };
+      const host = startHost(t, 'out-of-processes', { warm }, { env });
       const asHost = isRoot ? ['--reuid=65534', '--regid=65534', '--clear-groups'] : [];
       const prlimit = (...args) =>
         execFileSync('setpriv', [...asHost, 'prlimit', `--pid=${host.pid}`, ...args], { encoding: 'utf8' });
