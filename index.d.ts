@@ -31,8 +31,6 @@ export declare class H2aTree {
 
 /** Being collected as garbage counts as leaving. */
 export declare class NativeAgentFeed {
-  /** One call at a time, and none after the result. */
-  next(): Promise<NativeAgentBatch>
   /** Stops the run, or interrupts the turn. Its result still comes. */
   leave(): void
 }
@@ -70,6 +68,16 @@ export declare class NativeChild {
   pause(): Promise<undefined>
   /** Keeps the event loop alive until it is done. */
   resume(): Promise<undefined>
+}
+
+export declare class NativeExchange {
+  constructor()
+  /** Delivers the feed's batches under this ticket, until its end. */
+  add(feed: NativeAgentFeed, ticket: number): void
+  /** Of a feed that is held, only the last batch is delivered. */
+  hold(ticket: number, held: boolean): void
+  /** One call at a time. */
+  collect(): Promise<NativeDelivery>
 }
 
 /** It is deleted when it is closed or collected, or the host dies, and the trees that were given it have ended. */
@@ -293,13 +301,6 @@ export interface JobOutput {
   droppedBytes: number
 }
 
-export interface NativeAgentBatch {
-  /** An array of `ProgressEvent`, as JSON. */
-  events: string
-  /** Only in the last batch. */
-  result?: NativeAgentResult
-}
-
 export interface NativeAgentOptions {
   agent: Agent
   binary?: string
@@ -361,6 +362,22 @@ export interface NativeCommand {
   /** A number is one of the host's descriptors. */
   stdio: Array<NativeStdio | number>
   stopSignal: number
+}
+
+export interface NativeDelivery {
+  /**
+   * JSON of three lists: the ticket of each batch, the length of each, and all their `ProgressEvent`s.
+   * A ticket can occur more than once, and no batch is empty.
+   */
+  batches: string
+  /** The feeds that have no further batch. */
+  ends: Array<NativeFeedEnd>
+}
+
+export interface NativeFeedEnd {
+  ticket: number
+  /** Text says why there is none. */
+  result: NativeAgentResult | string
 }
 
 export interface NativeHook {

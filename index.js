@@ -848,6 +848,7 @@ module.exports.H2aTree = nativeBinding.H2aTree
 module.exports.NativeAgentFeed = nativeBinding.NativeAgentFeed
 module.exports.NativeAgentSession = nativeBinding.NativeAgentSession
 module.exports.NativeChild = nativeBinding.NativeChild
+module.exports.NativeExchange = nativeBinding.NativeExchange
 module.exports.NativeFolder = nativeBinding.NativeFolder
 module.exports.NativeJob = nativeBinding.NativeJob
 module.exports.NativeShell = nativeBinding.NativeShell

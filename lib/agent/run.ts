@@ -3,8 +3,9 @@ import { awaitNative } from '../error.js';
 import * as native from '../native.js';
 import { arrayOf, checkOptions, type Checks, oneOf } from '../options.js';
 import { toNativeOptions } from '../process/options.js';
+import { Events, resultOf } from './events.js';
 import { AGENT_CHECKS, type AgentOptions, aPrompt, toNativeAgentOptions } from './options.js';
-import { type AgentEvent, type AgentResult, eventsOf, resultOf } from './results.js';
+import type { AgentEvent, AgentResult } from './results.js';
 
 export interface RunAgentOptions extends AgentOptions {
   /** Travels on stdin, so its size and its first character do not matter. */
@@ -37,7 +38,7 @@ export function streamAgent(options: StreamAgentOptions): AsyncGenerator<AgentEv
     link = linkAbort(options.signal);
     return awaitNative(() => start(options, options.events, link?.cancellation));
   };
-  return eventsOf<AgentResult>(open, () => link?.release());
+  return new Events<AgentResult>(open, () => link?.release());
 }
 
 function start(

@@ -3,9 +3,10 @@ import { awaitNative, callNative, fromNative } from '../error.js';
 import * as native from '../native.js';
 import { aFunction, checkOptions, type Checks } from '../options.js';
 import { toNativeOptions } from '../process/options.js';
+import { Events, resultOf } from './events.js';
 import { AGENT_CHECKS, type AgentOptions, aPrompt, toNativeAgentOptions } from './options.js';
 import { type PermissionHandler, servePermissions } from './permissions.js';
-import { type AgentEvent, eventsOf, resultOf, type TurnResult } from './results.js';
+import type { AgentEvent, TurnResult } from './results.js';
 
 export interface SessionOptions extends AgentOptions {
   /** Decides about what goes beyond `access`. Without it, or if it throws, the call is denied. */
@@ -46,7 +47,7 @@ export class AgentSession implements AsyncDisposable {
 
   /** As `run`, with events. The turn is queued when the loop starts, and leaving the loop interrupts it. */
   stream(prompt: string): AsyncGenerator<AgentEvent<TurnResult>, void, undefined> {
-    return eventsOf<TurnResult>(
+    return new Events<TurnResult>(
       () => this.#queue(prompt),
       (result) => this.#note(result),
     );

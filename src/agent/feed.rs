@@ -1,42 +1,24 @@
 //! Hands a turn's events, and then its result, to a consumer that pulls them in batches.
 
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout_at};
 
+use super::bell::Bell;
 use super::error::AgentError;
 use crate::events::Event;
 
 /// With this much waiting for the consumer, the CLI's output is no longer read.
 const MAX_WAITING_BYTES: usize = 256 * 1024;
-/// Waking the consumer costs it more than an event does, so the events of all feeds leave together, on this beat.
-const BATCH_INTERVAL: Duration = Duration::from_millis(10);
 
 pub fn feed<T>() -> (Producer<T>, Consumer<T>) {
-    let state = State {
-        events: Vec::new(),
-        bytes: 0,
-        result: None,
-        ended: false,
-        abandoned: false,
-        next_batch: Instant::now(),
-    };
-    let shared = Arc::new(Shared { state: Mutex::new(state), filled: Notify::new(), stirred: Notify::new() });
+    let state = State { events: Vec::new(), bytes: 0, result: None, ended: false, abandoned: false, bell: None };
+    let shared = Arc::new(Shared { state: Mutex::new(state), stirred: Notify::new() });
     (Producer(Arc::clone(&shared)), Consumer(shared))
-}
-
-fn next_beat() -> Instant {
-    static FIRST: LazyLock<Instant> = LazyLock::new(Instant::now);
-    let (first, now) = (*FIRST, Instant::now());
-    let past_beat = (now - first).as_nanos() % BATCH_INTERVAL.as_nanos();
-    now + BATCH_INTERVAL - Duration::from_nanos(past_beat.try_into().unwrap_or(0))
 }
 
 struct Shared<T> {
     state: Mutex<State<T>>,
-    filled: Notify,
     stirred: Notify,
 }
 
@@ -46,7 +28,22 @@ struct State<T> {
     result: Option<T>,
     ended: bool,
     abandoned: bool,
-    next_batch: Instant,
+    /// With the ticket by which this feed is known there.
+    bell: Option<(Arc<Bell>, u32)>,
+}
+
+impl<T> State<T> {
+    fn is_full(&self) -> bool {
+        self.bytes >= MAX_WAITING_BYTES
+    }
+
+    fn announce(&self) {
+        match &self.bell {
+            Some((bell, ticket)) if self.ended || self.is_full() => bell.ring_urgently(*ticket),
+            Some((bell, ticket)) if !self.events.is_empty() => bell.ring(*ticket),
+            _ => {}
+        }
+    }
 }
 
 impl<T> Shared<T> {
@@ -70,19 +67,16 @@ impl<T> Producer<T> {
         }
         let mut state = self.0.state();
         let is_first = state.events.is_empty();
-        if is_first {
-            state.next_batch = next_beat();
-        }
         state.bytes += events.iter().map(Event::size).sum::<usize>();
         state.events.append(&mut events);
-        if is_first || state.bytes >= MAX_WAITING_BYTES {
-            self.0.filled.notify_one();
+        if is_first || state.is_full() {
+            state.announce();
         }
     }
 
     pub fn has_room(&self) -> bool {
         let state = self.0.state();
-        state.bytes < MAX_WAITING_BYTES || state.abandoned
+        !state.is_full() || state.abandoned
     }
 
     pub fn is_abandoned(&self) -> bool {
@@ -102,8 +96,9 @@ impl<T> Producer<T> {
 
 impl<T> Drop for Producer<T> {
     fn drop(&mut self) {
-        self.0.state().ended = true;
-        self.0.filled.notify_one();
+        let mut state = self.0.state();
+        state.ended = true;
+        state.announce();
     }
 }
 
@@ -111,38 +106,34 @@ impl<T> Drop for Producer<T> {
 pub struct Consumer<T>(Arc<Shared<T>>);
 
 impl<T> Consumer<T> {
-    /// Waits for at least one event, or the result. One call at a time.
-    pub async fn next(&self) -> Result<Batch<T>, AgentError> {
-        loop {
-            let due = {
-                let mut state = self.0.state();
-                let due = (!state.events.is_empty()).then_some(state.next_batch);
-                if state.ended || state.bytes >= MAX_WAITING_BYTES || due.is_some_and(|due| due <= Instant::now()) {
-                    return self.take(&mut state);
-                }
-                due
-            };
-            match due {
-                Some(due) => drop(timeout_at(due, self.0.filled.notified()).await),
-                None => self.0.filled.notified().await,
-            }
+    /// Has `bell` rung for each batch, and for one that is waiting now.
+    pub fn connect(&self, bell: &Arc<Bell>, ticket: u32) {
+        let mut state = self.0.state();
+        state.bell = Some((Arc::clone(bell), ticket));
+        state.announce();
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.0.state().ended
+    }
+
+    /// At least one event, or the result. `None` if there is neither yet.
+    pub fn take(&self) -> Option<Result<Batch<T>, AgentError>> {
+        let mut state = self.0.state();
+        if state.events.is_empty() && !state.ended {
+            return None;
         }
+        if std::mem::take(&mut state.bytes) >= MAX_WAITING_BYTES {
+            self.0.stirred.notify_one();
+        }
+        let result = state.ended.then(|| state.result.take().ok_or(AgentError::NoResult)).transpose();
+        Some(result.map(|result| Batch { events: std::mem::take(&mut state.events), result }))
     }
 
     /// Tells the producer to stop. The result still comes.
     pub fn leave(&self) {
         self.0.state().abandoned = true;
         self.0.stirred.notify_one();
-    }
-
-    fn take(&self, state: &mut State<T>) -> Result<Batch<T>, AgentError> {
-        if state.ended && state.result.is_none() {
-            return Err(AgentError::NoResult);
-        }
-        if std::mem::take(&mut state.bytes) >= MAX_WAITING_BYTES {
-            self.0.stirred.notify_one();
-        }
-        Ok(Batch { events: std::mem::take(&mut state.events), result: state.result.take() })
     }
 }
 
@@ -163,6 +154,10 @@ mod tests {
             let _held = producer;
             panic!("a bug in a driver");
         });
-        assert!(matches!(consumer.next().await, Err(AgentError::NoResult)));
+        let bell = Arc::default();
+        consumer.connect(&bell, 7);
+        bell.due().await;
+        assert_eq!(bell.next_ticket(), Some(7));
+        assert!(matches!(consumer.take(), Some(Err(AgentError::NoResult))));
     }
 }

@@ -4,6 +4,7 @@
 //! that says what to write to it, and hands events and results to the caller through a `feed`.
 
 mod arguments;
+mod bell;
 mod belongings;
 mod codex_rules;
 mod dialogue;
@@ -21,6 +22,7 @@ pub mod single;
 mod transcript;
 mod wire;
 
+pub use bell::Bell;
 pub use error::AgentError;
 pub use feed::{Batch, Consumer};
 pub use options::{Access, AgentOptions};

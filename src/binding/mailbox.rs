@@ -6,20 +6,14 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::Pin;
 use std::ptr::null_mut;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use napi::bindgen_prelude::{ToNapiValue, Unknown};
 use napi::{Env, JsValue, check_status, sys};
-use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
-const GATHERING: Duration = Duration::from_millis(1);
-
-type Work = Pin<Box<dyn Future<Output = ()> + Send>>;
 type Letter = Box<dyn FnOnce(&Env, &Mailbox) + Send>;
 
 thread_local! {
@@ -33,7 +27,6 @@ pub struct Mailbox {
     slot: Slot,
     /// How many things keep the event loop alive.
     holds: Cell<usize>,
-    unstarted: RefCell<Vec<Work>>,
     /// Cancelled when the environment is torn down.
     pub closing: CancellationToken,
 }
@@ -47,8 +40,6 @@ struct Post {
     /// `None` once the environment is closing.
     bell: Option<Bell>,
     letters: Vec<Letter>,
-    /// One ring serves every letter that arrives before it is answered.
-    rung: bool,
 }
 
 struct Bell(sys::napi_threadsafe_function);
@@ -68,13 +59,7 @@ impl Mailbox {
             return Ok(mailbox);
         }
         let slot = Slot(Arc::new(Mutex::new(Post { bell: Some(Bell::new(env)?), ..Post::default() })));
-        let mailbox = Rc::new(Self {
-            env: env.raw(),
-            slot,
-            holds: Cell::new(0),
-            unstarted: RefCell::default(),
-            closing: CancellationToken::new(),
-        });
+        let mailbox = Rc::new(Self { env: env.raw(), slot, holds: Cell::new(0), closing: CancellationToken::new() });
         // Hooks run last in, first out, so this one runs before the runtime's own frees the function.
         env.add_env_cleanup_hook(Rc::clone(&mailbox), |mailbox| mailbox.close())?;
         MAILBOXES.with_borrow_mut(|mailboxes| mailboxes.push(Rc::clone(&mailbox)));
@@ -83,18 +68,6 @@ impl Mailbox {
 
     pub fn slot(&self) -> Slot {
         self.slot.clone()
-    }
-
-    /// Starts `work` with whatever else this turn of the event loop asks for, so that the runtime is woken once.
-    pub fn start_with_others(&self, runtime: &'static Runtime, work: Work) {
-        let mut unstarted = self.unstarted.borrow_mut();
-        if unstarted.is_empty() {
-            self.slot.post(|_, mailbox| {
-                let all = mailbox.unstarted.take();
-                runtime.spawn(async { all.into_iter().map(tokio::spawn).for_each(drop) });
-            });
-        }
-        unstarted.push(work);
     }
 
     /// Keeps the event loop alive until a matching `release`.
@@ -132,42 +105,23 @@ impl Mailbox {
 impl Slot {
     /// Has `letter` run on the JavaScript thread, or drops it if that has ended.
     pub fn post(&self, letter: impl FnOnce(&Env, &Mailbox) + Send + 'static) {
-        self.add(Box::new(letter));
-        self.ring();
-    }
-
-    /// As `post`, but waits a moment for other letters: waking the thread costs it more than reading one does.
-    pub async fn post_with_others(&self, letter: impl FnOnce(&Env, &Mailbox) + Send + 'static) {
-        if self.add(Box::new(letter)) {
-            tokio::time::sleep(GATHERING).await;
-            self.ring();
+        let mut guard = self.lock();
+        let post = &mut *guard;
+        let Some(bell) = &post.bell else { return };
+        post.letters.push(Box::new(letter));
+        // One ring serves every letter that arrives before it is answered.
+        if post.letters.len() > 1 {
+            return;
         }
-    }
-
-    /// Returns whether it is the first.
-    fn add(&self, letter: Letter) -> bool {
-        let mut post = self.lock();
-        if post.bell.is_some() {
-            post.letters.push(letter);
-        }
-        post.letters.len() == 1
-    }
-
-    fn ring(&self) {
-        let mut post = self.lock();
-        let Some(bell) = post.bell.as_ref().filter(|_| !post.rung && !post.letters.is_empty()) else { return };
         let mode = sys::ThreadsafeFunctionCallMode::nonblocking;
         // SAFETY: the function is not retired, and cannot be while the lock is held.
         if unsafe { sys::napi_call_threadsafe_function(bell.0, null_mut(), mode) } != sys::Status::napi_ok {
             post.bell = None;
         }
-        post.rung = true;
     }
 
     fn take(&self) -> Vec<Letter> {
-        let mut post = self.lock();
-        post.rung = false;
-        std::mem::take(&mut post.letters)
+        std::mem::take(&mut self.lock().letters)
     }
 
     fn lock(&self) -> MutexGuard<'_, Post> {

@@ -98,20 +98,10 @@ where
     guarded(|| launch(env, work, Manner::Unreferenced))
 }
 
-/// As `spawn`, for calls that come by the hundred and can wait a millisecond. They cross between threads together.
-pub fn spawn_batched<T, Work>(env: &Env, work: Work) -> Result<Promise<T>>
-where
-    T: ToNapiValue + Send + 'static,
-    Work: Future<Output = std::result::Result<T, Failure>> + Send + 'static,
-{
-    guarded(|| launch(env, work, Manner::Batched))
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Manner {
     Plain,
     Unreferenced,
-    Batched,
 }
 
 fn launch<T, Work>(env: &Env, work: Work, manner: Manner) -> std::result::Result<Promise<T>, Failure>
@@ -124,9 +114,9 @@ where
     let (deferred, raw) = Deferred::new(env).map_err(Failure::internal)?;
     let slot = mailbox.slot();
     let holds_loop = manner != Manner::Unreferenced;
-    let task = async move {
+    runtime.spawn(async move {
         let outcome = catching_panics(work).await;
-        let settle = move |env: &Env, mailbox: &Mailbox| {
+        slot.post(move |env: &Env, mailbox: &Mailbox| {
             if holds_loop {
                 mailbox.release();
             }
@@ -134,18 +124,8 @@ where
                 Ok(value) => deferred.resolve(env, value),
                 Err(failure) => drop(failure.into_error(env).map(|error| deferred.reject(env, error))),
             }
-        };
-        if manner == Manner::Batched {
-            slot.post_with_others(settle).await;
-        } else {
-            slot.post(settle);
-        }
-    };
-    if manner == Manner::Batched {
-        mailbox.start_with_others(runtime, Box::pin(task));
-    } else {
-        runtime.spawn(task);
-    }
+        });
+    });
     if holds_loop {
         mailbox.hold();
     }

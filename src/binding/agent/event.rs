@@ -6,7 +6,6 @@ use serde::de::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 use serde_json::value::RawValue;
 
-use super::summary::to_json;
 use crate::events::{Event, EventFilter, EventKind, ToolStatus};
 
 /// Something that an agent said or did. `parentId` names the call that started a subagent.
@@ -64,10 +63,6 @@ impl From<Event> for ProgressEvent {
             Event::Unknown { raw } => Self::Unknown { raw },
         }
     }
-}
-
-pub fn events_json(events: Vec<Event>) -> String {
-    to_json(&events.into_iter().map(ProgressEvent::from).collect::<Vec<_>>())
 }
 
 /// Every event if no types are given. `result` is no kind of event here: it always comes.

@@ -2,17 +2,15 @@
 
 use std::sync::Arc;
 
-use napi::Env;
 use napi_derive::napi;
 use serde::Serialize;
 
-use super::event::events_json;
-use super::summary::{AgentSummary, AgentUsage, to_json};
+use super::json::to_json;
+use super::summary::{AgentSummary, AgentUsage};
 use crate::agent::session::TurnResult;
 use crate::agent::single::AgentResult;
-use crate::agent::{Batch, Consumer};
+use crate::agent::{AgentError, Batch, Bell, Consumer};
 use crate::binding::process::exit::Exit;
-use crate::binding::promise::{self, Failure, Promise, Result};
 
 #[napi(object, object_from_js = false)]
 pub struct NativeAgentResult {
@@ -20,14 +18,6 @@ pub struct NativeAgentResult {
     pub json: String,
     /// A turn has none.
     pub exit: Option<Exit>,
-}
-
-#[napi(object, object_from_js = false)]
-pub struct NativeAgentBatch {
-    /// An array of `ProgressEvent`, as JSON.
-    pub events: String,
-    /// Only in the last batch.
-    pub result: Option<NativeAgentResult>,
 }
 
 #[derive(Serialize)]
@@ -61,15 +51,42 @@ impl From<TurnResult> for NativeAgentResult {
     }
 }
 
+#[derive(Clone)]
 pub enum Source {
     Run(Arc<Consumer<AgentResult>>),
     Turn(Arc<Consumer<TurnResult>>),
 }
 
+impl Source {
+    pub fn connect(&self, bell: &Arc<Bell>, ticket: u32) {
+        match self {
+            Self::Run(consumer) => consumer.connect(bell, ticket),
+            Self::Turn(consumer) => consumer.connect(bell, ticket),
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        match self {
+            Self::Run(consumer) => consumer.has_ended(),
+            Self::Turn(consumer) => consumer.has_ended(),
+        }
+    }
+
+    pub fn take(&self) -> Option<Result<Batch<NativeAgentResult>, AgentError>> {
+        fn convert(Batch { events, result }: Batch<impl Into<NativeAgentResult>>) -> Batch<NativeAgentResult> {
+            Batch { events, result: result.map(Into::into) }
+        }
+        Some(match self {
+            Self::Run(consumer) => consumer.take()?.map(convert),
+            Self::Turn(consumer) => consumer.take()?.map(convert),
+        })
+    }
+}
+
 /// Being collected as garbage counts as leaving.
 #[napi]
 pub struct NativeAgentFeed {
-    source: Source,
+    pub(super) source: Source,
 }
 
 impl From<Source> for NativeAgentFeed {
@@ -80,15 +97,6 @@ impl From<Source> for NativeAgentFeed {
 
 #[napi]
 impl NativeAgentFeed {
-    /// One call at a time, and none after the result.
-    #[napi]
-    pub fn next(&self, env: &Env) -> Result<Promise<NativeAgentBatch>> {
-        match &self.source {
-            Source::Run(consumer) => promise::spawn_batched(env, next_batch(Arc::clone(consumer))),
-            Source::Turn(consumer) => promise::spawn_batched(env, next_batch(Arc::clone(consumer))),
-        }
-    }
-
     /// Stops the run, or interrupts the turn. Its result still comes.
     #[napi]
     pub fn leave(&self) {
@@ -99,9 +107,8 @@ impl NativeAgentFeed {
     }
 }
 
-async fn next_batch<T: Into<NativeAgentResult>>(
-    consumer: Arc<Consumer<T>>,
-) -> std::result::Result<NativeAgentBatch, Failure> {
-    let Batch { events, result } = consumer.next().await?;
-    Ok(NativeAgentBatch { events: events_json(events), result: result.map(Into::into) })
+impl Drop for NativeAgentFeed {
+    fn drop(&mut self) {
+        self.leave();
+    }
 }

@@ -1,7 +1,9 @@
 //! `summarize`, `runAgent`, `streamAgent` and `openAgent`.
 
 mod event;
-pub mod feed;
+pub mod exchange;
+mod feed;
+mod json;
 pub mod options;
 pub mod run;
 pub mod saved;

@@ -4,8 +4,9 @@ use napi::Env;
 use napi::bindgen_prelude::{Either, Uint8ArraySlice};
 use napi_derive::napi;
 
+use super::json::to_json;
 use super::options::{Agent, path_at_call};
-use super::summary::{AgentSummary, to_json};
+use super::summary::AgentSummary;
 use crate::agent::saved;
 use crate::binding::promise::{self, Failure, Promise, Result, guarded};
 

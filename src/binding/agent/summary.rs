@@ -101,8 +101,8 @@ pub struct StreamCounts {
     pub truncated: bool,
 }
 
-/// The ids, each call's kind, and the kinds. Calls differ in little but their id, and as a list of objects they would be
-/// most of what a summary costs the JavaScript thread.
+/// The ids as one text, the length of each in UTF-16, each call's kind, and the kinds. Calls differ in little but their
+/// id, and as a list of objects they would be most of what a summary costs the JavaScript thread.
 fn as_columns<S: Serializer>(calls: &[ToolCall], serializer: S) -> Result<S::Ok, S::Error> {
     let (mut kinds, mut places) = (Vec::new(), HashMap::new());
     let mut place_of = |kind| {
@@ -111,13 +111,12 @@ fn as_columns<S: Serializer>(calls: &[ToolCall], serializer: S) -> Result<S::Ok,
             kinds.len() - 1
         })
     };
-    let (ids, kind_of_each): (Vec<_>, Vec<_>) =
-        calls.iter().map(|call| (&call.id, place_of((&call.name, &call.parent_id, call.status)))).unzip();
-    (ids, kind_of_each, kinds).serialize(serializer)
-}
-
-pub fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("these shapes hold no map, so they always serialize")
+    let ids: String = calls.iter().map(|call| call.id.as_str()).collect();
+    let (id_lengths, kind_of_each): (Vec<_>, Vec<_>) = calls
+        .iter()
+        .map(|call| (call.id.encode_utf16().count(), place_of((&call.name, &call.parent_id, call.status))))
+        .unzip();
+    (ids, id_lengths, kind_of_each, kinds).serialize(serializer)
 }
 
 impl From<Summary> for AgentSummary {
