@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 /// A static program without libc or start files: it starts in a fraction of the time of one that has them.
-const KEEPER_FLAGS: [&str; 10] = [
+const KEEPER_FLAGS: [&str; 11] = [
     "--edition=2024",
     "--crate-name=hostrun_keeper",
     "-Cpanic=abort",
@@ -13,6 +13,7 @@ const KEEPER_FLAGS: [&str; 10] = [
     "-Clto",
     "-Cstrip=symbols",
     "-Crelocation-model=static",
+    "-Crelro-level=off",
     "-Clink-arg=-nostartfiles",
     "-Clink-arg=-nostdlib",
     "-Clink-arg=-static",

@@ -1,61 +1,79 @@
-//! Reads the keeper's arguments and starts the command.
+//! Takes a job from the host and starts its command.
 
-use core::ffi::CStr;
+use core::convert::Infallible;
 
-use crate::cgroup;
-use crate::protocol::{Report, Step};
-use crate::sys::{self, Errno, Fd, Startup};
+use crate::cgroup::{self, Leaf};
+use crate::protocol::{Job, MAX_FDS, MESSAGE_BYTES, Report, Step};
+use crate::sys::{self, Errno, Fd, SIGCHLD, Strings};
 
-/// `hostrun-keeper GRACE_MS COMMAND_FDS ALL_FDS CGROUP PROGRAM ARGV0 ARGS…`, in the command's directory and environment.
-///
-/// The first `COMMAND_FDS` descriptors are the command's, and the next is the lifeline. The rest, up to `ALL_FDS`,
-/// are only held open until the tree is gone. `CGROUP` is a leaf's folder, or empty.
-pub struct Invocation<'a> {
-    pub grace_ms: i64,
-    pub command_fds: i32,
-    pub all_fds: i32,
-    pub cgroup: &'a CStr,
-    program: &'a CStr,
-}
+// The places of a job's strings.
+const CGROUP: usize = 0;
+const CWD: usize = 1;
+const PROGRAM: usize = 2;
+const FIRST_ARGUMENT: usize = 3;
 
-const ARGV0_INDEX: usize = 6;
+pub type Fds = [Option<Fd>; MAX_FDS];
+pub type Failure = (Step, Errno);
 
-impl<'a> Invocation<'a> {
-    pub fn parse(startup: &'a Startup) -> Option<Self> {
-        let number = |index| decimal(startup.argument(index)?.to_bytes());
-        startup.argument(ARGV0_INDEX)?;
-        Some(Self {
-            grace_ms: number(1)?,
-            command_fds: number(2)?.try_into().ok()?,
-            all_fds: number(3)?.try_into().ok()?,
-            cgroup: startup.argument(4)?,
-            program: startup.argument(5)?,
-        })
+/// `None` if the host has gone, or the keeper is told to end.
+pub fn next_job(lifeline: &Fd, signals: &Fd) -> Option<(Job, Fds)> {
+    loop {
+        let [signaled, _] = sys::wait_readable([Some(signals), Some(lifeline)], None);
+        if signaled {
+            signals.next_signal().filter(|signal| *signal == SIGCHLD)?;
+            continue;
+        }
+        let mut message = [0; MESSAGE_BYTES];
+        let (MESSAGE_BYTES, fds) = lifeline.receive(&mut message).ok()? else { return None };
+        // Anything else is an order about the last tree, which crossed with the report of its end.
+        if let Some(job) = Job::decode(&message) {
+            return Some((job, fds));
+        }
     }
 }
 
 /// Starts the command as the leader of a new session, and returns its pid once it has been executed.
-pub fn start(startup: &Startup, invocation: &Invocation, lifeline: &Fd) -> Result<i32, (Step, Errno)> {
+pub fn start(job: &Job, fds: &Fds, lifeline: &Fd) -> Result<(i32, Option<Leaf>), Failure> {
+    let strings = receive_strings(job, lifeline).map_err(|errno| (Step::Fork, errno))?;
+    // The kernel leaves out what passes the limit on descriptors.
+    if fds.iter().flatten().count() != usize::from(job.all_fds) {
+        return Err((Step::Fork, sys::EMFILE));
+    }
     let mut failure = None;
     let pid = sys::vfork(|| {
         lifeline.send(&Report::Forked { pid: sys::own_pid() }.encode());
-        failure = Some(match cgroup::join(invocation.cgroup) {
-            Err(errno) => (Step::Cgroup, errno),
-            Ok(()) => match sys::lead_new_session().and_then(|()| sys::block_signals(false)) {
-                Err(errno) => (Step::Keeper, errno),
-                Ok(()) => (Step::Exec, startup.execute(invocation.program, ARGV0_INDEX)),
-            },
-        });
+        failure = become_command(job, fds, &strings).err();
     })
     .map_err(|errno| (Step::Fork, errno))?;
-    let Some(failure) = failure else { return Ok(pid) };
+    let Some(failure) = failure else { return Ok((pid, Leaf::open(strings.get(CGROUP)))) };
     sys::reap(pid);
     Err(failure)
 }
 
-pub fn decimal(digits: &[u8]) -> Option<i64> {
-    digits.first()?;
-    digits
-        .iter()
-        .try_fold(0_i64, |number, digit| number.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into()))
+fn receive_strings(job: &Job, lifeline: &Fd) -> Result<Strings, Errno> {
+    let first_list = FIRST_ARGUMENT + job.arguments as usize;
+    let mut strings = Strings::new(first_list + job.variables as usize, job.text_bytes as usize)?;
+    let mut rest = strings.text_mut();
+    while !rest.is_empty() {
+        let length @ 1.. = lifeline.read(rest)? else { return Err(sys::EPIPE) };
+        rest = &mut rest[length..];
+    }
+    strings.index(first_list);
+    Ok(strings)
+}
+
+fn become_command(job: &Job, fds: &Fds, strings: &Strings) -> Result<Infallible, Failure> {
+    let at = |step| move |errno| (step, errno);
+    sys::lead_new_session().map_err(at(Step::Keeper))?;
+    cgroup::join(strings.get(CGROUP)).map_err(at(Step::Cgroup))?;
+    if !strings.get(CWD).is_empty() {
+        sys::change_directory(strings.get(CWD)).map_err(at(Step::Cwd))?;
+    }
+    // Each has a higher number than it gets, since the lifeline has 0, so none is overwritten before its turn.
+    for (number, fd) in fds.iter().flatten().take(job.command_fds.into()).enumerate() {
+        fd.copy_to(number).map_err(at(Step::Fork))?;
+    }
+    sys::unblock_signals().map_err(at(Step::Keeper))?;
+    let first_variable = FIRST_ARGUMENT + job.arguments as usize + 1;
+    Err((Step::Exec, strings.execute(strings.get(PROGRAM), FIRST_ARGUMENT, first_variable)))
 }

@@ -5,7 +5,27 @@ const WORDS: usize = 5;
 
 pub type Message = [u8; MESSAGE_BYTES];
 
-/// From the host. A lifeline that closes means `Stop`, with SIGTERM and the grace given at the start.
+/// The most descriptors that a job can have.
+pub const MAX_FDS: usize = 16;
+
+/// A command to run. Its descriptors come with this message, and its strings in the messages that follow.
+///
+/// The strings each end with a NUL. They are a cgroup leaf's folder, the working directory (either may be empty), the
+/// program, its arguments and its variables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Job {
+    pub grace_ms: i64,
+    /// Whether the keeper waits for another job when this one's tree is gone.
+    pub stay: bool,
+    /// The first descriptors are the command's. The rest are only held open until the tree is gone.
+    pub command_fds: u8,
+    pub all_fds: u8,
+    pub arguments: u32,
+    pub variables: u32,
+    pub text_bytes: u32,
+}
+
+/// From the host, about the running job. A lifeline that closes means `Stop`, with SIGTERM and the job's grace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
     /// Sends `signal` to the whole tree, and SIGKILL after the grace. A later order can only shorten the grace.
@@ -53,6 +73,7 @@ pub enum Step {
     Keeper,
     Fork,
     Cgroup,
+    Cwd,
     Exec,
 }
 
@@ -61,6 +82,39 @@ pub struct Usage {
     pub user_micros: i64,
     pub system_micros: i64,
     pub max_rss_bytes: i64,
+}
+
+impl Usage {
+    pub fn add(&mut self, other: Self) {
+        self.user_micros += other.user_micros;
+        self.system_micros += other.system_micros;
+        self.max_rss_bytes = self.max_rss_bytes.max(other.max_rss_bytes);
+    }
+}
+
+impl Job {
+    /// No `Order` has it.
+    const TAG: u8 = 5;
+
+    pub fn encode(self) -> Message {
+        let flags = i32::from_ne_bytes([self.stay.into(), self.command_fds, self.all_fds, 0]);
+        let large = [self.grace_ms, self.arguments.into(), self.variables.into()];
+        pack(Self::TAG, flags, self.text_bytes.cast_signed(), &large)
+    }
+
+    pub fn decode(message: &Message) -> Option<Self> {
+        let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables]) = unpack(message) else { return None };
+        let [stay, command_fds, all_fds, _] = flags.to_ne_bytes();
+        Some(Self {
+            grace_ms,
+            stay: stay != 0,
+            command_fds,
+            all_fds,
+            arguments: arguments.try_into().ok()?,
+            variables: variables.try_into().ok()?,
+            text_bytes: text_bytes.cast_unsigned(),
+        })
+    }
 }
 
 impl Order {
@@ -101,7 +155,8 @@ impl Report {
 
     pub fn decode(message: &Message) -> Option<Self> {
         let (tag, first, second, [user_micros, system_micros, max_rss_bytes]) = unpack(message);
-        let step = [Step::Keeper, Step::Fork, Step::Cgroup, Step::Exec].into_iter().find(|step| *step as i32 == second);
+        let steps = [Step::Keeper, Step::Fork, Step::Cgroup, Step::Cwd, Step::Exec];
+        let step = steps.into_iter().find(|step| *step as i32 == second);
         let usage = Usage { user_micros, system_micros, max_rss_bytes };
         Some(match tag {
             1 => Self::Forked { pid: first },

@@ -5,7 +5,6 @@
 
 use core::ffi::CStr;
 
-use crate::command::decimal;
 use crate::sys::{self, Fd, SIGSTOP};
 
 /// A larger tree is still ended: the rest is met by later rounds of SIGKILL.
@@ -162,4 +161,11 @@ fn proc_path(pid: i32, buffer: &mut [u8; 24]) -> Option<&CStr> {
         rest /= 10;
     }
     CStr::from_bytes_until_nul(buffer).ok()
+}
+
+fn decimal(digits: &[u8]) -> Option<i64> {
+    digits.first()?;
+    digits
+        .iter()
+        .try_fold(0_i64, |number, digit| number.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into()))
 }

@@ -40,3 +40,5 @@ pub use runtime::runtime;
 pub use signal::Signal;
 pub use start::{Process, start};
 pub use tree::ForeignTree;
+#[cfg(target_os = "linux")]
+pub use tree::SpareKeeper;

@@ -64,6 +64,7 @@ impl Shell {
         options.program = options.root.join(find_program(&options.program, &options.settings)?).into();
         let mut env = std::mem::take(&mut options.settings.env);
         options.settings.after_exit = AfterExit::Linger;
+        options.settings.reuse_keeper();
         let private_tmp =
             options.private_tmp.then(|| PrivateFolder::create(&options.tmp, "hostrun-tmp-")).transpose()?;
         if let Some(folder) = &private_tmp {
@@ -153,6 +154,7 @@ impl Shell {
     /// Returns when every tree and file is gone.
     pub async fn close(&self) {
         self.trees.close().await;
+        self.options.settings.dismiss_keeper().await;
         let mut desk = self.desk.lock().await;
         let private_tmp = self.private_tmp.lock().unwrap_or_else(PoisonError::into_inner).take();
         for folder in [desk.take().map(|desk| desk.folder), private_tmp].into_iter().flatten() {

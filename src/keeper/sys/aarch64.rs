@@ -8,18 +8,21 @@ pub enum Call {
     ClockGetTime = 113,
     Clone = 220,
     Close = 57,
+    Dup3 = 24,
     Execve = 221,
     ExitGroup = 94,
     Fcntl = 25,
     GetDents = 61,
     GetPid = 172,
-    GetRusage = 165,
     Kill = 129,
+    Mmap = 222,
+    Munmap = 215,
     OpenAt = 56,
     PidfdSendSignal = 424,
     Ppoll = 73,
     Prctl = 167,
     Read = 63,
+    RecvMsg = 212,
     SetSid = 157,
     SignalFd = 74,
     SigProcMask = 135,
@@ -31,12 +34,12 @@ pub enum Call {
 #[unsafe(naked)]
 #[unsafe(no_mangle)]
 extern "C" fn _start() -> ! {
-    naked_asm!("mov x0, sp", "bl {enter}", enter = sym super::startup::enter)
+    naked_asm!("bl {enter}", enter = sym super::startup::enter)
 }
 
 /// # Safety
 /// The arguments must be valid for the call.
-pub unsafe fn syscall(call: Call, arguments: [usize; 5]) -> isize {
+pub unsafe fn syscall(call: Call, arguments: [usize; 6]) -> isize {
     let result;
     // SAFETY: the kernel changes only x0, and the memory that the caller vouches for.
     unsafe {
@@ -44,7 +47,8 @@ pub unsafe fn syscall(call: Call, arguments: [usize; 5]) -> isize {
             "svc 0",
             in("x8") call as usize,
             inlateout("x0") arguments[0] => result,
-            in("x1") arguments[1], in("x2") arguments[2], in("x3") arguments[3], in("x4") arguments[4],
+            in("x1") arguments[1], in("x2") arguments[2], in("x3") arguments[3],
+            in("x4") arguments[4], in("x5") arguments[5],
             options(nostack),
         );
     }

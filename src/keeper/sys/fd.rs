@@ -3,6 +3,7 @@
 use core::ffi::CStr;
 
 use super::{Call, Errno, SIGNAL_SET_BYTES, call};
+use crate::protocol::MAX_FDS;
 
 const O_WRONLY: usize = 0o1;
 const O_NONBLOCK: usize = 0o4000;
@@ -48,6 +49,38 @@ impl Fd {
     pub fn read(&self, buffer: &mut [u8]) -> Result<usize, Errno> {
         // SAFETY: writes within the buffer.
         unsafe { call(Call::Read, [self.0, buffer.as_mut_ptr() as usize, buffer.len()]) }
+    }
+
+    /// Reads a message from a socket, with the descriptors that came with it. These are numbered upwards.
+    pub fn receive(&self, buffer: &mut [u8]) -> Result<(usize, [Option<Self>; MAX_FDS]), Errno> {
+        const MSG_CMSG_CLOEXEC: usize = 0x4000_0000;
+        /// A `cmsghdr` and its data. The socket asks for no other kind than `SCM_RIGHTS`.
+        #[repr(C)]
+        struct Rights {
+            header: [usize; 2],
+            fds: [i32; MAX_FDS],
+        }
+
+        let mut rights = Rights { header: [0; 2], fds: [-1; MAX_FDS] };
+        let vector = [buffer.as_mut_ptr() as usize, buffer.len()];
+        // A `msghdr`: no sender's name, one buffer, the room for descriptors, and flags.
+        let mut message = [0, 0, &raw const vector as usize, 1, &raw mut rights as usize, size_of::<Rights>(), 0];
+        // SAFETY: writes within the buffer, `rights` and `message`.
+        let length = unsafe { call(Call::RecvMsg, [self.0, &raw mut message as usize, MSG_CMSG_CLOEXEC]) }?;
+        Ok((length, rights.fds.map(|fd| usize::try_from(fd).ok().map(Self))))
+    }
+
+    /// Makes another number stand for this descriptor too, and stay open across an exec.
+    pub fn copy_to(&self, number: usize) -> Result<(), Errno> {
+        // SAFETY: takes no address.
+        unsafe { call(Call::Dup3, [self.0, number]) }.map(drop)
+    }
+
+    pub fn close_on_exec(&self) -> Result<(), Errno> {
+        const F_SETFD: usize = 2;
+        const FD_CLOEXEC: usize = 1;
+        // SAFETY: takes no address.
+        unsafe { call(Call::Fcntl, [self.0, F_SETFD, FD_CLOEXEC]) }.map(drop)
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<(), Errno> {
@@ -105,13 +138,6 @@ impl Drop for Fd {
 fn open_at(folder: usize, name: &CStr, flags: usize) -> Result<Fd, Errno> {
     // SAFETY: reads a terminated string.
     unsafe { call(Call::OpenAt, [folder, name.as_ptr() as usize, flags | O_CLOEXEC]) }.map(Fd)
-}
-
-pub fn close_on_exec(fd: i32) -> Result<(), Errno> {
-    const F_SETFD: usize = 2;
-    const FD_CLOEXEC: usize = 1;
-    // SAFETY: takes no address.
-    unsafe { call(Call::Fcntl, [fd as usize, F_SETFD, FD_CLOEXEC]) }.map(drop)
 }
 
 /// Waits until one of `fds` can be read or has closed, or the time is up, and says which are ready.

@@ -11,13 +11,14 @@
 mod arch;
 mod fd;
 mod startup;
+mod strings;
 
 use core::ffi::CStr;
 
 use crate::protocol::Usage;
 use arch::Call;
-pub use fd::{Fd, close_on_exec, wait_readable};
-pub use startup::Startup;
+pub use fd::{Fd, wait_readable};
+pub use strings::Strings;
 
 pub const SIGHUP: i32 = 1;
 pub const SIGINT: i32 = 2;
@@ -29,6 +30,8 @@ pub const SIGSTOP: i32 = 19;
 
 pub const ESRCH: Errno = Errno(3);
 const ECHILD: Errno = Errno(10);
+pub const EMFILE: Errno = Errno(24);
+pub const EPIPE: Errno = Errno(32);
 
 const SIGNAL_SET_BYTES: usize = 8;
 const WNOHANG: usize = 1;
@@ -74,9 +77,9 @@ pub fn set_name(name: &CStr) {
     let _ = unsafe { call(Call::Prctl, [PR_SET_NAME, name.as_ptr() as usize]) };
 }
 
-pub fn change_directory(path: &CStr) {
+pub fn change_directory(path: &CStr) -> Result<(), Errno> {
     // SAFETY: reads a terminated string.
-    let _ = unsafe { call(Call::Chdir, [path.as_ptr() as usize]) };
+    unsafe { call(Call::Chdir, [path.as_ptr() as usize]) }.map(drop)
 }
 
 pub fn lead_new_session() -> Result<(), Errno> {
@@ -84,12 +87,11 @@ pub fn lead_new_session() -> Result<(), Errno> {
     unsafe { call(Call::SetSid, []) }.map(drop)
 }
 
-/// Blocks every signal, or none.
-pub fn block_signals(block: bool) -> Result<(), Errno> {
+pub fn unblock_signals() -> Result<(), Errno> {
     const SIG_SETMASK: usize = 2;
-    let mask = if block { u64::MAX } else { 0 };
+    let none = 0_u64;
     // SAFETY: reads one signal set.
-    unsafe { call(Call::SigProcMask, [SIG_SETMASK, &raw const mask as usize, 0, SIGNAL_SET_BYTES]) }.map(drop)
+    unsafe { call(Call::SigProcMask, [SIG_SETMASK, &raw const none as usize, 0, SIGNAL_SET_BYTES]) }.map(drop)
 }
 
 pub fn signal_pid(pid: i32, signal: i32) {
@@ -109,19 +111,25 @@ pub fn now_ms() -> i64 {
 }
 
 pub enum Reaped {
-    Child { pid: i32, wait_status: i32 },
+    /// `usage` includes that of the processes which it waited for.
+    Child {
+        pid: i32,
+        wait_status: i32,
+        usage: Usage,
+    },
     NoneEnded,
     NoChildren,
 }
 
 pub fn reap_any() -> Reaped {
     const ANY_CHILD: usize = -1_isize as usize;
-    let mut wait_status = 0_i32;
-    // SAFETY: writes one int.
-    match unsafe { call(Call::Wait4, [ANY_CHILD, &raw mut wait_status as usize, WNOHANG | WALL]) } {
+    let (mut wait_status, mut usage) = (0_i32, [0_i64; 18]);
+    let arguments = [ANY_CHILD, &raw mut wait_status as usize, WNOHANG | WALL, &raw mut usage as usize];
+    // SAFETY: writes one int, and one rusage, which is eighteen 64-bit numbers.
+    match unsafe { call(Call::Wait4, arguments) } {
         Err(ECHILD) => Reaped::NoChildren,
         Ok(0) | Err(_) => Reaped::NoneEnded,
-        Ok(pid) => Reaped::Child { pid: pid as i32, wait_status },
+        Ok(pid) => Reaped::Child { pid: pid as i32, wait_status, usage: usage_in(&usage) },
     }
 }
 
@@ -130,13 +138,7 @@ pub fn reap(pid: i32) {
     let _ = unsafe { call(Call::Wait4, [pid as usize, 0, WALL]) };
 }
 
-/// The total of every process that has been waited for, here or further down the tree.
-pub fn usage_of_children() -> Usage {
-    const RUSAGE_CHILDREN: usize = -1_isize as usize;
-    let mut usage = [0_i64; 18];
-    // SAFETY: writes one rusage, which is eighteen 64-bit numbers.
-    let _ = unsafe { call(Call::GetRusage, [RUSAGE_CHILDREN, &raw mut usage as usize]) };
-    let [user_seconds, user_micros, system_seconds, system_micros, max_rss_kib, ..] = usage;
+fn usage_in(&[user_seconds, user_micros, system_seconds, system_micros, max_rss_kib, ..]: &[i64; 18]) -> Usage {
     Usage {
         user_micros: user_seconds * 1_000_000 + user_micros,
         system_micros: system_seconds * 1_000_000 + system_micros,

@@ -8,18 +8,21 @@ pub enum Call {
     ClockGetTime = 228,
     Clone = 56,
     Close = 3,
+    Dup3 = 292,
     Execve = 59,
     ExitGroup = 231,
     Fcntl = 72,
     GetDents = 217,
     GetPid = 39,
-    GetRusage = 98,
     Kill = 62,
+    Mmap = 9,
+    Munmap = 11,
     OpenAt = 257,
     PidfdSendSignal = 424,
     Ppoll = 271,
     Prctl = 157,
     Read = 0,
+    RecvMsg = 47,
     SetSid = 112,
     SignalFd = 289,
     SigProcMask = 14,
@@ -31,12 +34,12 @@ pub enum Call {
 #[unsafe(naked)]
 #[unsafe(no_mangle)]
 extern "C" fn _start() -> ! {
-    naked_asm!("mov rdi, rsp", "call {enter}", enter = sym super::startup::enter)
+    naked_asm!("call {enter}", enter = sym super::startup::enter)
 }
 
 /// # Safety
 /// The arguments must be valid for the call.
-pub unsafe fn syscall(call: Call, arguments: [usize; 5]) -> isize {
+pub unsafe fn syscall(call: Call, arguments: [usize; 6]) -> isize {
     let result;
     // SAFETY: the kernel changes only the registers named here, and the memory that the caller vouches for.
     unsafe {
@@ -44,7 +47,7 @@ pub unsafe fn syscall(call: Call, arguments: [usize; 5]) -> isize {
             "syscall",
             inlateout("rax") call as isize => result,
             in("rdi") arguments[0], in("rsi") arguments[1], in("rdx") arguments[2],
-            in("r10") arguments[3], in("r8") arguments[4],
+            in("r10") arguments[3], in("r8") arguments[4], in("r9") arguments[5],
             lateout("rcx") _, lateout("r11") _,
             options(nostack),
         );

@@ -14,7 +14,7 @@ use nix::unistd::{Pid, SysconfVar};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use super::{Executable, Listed, Spawn, SpawnError, terminated_list};
+use super::{Executable, Listed, Spawn, SpawnError, status, terminated_list};
 
 const CHILD_STACK_BYTES: usize = 64 * 1024;
 const NOT_EXECUTED: c_int = 127;
@@ -28,6 +28,8 @@ struct Plan<'a> {
     argv: Vec<*const c_char>,
     envp: Vec<*const c_char>,
     fds: Vec<RawFd>,
+    /// The lowest bit is signal 1.
+    signals_to_reset: u64,
     failure: Option<SpawnError>,
 }
 
@@ -38,6 +40,11 @@ pub fn spawn(spawn: &Spawn) -> Result<i32, SpawnError> {
         argv: terminated_list(spawn.argv.iter().copied()),
         envp: terminated_list(spawn.env.entries()),
         fds: spawn.fds.iter().map(AsRawFd::as_raw_fd).collect(),
+        // The exec resets handlers by itself, and none can run before it while every signal stays blocked.
+        signals_to_reset: match spawn.file {
+            Executable::Keeper(_) => status::ignored_signals().unwrap_or(u64::MAX),
+            Executable::Path(_) => u64::MAX,
+        },
         failure: None,
     };
     let mut stack = Box::<[u128]>::new_uninit_slice(CHILD_STACK_BYTES / size_of::<u128>());
@@ -82,24 +89,26 @@ fn become_program(plan: &mut Plan) -> Result<Infallible, SpawnError> {
 
     let count = RawFd::try_from(plan.fds.len()).unwrap_or(RawFd::MAX);
     let open_file = match plan.spawn.file {
-        Executable::Open(file) => lift(file.as_raw_fd(), count).map_err(&fork_failed)?,
+        Executable::Keeper(file) => lift(file.as_raw_fd(), count).map_err(&fork_failed)?,
         Executable::Path(_) => -1,
     };
     place_descriptors(&mut plan.fds, count).map_err(&fork_failed)?;
 
     // An exec keeps ignored signals ignored, and Node ignores SIGPIPE and SIGXFSZ.
-    for signal in 1..=libc::SIGRTMAX() {
+    for signal in (1..=libc::SIGRTMAX()).filter(|signal| plan.signals_to_reset >> (signal - 1) & 1 == 1) {
         // SAFETY: installs no handler, and this process has its own table of dispositions.
         unsafe { libc::signal(signal, libc::SIG_DFL) };
     }
-    SigSet::empty().thread_set_mask().map_err(&fork_failed)?;
+    if let Executable::Path(_) = plan.spawn.file {
+        SigSet::empty().thread_set_mask().map_err(&fork_failed)?;
+    }
 
     let (argv, envp) = (plan.argv.as_ptr(), plan.envp.as_ptr());
     match plan.spawn.file {
         // SAFETY: reads a terminated string and two terminated lists of them.
         Executable::Path(path) => unsafe { libc::execve(path.as_ptr(), argv, envp) },
         // SAFETY: reads two terminated lists of terminated strings.
-        Executable::Open(_) => unsafe { libc::fexecve(open_file, argv, envp) },
+        Executable::Keeper(_) => unsafe { libc::fexecve(open_file, argv, envp) },
     };
     if open_file >= 0 && Errno::last() == Errno::ENOENT {
         // Under an emulator (binfmt_misc), `fexecve` refuses a descriptor that closes on exec. Its path is accepted.
@@ -145,8 +154,12 @@ pub fn watch_exit(pid: i32) -> Option<AsyncFd<OwnedFd>> {
     let pidfd = Errno::result(unsafe { libc::syscall(libc::SYS_pidfd_open, pid, 0) }).ok()?;
     // SAFETY: the descriptor is new, so nothing else owns it.
     let pidfd = unsafe { OwnedFd::from_raw_fd(pidfd.try_into().ok()?) };
+    watch_readable(pidfd).ok()
+}
+
+pub fn watch_readable(fd: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
     // SAFETY: an `OwnedFd` stays open, and the same, for as long as it is registered.
-    unsafe { AsyncFd::register_with_interest(pidfd, Interest::READABLE) }.ok()
+    Ok(unsafe { AsyncFd::register_with_interest(fd, Interest::READABLE) }?)
 }
 
 /// Refused once the user's pipes have reached their quota, which costs only speed.

@@ -3,6 +3,8 @@
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
+#[cfg(target_os = "linux")]
+mod status;
 
 use std::ffi::{CStr, c_char};
 use std::io;
@@ -15,6 +17,8 @@ use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use super::protocol::Usage;
 use super::{Environment, Signal};
 pub use platform::*;
+#[cfg(target_os = "linux")]
+pub use status::Privileges;
 
 /// A new process: the leader of its own session, with default signal handling and no descriptors but `fds`.
 pub struct Spawn<'a> {
@@ -31,8 +35,9 @@ pub struct Spawn<'a> {
 #[derive(Clone, Copy)]
 pub enum Executable<'a> {
     Path(&'a CStr),
+    /// Unlike any other program, it starts with every signal blocked.
     #[cfg(target_os = "linux")]
-    Open(BorrowedFd<'a>),
+    Keeper(BorrowedFd<'a>),
 }
 
 /// The step at which a start failed.

@@ -5,8 +5,14 @@ mod group;
 #[cfg(target_os = "linux")]
 mod image;
 #[cfg(target_os = "linux")]
+mod job;
+#[cfg(target_os = "linux")]
+mod keeper;
+#[cfg(target_os = "linux")]
 mod kept;
 mod members;
+#[cfg(target_os = "linux")]
+mod spare;
 
 use std::ffi::CStr;
 use std::os::fd::BorrowedFd;
@@ -18,6 +24,8 @@ use super::sys::SpawnError;
 use super::{Containment, Resources, Settings, Status};
 pub use foreign::ForeignTree;
 use group::Group;
+#[cfg(target_os = "linux")]
+pub use spare::SpareKeeper;
 
 pub(super) struct Launch<'a> {
     pub program: &'a Program,

@@ -1,0 +1,132 @@
+//! Watches one tree until it is gone, and carries out the host's orders about it.
+
+use crate::protocol::{MESSAGE_BYTES, Order, Report, Usage};
+use crate::sys::{self, Fd, Reaped, SIGCHLD, SIGCONT, SIGKILL, SIGTERM};
+use crate::tree::{self, Frozen};
+
+/// SIGKILL is repeated, for members that a walk missed, at intervals that double between these.
+const FIRST_RETRY_MS: i64 = 5;
+const LAST_RETRY_MS: i64 = 1000;
+
+pub struct Watch<'a> {
+    /// `None` once the host has gone.
+    lifeline: Option<&'a Fd>,
+    signals: &'a Fd,
+    command: i32,
+    /// `None` while the command is unreaped, which is as long as its pid is safe to signal.
+    wait_status: Option<i32>,
+    grace_ms: i64,
+    ending: Option<Ending>,
+    /// The most members, besides the command, that one round of signals met alive.
+    killed: i32,
+    usage: Usage,
+}
+
+#[derive(Clone, Copy)]
+struct Ending {
+    kill_at_ms: i64,
+    retry_ms: i64,
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(lifeline: &'a Fd, signals: &'a Fd, command: i32, grace_ms: i64) -> Self {
+        let (lifeline, usage) = (Some(lifeline), Usage::default());
+        Self { lifeline, signals, command, wait_status: None, grace_ms, ending: None, killed: 0, usage }
+    }
+
+    /// Serves the host until no child is left. Returns the report of that.
+    pub fn outlive_tree(mut self) -> Report {
+        loop {
+            let timeout_ms = self.ending.map(|ending| (ending.kill_at_ms - sys::now_ms()).max(0));
+            let [signaled, ordered] = sys::wait_readable([Some(self.signals), self.lifeline], timeout_ms);
+            let told_to_end = signaled && self.signals.next_signal().is_some_and(|signal| signal != SIGCHLD);
+            if !self.reap() {
+                let Self { wait_status, killed, usage, .. } = self;
+                return Report::Ended { wait_status: wait_status.unwrap_or_default(), killed, usage };
+            }
+            if told_to_end {
+                self.stop(SIGTERM, self.grace_ms);
+            }
+            if ordered {
+                self.obey();
+            }
+            self.kill_if_due();
+        }
+    }
+
+    /// Collects the children that have ended. Returns whether any child is left.
+    fn reap(&mut self) -> bool {
+        let reported = self.wait_status.is_some();
+        loop {
+            match sys::reap_any() {
+                Reaped::Child { pid, wait_status, usage } => {
+                    self.usage.add(usage);
+                    if pid == self.command {
+                        self.wait_status.get_or_insert(wait_status);
+                    }
+                }
+                Reaped::NoChildren => return false,
+                Reaped::NoneEnded => break,
+            }
+        }
+        if let (false, Some(wait_status)) = (reported, self.wait_status) {
+            self.report(Report::Exited { wait_status });
+        }
+        true
+    }
+
+    fn obey(&mut self) {
+        let mut message = [0; MESSAGE_BYTES];
+        let received = self.lifeline.is_some_and(|lifeline| lifeline.read(&mut message) == Ok(MESSAGE_BYTES));
+        match Order::decode(&message).filter(|_| received) {
+            Some(Order::Stop { signal, grace_ms }) => self.stop(signal, grace_ms),
+            Some(Order::Signal(signal)) if self.wait_status.is_none() => sys::signal_pid(self.command, signal),
+            Some(Order::Signal(_)) => {}
+            Some(Order::Pause) => {
+                // A tree that is ending keeps the use of its grace.
+                if self.ending.is_none() {
+                    tree::freeze(Frozen::await_standstill);
+                }
+                self.report(Report::Obeyed);
+            }
+            Some(Order::Resume) => {
+                tree::freeze(|members| members.signal(&[SIGCONT]));
+                self.report(Report::Obeyed);
+            }
+            None => {
+                self.lifeline = None;
+                self.stop(SIGTERM, self.grace_ms);
+            }
+        }
+    }
+
+    fn stop(&mut self, signal: i32, grace_ms: i64) {
+        if self.ending.is_none() && grace_ms > 0 {
+            self.signal_tree(&[signal, SIGCONT]);
+        }
+        let kill_at_ms = sys::now_ms().saturating_add(grace_ms);
+        let ending = self.ending.get_or_insert(Ending { kill_at_ms, retry_ms: FIRST_RETRY_MS });
+        ending.kill_at_ms = ending.kill_at_ms.min(kill_at_ms);
+    }
+
+    fn kill_if_due(&mut self) {
+        let Some(Ending { retry_ms, .. }) = self.ending.filter(|ending| ending.kill_at_ms <= sys::now_ms()) else {
+            return;
+        };
+        self.signal_tree(&[SIGKILL]);
+        self.ending = Some(Ending { kill_at_ms: sys::now_ms() + retry_ms, retry_ms: LAST_RETRY_MS.min(retry_ms * 2) });
+    }
+
+    fn signal_tree(&mut self, signals: &[i32]) {
+        tree::freeze(|members| {
+            self.killed = self.killed.max(members.count_living_except(self.command));
+            members.signal(signals);
+        });
+    }
+
+    fn report(&self, report: Report) {
+        if let Some(lifeline) = self.lifeline {
+            lifeline.send(&report.encode());
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! A keeper process, and the host's end of its lifeline.
+
+use std::io::IoSlice;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::sys::socket::{AddressFamily, ControlMessage, MsgFlags, SockFlag, SockType, recv, sendmsg, socketpair};
+use tokio::io::unix::AsyncFd;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{LaunchError, image};
+use crate::process::child::OwnChild;
+use crate::process::error::is_shortage;
+use crate::process::protocol::{MESSAGE_BYTES, Report};
+use crate::process::sys::{self, Executable, Spawn, SpawnError};
+use crate::process::{Environment, Signal};
+
+/// A command can stop its parent, and nothing tells the host. A silent keeper is sent SIGCONT this often.
+const NUDGE_INTERVAL: Duration = Duration::from_secs(2);
+
+/// A lifeline is seldom full. Watching it for room would wake the host for every message that the keeper reads.
+const FULL_POLL: Duration = Duration::from_millis(1);
+
+#[derive(Debug)]
+pub(super) struct Keeper {
+    process: OwnChild,
+    lifeline: AsyncFd<OwnedFd>,
+}
+
+impl Keeper {
+    pub fn spawn() -> Result<Self, LaunchError> {
+        let (ours, theirs) = socketpair(AddressFamily::Unix, SockType::SeqPacket, None, SockFlag::SOCK_CLOEXEC)
+            .map_err(|errno| SpawnError::Fork(errno.into()))?;
+        let lifeline = sys::watch_readable(ours).map_err(SpawnError::Fork)?;
+        let (argv, env, fds) = (&[c"hostrun-keeper"], &Environment::default(), &[theirs.as_fd()]);
+        loop {
+            let image = image::get()?;
+            let file = Executable::Keeper(image.as_fd());
+            match OwnChild::spawn(&Spawn { file, argv, env, cwd: None, fds, cgroup: None }) {
+                Err(SpawnError::Exec(error)) if !is_shortage(&error) && error.raw_os_error() != Some(libc::ETXTBSY) => {
+                    image::reject(&image, &error);
+                }
+                spawned => return Ok(Self { process: spawned?, lifeline }),
+            }
+        }
+    }
+
+    pub fn nudge(&self) {
+        self.process.signal(Signal::CONTINUE);
+    }
+
+    pub async fn send(&self, message: &[u8], fds: &[BorrowedFd<'_>], deadline: Instant) -> Result<(), Errno> {
+        let fds: Vec<_> = fds.iter().map(AsRawFd::as_raw_fd).collect();
+        let rights = [ControlMessage::ScmRights(&fds)];
+        let rights = if fds.is_empty() { &[][..] } else { &rights };
+        let flags = MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_NOSIGNAL;
+        loop {
+            match sendmsg::<()>(self.lifeline.as_raw_fd(), &[IoSlice::new(message)], rights, flags, None) {
+                Err(Errno::EAGAIN) if deadline <= Instant::now() => return Err(Errno::ETIMEDOUT),
+                Err(Errno::EAGAIN) => self.nudge(),
+                // Descriptors on their way count against the same limit as open ones.
+                Err(Errno::ETOOMANYREFS) => return Err(Errno::EMFILE),
+                sent => return sent.map(drop),
+            }
+            sleep(FULL_POLL).await;
+        }
+    }
+
+    /// `EPIPE` if the keeper has gone. Cancel-safe.
+    pub async fn receive(&self, deadline: Option<Instant>) -> Result<Report, Errno> {
+        let mut message = [0; MESSAGE_BYTES];
+        loop {
+            let Ok(ready) = timeout(NUDGE_INTERVAL, self.lifeline.readable()).await else {
+                if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                    return Err(Errno::ETIMEDOUT);
+                }
+                self.nudge();
+                continue;
+            };
+            let mut ready = ready.map_err(|_| Errno::EPIPE)?;
+            match recv(self.lifeline.as_raw_fd(), &mut message, MsgFlags::MSG_DONTWAIT) {
+                Ok(MESSAGE_BYTES) => return Report::decode(&message).ok_or(Errno::EPROTO),
+                Err(Errno::EAGAIN) => ready.clear_ready(),
+                // The keeper exited with a message unread. Its last reports are still there.
+                Err(Errno::ECONNRESET) => {}
+                _ => return Err(Errno::EPIPE),
+            }
+        }
+    }
+
+    /// For a keeper that has no tree: lets go of it, and waits until it is gone. Cancel-safe.
+    pub async fn dismiss(&mut self) {
+        let _ = nix::sys::socket::shutdown(self.lifeline.as_raw_fd(), nix::sys::socket::Shutdown::Write);
+        while timeout(NUDGE_INTERVAL, self.process.reap()).await.is_err() {
+            self.nudge();
+        }
+    }
+}
