@@ -1,6 +1,7 @@
 // The options that every kind of run takes.
 import type { Containment, NativeProcessOptions } from '../native.js';
-import { aName, anObject, aSignal, aTimeLimit, aWait, type Checks, invalidOption, oneOf } from '../options.js';
+import { aName, anObject, aSignal, aTimeLimit, aWait, type Checks, oneOf } from '../options.js';
+import { environmentBlock, isSystemEnvironment } from './environment.js';
 
 /** The options of every call that starts a process. */
 export interface ProcessOptions {
@@ -41,36 +42,10 @@ export const PROCESS_CHECKS: Checks<ProcessOptions> = {
 /** Takes options that have passed `PROCESS_CHECKS`. The signal travels apart, through `abort.ts`. */
 export function toNativeOptions(options: ProcessOptions): NativeProcessOptions {
   const { cwd, timeoutMs, idleTimeoutMs, killGraceMs, drainMs, cgroup } = options;
-  const env = environmentBlock(options.env ?? process.env);
+  const variables = options.env ?? process.env;
+  const env = isSystemEnvironment(variables) ? undefined : environmentBlock(variables);
   const containment = chooseContainment(options.containment);
   return { cwd, env, timeoutMs, idleTimeoutMs, killGraceMs, drainMs, containment, cgroup };
-}
-
-/** Read here at each call: on Bun, the addon cannot see changes to `process.env`. */
-export function environmentBlock(env: Record<string, unknown>, option = 'env'): string {
-  let block = '';
-  // Asking `process.env` whether each name is enumerable takes as long as reading it.
-  for (const name of env === process.env ? Object.getOwnPropertyNames(env) : allKeys(env)) {
-    const value = env[name];
-    if (value === undefined) continue;
-    if (name === '' || name.includes('=') || name.includes('\0')) {
-      throw invalidOption(`a name in ${option} is empty, or contains '=' or a NUL character`);
-    }
-    if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'boolean') {
-      throw invalidOption(`${option}.${name} must be a string`);
-    }
-    const entry = `${name}=${value}`;
-    if (entry.includes('\0')) throw invalidOption(`${option}.${name} must not contain a NUL character`);
-    block += `${entry}\0`;
-  }
-  return block;
-}
-
-/** As in Node, inherited variables count. */
-function allKeys(env: object): string[] {
-  const names = [];
-  for (const name in env) names.push(name);
-  return names;
 }
 
 function chooseContainment(asked: ProcessOptions['containment'] = 'auto'): Containment | undefined {

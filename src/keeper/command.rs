@@ -34,7 +34,16 @@ pub fn next_job(lifeline: &Fd, signals: &Fd) -> Option<(Job, Fds)> {
 
 /// Starts the command as the leader of a new session, and returns its pid once it has been executed.
 pub fn start(job: &Job, fds: &Fds, lifeline: &Fd) -> Result<(i32, Option<Leaf>), Failure> {
-    let strings = receive_strings(job, lifeline).map_err(|errno| (Step::Fork, errno))?;
+    let first_list = FIRST_ARGUMENT + job.arguments as usize;
+    let started = Strings::with(first_list + job.variables as usize, job.text_bytes as usize, |strings| {
+        receive_text(lifeline, strings.text_mut()).map_err(|errno| (Step::Fork, errno))?;
+        strings.index(first_list);
+        Ok((fork(job, fds, strings, lifeline)?, Leaf::open(strings.get(CGROUP))))
+    });
+    started.map_err(|errno| (Step::Fork, errno))?
+}
+
+fn fork(job: &Job, fds: &Fds, strings: &Strings, lifeline: &Fd) -> Result<i32, Failure> {
     // The kernel leaves out what passes the limit on descriptors.
     if fds.iter().flatten().count() != usize::from(job.all_fds) {
         return Err((Step::Fork, sys::EMFILE));
@@ -42,24 +51,20 @@ pub fn start(job: &Job, fds: &Fds, lifeline: &Fd) -> Result<(i32, Option<Leaf>),
     let mut failure = None;
     let pid = sys::vfork(|| {
         lifeline.send(&Report::Forked { pid: sys::own_pid() }.encode());
-        failure = become_command(job, fds, &strings).err();
+        failure = become_command(job, fds, strings).err();
     })
     .map_err(|errno| (Step::Fork, errno))?;
-    let Some(failure) = failure else { return Ok((pid, Leaf::open(strings.get(CGROUP)))) };
+    let Some(failure) = failure else { return Ok(pid) };
     sys::reap(pid);
     Err(failure)
 }
 
-fn receive_strings(job: &Job, lifeline: &Fd) -> Result<Strings, Errno> {
-    let first_list = FIRST_ARGUMENT + job.arguments as usize;
-    let mut strings = Strings::new(first_list + job.variables as usize, job.text_bytes as usize)?;
-    let mut rest = strings.text_mut();
+fn receive_text(lifeline: &Fd, mut rest: &mut [u8]) -> Result<(), Errno> {
     while !rest.is_empty() {
         let length @ 1.. = lifeline.read(rest)? else { return Err(sys::EPIPE) };
         rest = &mut rest[length..];
     }
-    strings.index(first_list);
-    Ok(strings)
+    Ok(())
 }
 
 fn become_command(job: &Job, fds: &Fds, strings: &Strings) -> Result<Infallible, Failure> {

@@ -18,6 +18,13 @@ impl Environment {
         Self { entries }
     }
 
+    /// The host's own, as C code sees it.
+    pub fn of_host() -> Self {
+        let mut environment = Self::default();
+        std::env::vars_os().for_each(|(name, value)| environment.append(&name, &value));
+        environment
+    }
+
     pub fn get(&self, name: impl AsRef<OsStr>) -> Option<&OsStr> {
         self.iter().find(|(found, _)| *found == name.as_ref()).map(|(_, value)| value)
     }
@@ -39,8 +46,8 @@ impl Environment {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
-        self.entries().filter_map(|entry| {
-            let entry = entry.to_bytes();
+        self.terminated_entries().filter_map(|entry| {
+            let entry = &entry[..entry.len() - 1];
             let equals = memchr::memchr(b'=', entry)?;
             Some((OsStr::from_bytes(&entry[..equals]), OsStr::from_bytes(&entry[equals + 1..])))
         })
@@ -50,18 +57,21 @@ impl Environment {
         self.entries.len()
     }
 
+    /// Each with its NUL.
+    pub(super) fn terminated_entries(&self) -> impl Iterator<Item = &[u8]> {
+        let mut start = 0;
+        memchr::memchr_iter(0, &self.entries)
+            .map(move |end| &self.entries[std::mem::replace(&mut start, end + 1)..=end])
+    }
+
     pub(super) fn entries(&self) -> impl Iterator<Item = &CStr> {
-        let mut rest = self.entries.as_slice();
-        std::iter::from_fn(move || {
-            let entry = CStr::from_bytes_until_nul(rest).ok()?;
-            rest = &rest[entry.count_bytes() + 1..];
-            Some(entry)
-        })
+        self.terminated_entries().filter_map(|entry| CStr::from_bytes_until_nul(entry).ok())
     }
 
     fn append(&mut self, name: &OsStr, value: &OsStr) {
         for (text, terminator) in [(name, b'='), (value, 0)] {
-            self.entries.extend(text.as_bytes().iter().take_while(|byte| **byte != 0));
+            let text = text.as_bytes();
+            self.entries.extend_from_slice(&text[..memchr::memchr(0, text).unwrap_or(text.len())]);
             self.entries.push(terminator);
         }
     }

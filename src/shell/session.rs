@@ -178,6 +178,9 @@ impl Shell {
 
     fn take_over(&self, report: &[u8]) -> Option<Notice> {
         let mut state = self.state();
+        if state.is_unchanged_by(report) {
+            return None;
+        }
         let Some((next, notice)) = state.after(report) else { return Some(Notice::StateNotKept) };
         *state = next;
         notice

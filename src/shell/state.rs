@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use nix::unistd::{SysconfVar, sysconf};
 
@@ -26,6 +26,8 @@ static MAX_ENVIRONMENT_BYTES: LazyLock<usize> = LazyLock::new(|| {
 pub struct State {
     pub(super) cwd: PathBuf,
     pub(super) env: Environment,
+    /// The report that this state is all of, if there is one.
+    source: Option<Arc<[u8]>>,
 }
 
 type Entry<'a> = (&'a [u8], &'a [u8]);
@@ -34,7 +36,12 @@ impl State {
     /// `PWD` lets the shell keep the name that a directory was entered by, links included.
     pub fn new(cwd: PathBuf, mut env: Environment) -> Self {
         env.set("PWD", &cwd);
-        Self { cwd, env }
+        Self { cwd, env, source: None }
+    }
+
+    /// Most lines change nothing, and comparing a report is far cheaper than reading it.
+    pub(super) fn is_unchanged_by(&self, report: &[u8]) -> bool {
+        self.source.as_deref() == Some(report)
     }
 
     /// The state that a shell started with this one has reported: `pwd`, a NUL, `export -p`, a NUL.
@@ -51,7 +58,8 @@ impl State {
 
         let block = entries.iter().flat_map(|(name, value)| [*name, b"=", *value, b"\0"]).collect::<Vec<_>>().concat();
         let notice = (!names.is_empty()).then_some(Notice::VariablesTooLarge { names });
-        Some((Self::new(cwd.to_owned(), Environment::from_block(block)), notice))
+        let source = notice.is_none().then(|| report.into());
+        Some((Self { source, ..Self::new(cwd.to_owned(), Environment::from_block(block)) }, notice))
     }
 
     fn entries(&self) -> impl Iterator<Item = Entry<'_>> {

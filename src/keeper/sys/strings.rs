@@ -1,11 +1,14 @@
-//! A list of strings of any size, in memory of its own and in the form that `execve` takes.
+//! A list of strings of any size, in the form that `execve` takes.
 
 use core::ffi::CStr;
+use core::mem::MaybeUninit;
 use core::slice;
 
 use super::{Call, Errno, call};
 
-/// Dropping it gives the memory back, and with it whatever secrets the strings held.
+/// Enough for most commands. Mapping memory for them would cost a hundredth of a short one's time.
+const ROOM_WORDS: usize = 2048;
+
 pub struct Strings {
     /// The table of addresses, then the text, then a NUL that is never overwritten.
     memory: *mut usize,
@@ -14,25 +17,41 @@ pub struct Strings {
 }
 
 impl Strings {
-    /// With room for `count` strings, of `text_bytes` with their NULs.
-    pub fn new(count: usize, text_bytes: usize) -> Result<Self, Errno> {
+    /// Lends `work` the room for `count` strings, of `text_bytes` with their NULs. They may hold secrets, so it is
+    /// erased afterwards.
+    pub fn with<T>(count: usize, text_bytes: usize, work: impl FnOnce(&mut Self) -> T) -> Result<T, Errno> {
         const READ_AND_WRITE: usize = 0x3;
         const PRIVATE_AND_ANONYMOUS: usize = 0x22;
+        let mut room = MaybeUninit::<[usize; ROOM_WORDS]>::uninit();
         // Each of the two lists ends with a null.
-        let slots = count + 2;
+        let mut strings = Self { memory: room.as_mut_ptr().cast(), slots: count + 2, text_bytes };
+        let words = strings.slots + text_bytes / size_of::<usize>() + 1;
+        if words <= ROOM_WORDS {
+            // SAFETY: within the room. Volatile, so that the second time is not left out.
+            let erase =
+                |memory: *mut usize| (0..words).for_each(|at| unsafe { memory.wrapping_add(at).write_volatile(0) });
+            erase(strings.memory);
+            let result = work(&mut strings);
+            erase(strings.memory);
+            return Ok(result);
+        }
+        let size = words * size_of::<usize>();
         // SAFETY: takes no address but null.
-        let address = unsafe { call(Call::Mmap, [0, size(slots, text_bytes), READ_AND_WRITE, PRIVATE_AND_ANONYMOUS]) }?;
-        Ok(Self { memory: address as *mut usize, slots, text_bytes })
+        strings.memory = unsafe { call(Call::Mmap, [0, size, READ_AND_WRITE, PRIVATE_AND_ANONYMOUS]) }? as *mut usize;
+        let result = work(&mut strings);
+        // SAFETY: the whole of the mapping, which nothing borrows any more.
+        let _ = unsafe { call(Call::Munmap, [strings.memory as usize, size]) };
+        Ok(result)
     }
 
     pub fn text_mut(&mut self) -> &mut [u8] {
-        // SAFETY: within the mapping, and borrowed from `self`.
+        // SAFETY: within the memory, and borrowed from `self`.
         unsafe { slice::from_raw_parts_mut(self.memory.wrapping_add(self.slots).cast(), self.text_bytes) }
     }
 
     /// Finds the strings in the text. The first `first_list` make one list, and the rest another.
     pub fn index(&mut self, first_list: usize) {
-        // SAFETY: the start of the mapping, which the text does not overlap.
+        // SAFETY: the start of the memory, which the text does not overlap.
         let table = unsafe { slice::from_raw_parts_mut(self.memory, self.slots - 1) };
         let slots = table.iter_mut().enumerate().filter(|(place, _)| *place != first_list);
         for ((_, slot), string) in slots.zip(self.text_mut().split_inclusive(|byte| *byte == 0)) {
@@ -57,18 +76,7 @@ impl Strings {
     }
 
     fn table(&self) -> &[usize] {
-        // SAFETY: the start of the mapping, which began as zeros.
+        // SAFETY: the start of the memory, which began as zeros.
         unsafe { slice::from_raw_parts(self.memory, self.slots) }
     }
-}
-
-impl Drop for Strings {
-    fn drop(&mut self) {
-        // SAFETY: the whole of the mapping, which nothing borrows any more.
-        let _ = unsafe { call(Call::Munmap, [self.memory as usize, size(self.slots, self.text_bytes)]) };
-    }
-}
-
-fn size(slots: usize, text_bytes: usize) -> usize {
-    slots * size_of::<usize>() + text_bytes + 1
 }

@@ -1,6 +1,6 @@
 //! Gives a keeper its command, and learns whether that started.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::io;
 use std::time::Duration;
 
@@ -52,8 +52,8 @@ pub(super) async fn give(keeper: &Keeper, launch: &Launch<'_>, stay: bool) -> Re
 async fn send(keeper: &Keeper, launch: &Launch<'_>, stay: bool, deadline: Instant) -> Result<(), Errno> {
     let Launch { program, settings, .. } = launch;
     let places = [launch.leaf.map(Leaf::path).unwrap_or_default(), launch.cwd.unwrap_or_default(), &program.path];
-    let strings = places.into_iter().chain(program.argv.iter().map(CString::as_c_str)).chain(settings.env.entries());
-    let strings: Vec<_> = strings.map(std::ffi::CStr::to_bytes_with_nul).collect();
+    let strings = places.into_iter().chain(program.argv.iter().map(CString::as_c_str));
+    let strings: Vec<_> = strings.map(CStr::to_bytes_with_nul).chain(settings.env.terminated_entries()).collect();
     if strings.iter().map(|string| string.len()).sum::<usize>() > MAX_TEXT_BYTES {
         return Err(Errno::E2BIG);
     }

@@ -43,7 +43,7 @@ pub async fn launch(
     program: &OsStr,
     line: String,
     role: Role<'_>,
-    State { cwd, env }: State,
+    State { cwd, env, .. }: State,
     settings: Settings,
 ) -> Result<Process, StartError> {
     let mut command = Command::new(program, ["-c", role.script()], Settings { cwd: Some(cwd), env, ..settings });
