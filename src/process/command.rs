@@ -73,28 +73,11 @@ pub struct Settings {
     pub cancel: CancellationToken,
     /// Folders that must last until the tree is gone.
     pub folders: Vec<FolderHold>,
-    /// The tree gets the keeper that waits there, if one does, and leaves its own there.
-    #[cfg(target_os = "linux")]
-    pub spare_keeper: Option<super::SpareKeeper>,
 }
 
 impl Settings {
     pub const DEFAULT_KILL_GRACE: Duration = Duration::from_secs(2);
     pub const DEFAULT_DRAIN: Duration = Duration::from_secs(1);
-
-    /// Lets the trees that are started with copies of these settings hand a keeper on. Their `cwd` must be absolute.
-    pub fn reuse_keeper(&mut self) {
-        #[cfg(target_os = "linux")]
-        self.spare_keeper.get_or_insert_default();
-    }
-
-    /// Ends the keeper that is left when those trees have ended.
-    pub async fn dismiss_keeper(&self) {
-        #[cfg(target_os = "linux")]
-        if let Some(spare) = &self.spare_keeper {
-            spare.dismiss().await;
-        }
-    }
 }
 
 /// With an empty environment.
@@ -112,8 +95,6 @@ impl Default for Settings {
             cgroup: CgroupMode::Off,
             cancel: CancellationToken::new(),
             folders: Vec::new(),
-            #[cfg(target_os = "linux")]
-            spare_keeper: None,
         }
     }
 }

@@ -39,6 +39,4 @@ pub use run::{Ran, run};
 pub use runtime::runtime;
 pub use signal::Signal;
 pub use start::{Process, start};
-pub use tree::ForeignTree;
-#[cfg(target_os = "linux")]
-pub use tree::SpareKeeper;
+pub use tree::{ForeignTree, Lease};

@@ -93,6 +93,7 @@ impl Supervisor {
                 }
             }
         };
+        self.tree.finish().await;
         self.settle(ended);
     }
 

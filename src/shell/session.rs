@@ -16,7 +16,7 @@ use super::script::{self, Role};
 use super::trees::Trees;
 use super::{Job, Limits, Notice, Outcome, ShellError, State};
 use crate::process::{
-    AfterExit, Environment, FolderHold, PrivateFolder, Process, Reason, Settings, StartError, find_program,
+    AfterExit, Environment, FolderHold, Lease, PrivateFolder, Process, Reason, Settings, StartError, find_program,
 };
 
 const MAX_SPILL_FILES: usize = 16;
@@ -45,6 +45,8 @@ pub struct Shell {
     /// Held for the whole of a line, so that two never share the channel.
     desk: tokio::sync::Mutex<Option<Desk>>,
     private_tmp: Mutex<Option<PrivateFolder>>,
+    /// Lets a line hand its keeper to the next.
+    lease: Mutex<Option<Lease>>,
 }
 
 /// A private folder with the channel and the spill files in it.
@@ -64,7 +66,6 @@ impl Shell {
         options.program = options.root.join(find_program(&options.program, &options.settings)?).into();
         let mut env = std::mem::take(&mut options.settings.env);
         options.settings.after_exit = AfterExit::Linger;
-        options.settings.reuse_keeper();
         let private_tmp =
             options.private_tmp.then(|| PrivateFolder::create(&options.tmp, "hostrun-tmp-")).transpose()?;
         if let Some(folder) = &private_tmp {
@@ -77,6 +78,7 @@ impl Shell {
             job_slots: Arc::new(Semaphore::new(options.max_jobs)),
             desk: tokio::sync::Mutex::new(None),
             private_tmp: Mutex::new(private_tmp),
+            lease: Mutex::new(Some(Lease::begin())),
             options,
         };
 
@@ -154,7 +156,10 @@ impl Shell {
     /// Returns when every tree and file is gone.
     pub async fn close(&self) {
         self.trees.close().await;
-        self.options.settings.dismiss_keeper().await;
+        let lease = self.lease.lock().unwrap_or_else(PoisonError::into_inner).take();
+        if let Some(lease) = lease {
+            lease.end().await;
+        }
         let mut desk = self.desk.lock().await;
         let private_tmp = self.private_tmp.lock().unwrap_or_else(PoisonError::into_inner).take();
         for folder in [desk.take().map(|desk| desk.folder), private_tmp].into_iter().flatten() {

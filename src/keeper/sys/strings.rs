@@ -7,7 +7,7 @@ use core::slice;
 use super::{Call, Errno, call};
 
 /// Enough for most commands. Mapping memory for them would cost a hundredth of a short one's time.
-const ROOM_WORDS: usize = 2048;
+const ROOM_WORDS: usize = 1024;
 
 pub struct Strings {
     /// The table of addresses, then the text, then a NUL that is never overwritten.

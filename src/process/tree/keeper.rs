@@ -5,7 +5,9 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::sys::socket::{AddressFamily, ControlMessage, MsgFlags, SockFlag, SockType, recv, sendmsg, socketpair};
+use nix::sys::socket::{
+    AddressFamily, ControlMessage, MsgFlags, Shutdown, SockFlag, SockType, recv, sendmsg, shutdown, socketpair,
+};
 use tokio::io::unix::AsyncFd;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -26,6 +28,7 @@ const FULL_POLL: Duration = Duration::from_millis(1);
 pub(super) struct Keeper {
     process: OwnChild,
     lifeline: AsyncFd<OwnedFd>,
+    born: Instant,
 }
 
 impl Keeper {
@@ -41,9 +44,13 @@ impl Keeper {
                 Err(SpawnError::Exec(error)) if !is_shortage(&error) && error.raw_os_error() != Some(libc::ETXTBSY) => {
                     image::reject(&image, &error);
                 }
-                spawned => return Ok(Self { process: spawned?, lifeline }),
+                spawned => return Ok(Self { process: spawned?, lifeline, born: Instant::now() }),
             }
         }
+    }
+
+    pub fn age(&self) -> Duration {
+        self.born.elapsed()
     }
 
     pub fn nudge(&self) {
@@ -89,9 +96,14 @@ impl Keeper {
         }
     }
 
-    /// For a keeper that has no tree: lets go of it, and waits until it is gone. Cancel-safe.
+    /// Tells it that no further job will come.
+    pub fn release(&self) {
+        let _ = shutdown(self.lifeline.as_raw_fd(), Shutdown::Write);
+    }
+
+    /// For a keeper that has no tree: returns when it is gone. Cancel-safe.
     pub async fn dismiss(&mut self) {
-        let _ = nix::sys::socket::shutdown(self.lifeline.as_raw_fd(), nix::sys::socket::Shutdown::Write);
+        self.release();
         while timeout(NUDGE_INTERVAL, self.process.reap()).await.is_err() {
             self.nudge();
         }

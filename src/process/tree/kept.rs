@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 
 use super::keeper::Keeper;
 use super::members::{FIRST_POLL, LAST_POLL, Members};
-use super::{Ended, Launch, LaunchError, News, SpareKeeper, job};
+use super::{Ended, Launch, LaunchError, Lease, News, job, spares};
 use crate::process::cgroup::Leaf;
 use crate::process::protocol::{Order, Report};
 use crate::process::sys::{self, Privileges, SpawnError};
@@ -17,10 +17,11 @@ use crate::process::{Signal, Status};
 const ORDER_LIMIT: Duration = Duration::from_secs(1);
 
 pub(in crate::process) struct Kept {
-    /// `None` once it has become the spare.
+    /// `None` once it has become a spare.
     keeper: Option<Keeper>,
-    /// Where the keeper goes afterwards, and the privileges that it has.
-    afterwards: Option<(SpareKeeper, Privileges)>,
+    /// Those of a keeper that will wait for another job.
+    privileges: Option<Privileges>,
+    lease: Option<Lease>,
     pid: i32,
     /// When the keeper reaped the command, on the clock of start times.
     exited_at: Option<u64>,
@@ -37,30 +38,16 @@ enum Phase {
 
 impl Kept {
     pub async fn launch(launch: &Launch<'_>) -> Result<Self, LaunchError> {
-        let afterwards = launch.settings.spare_keeper.clone().and_then(|place| Some((place, Privileges::of_host()?)));
-        let mut spare = match &afterwards {
-            Some((place, privileges)) => place.take(privileges).await,
-            None => None,
-        };
-        loop {
-            let is_spare = spare.is_some();
-            let mut keeper = spare.take().map_or_else(Keeper::spawn, Ok)?;
-            let failure = match job::give(&keeper, launch, afterwards.is_some()).await {
-                Ok(Some(pid)) => {
-                    return Ok(Self { keeper: Some(keeper), afterwards, pid, exited_at: None, phase: Phase::Serving });
-                }
-                // It was killed while it waited, so a new one is due.
-                Ok(None) if is_spare => None,
-                Ok(None) => Some(SpawnError::Fork(io::Error::other("its keeper was killed during the start")).into()),
-                // It is stuck, and is reaped whenever it ends.
-                Err(LaunchError::Spawn(SpawnError::Exec(error))) if error.kind() == io::ErrorKind::TimedOut => {
-                    return Err(SpawnError::Exec(error).into());
-                }
-                Err(error) => Some(error),
-            };
-            keeper.dismiss().await;
-            if let Some(failure) = failure {
-                return Err(failure);
+        let lease = Lease::begin();
+        let privileges = spares::have_takers().then(Privileges::of_host).flatten();
+        match employ(launch, privileges.as_ref()).await {
+            Ok((keeper, pid)) => {
+                let (keeper, lease) = (Some(keeper), Some(lease));
+                Ok(Self { keeper, privileges, lease, pid, exited_at: None, phase: Phase::Serving })
+            }
+            Err(error) => {
+                lease.end().await;
+                Err(error)
             }
         }
     }
@@ -112,8 +99,8 @@ impl Kept {
                     let (status, killed) = (Some(Status::from_wait(wait_status)), killed.unsigned_abs());
                     let resources = usage.into();
                     self.phase = Phase::Leaving(Ended { status, resources, killed, emptied: true, confirmed: true });
-                    if let Some((place, privileges)) = self.afterwards.take() {
-                        self.keeper = self.keeper.take().and_then(|keeper| place.offer(keeper, privileges));
+                    if let Some(privileges) = self.privileges.take() {
+                        self.keeper = self.keeper.take().and_then(|keeper| spares::offer(keeper, privileges));
                     }
                 }
                 Ok(Report::Forked { .. } | Report::Started { .. } | Report::NotStarted { .. }) => {}
@@ -124,5 +111,38 @@ impl Kept {
             }
         }
         News::Ended(self.so_far())
+    }
+
+    pub async fn finish(&mut self) {
+        if let Some(lease) = self.lease.take() {
+            lease.end().await;
+        }
+    }
+}
+
+/// Has a keeper start the command, and returns it with the command's pid. With the host's `privileges`, that can be a
+/// spare, and it will stay afterwards.
+async fn employ(launch: &Launch<'_>, privileges: Option<&Privileges>) -> Result<(Keeper, i32), LaunchError> {
+    // A spare has left the directory that it inherited.
+    let is_placed = launch.cwd.is_some_and(|cwd| cwd.to_bytes().starts_with(b"/"));
+    let mut spare = privileges.filter(|_| is_placed).and_then(spares::take);
+    loop {
+        let is_spare = spare.is_some();
+        let mut keeper = spare.take().map_or_else(Keeper::spawn, Ok)?;
+        let failure = match job::give(&keeper, launch, privileges.is_some()).await {
+            Ok(Some(pid)) => return Ok((keeper, pid)),
+            // It was killed while it waited, so a new one is due.
+            Ok(None) if is_spare => None,
+            Ok(None) => Some(SpawnError::Fork(io::Error::other("its keeper was killed during the start")).into()),
+            // It is stuck, and is reaped whenever it ends.
+            Err(LaunchError::Spawn(SpawnError::Exec(error))) if error.kind() == io::ErrorKind::TimedOut => {
+                return Err(SpawnError::Exec(error).into());
+            }
+            Err(error) => Some(error),
+        };
+        keeper.dismiss().await;
+        if let Some(failure) = failure {
+            return Err(failure);
+        }
     }
 }
