@@ -21,8 +21,11 @@ mod watch;
 
 use command::Failure;
 use protocol::{Report, Step};
-use sys::{Errno, Fd, SIGCHLD, SIGHUP, SIGINT, SIGTERM};
+use sys::{Errno, Fd, SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXFSZ};
 use watch::Watch;
+
+/// Always reset, since the host may stop ignoring one between the keeper's start and its own look at them.
+const OFTEN_IGNORED: [i32; 4] = [SIGCHLD, SIGHUP, SIGPIPE, SIGXFSZ];
 
 fn main() {
     let lifeline = Fd::inherited(0);
@@ -34,11 +37,14 @@ fn main() {
 fn serve(lifeline: &Fd) -> Result<(), Failure> {
     let signals = prepare(lifeline).map_err(|errno| (Step::Keeper, errno))?;
     while let Some((job, mut fds)) = command::next_job(lifeline, &signals) {
+        // Before there is a child: while SIGCHLD is ignored, the kernel discards statuses.
+        sys::reset_signals(job.ignored_signals | sys::signal_set(&OFTEN_IGNORED));
         let (command, leaf) = command::start(&job, &fds, lifeline)?;
         // Hold nothing of the command's: not its pipes, nor the directory that it inherited.
         fds.iter_mut().take(job.command_fds.into()).for_each(|fd| *fd = None);
         lifeline.send(&Report::Started { pid: command }.encode());
         let _ = sys::change_directory(c"/");
+        sys::set_name(c"hostrun-keeper");
 
         let ended = Watch::new(lifeline, &signals, command, job.grace_ms).outlive_tree();
         if let Some(leaf) = leaf {
@@ -56,7 +62,6 @@ fn serve(lifeline: &Fd) -> Result<(), Failure> {
 /// Becomes the reaper of its trees, and returns the descriptor on which signals arrive.
 fn prepare(lifeline: &Fd) -> Result<Fd, Errno> {
     sys::become_subreaper()?;
-    sys::set_name(c"hostrun-keeper");
     lifeline.close_on_exec()?;
     Fd::for_signals(&[SIGCHLD, SIGHUP, SIGINT, SIGTERM])
 }

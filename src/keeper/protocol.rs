@@ -1,7 +1,7 @@
 //! What the host and the keeper say over the lifeline. Both compile this file.
 
 pub const MESSAGE_BYTES: usize = WORDS * 8;
-const WORDS: usize = 5;
+const WORDS: usize = 6;
 
 pub type Message = [u8; MESSAGE_BYTES];
 
@@ -17,6 +17,8 @@ pub struct Job {
     pub grace_ms: i64,
     /// Whether the keeper waits for another job when this one's tree is gone.
     pub stay: bool,
+    /// Those that the keeper has inherited as ignored, and must reset. The lowest bit is signal 1.
+    pub ignored_signals: u64,
     /// The first descriptors are the command's. The rest are only held open until the tree is gone.
     pub command_fds: u8,
     pub all_fds: u8,
@@ -98,16 +100,19 @@ impl Job {
 
     pub fn encode(self) -> Message {
         let flags = i32::from_ne_bytes([self.stay.into(), self.command_fds, self.all_fds, 0]);
-        let large = [self.grace_ms, self.arguments.into(), self.variables.into()];
+        let large = [self.grace_ms, self.arguments.into(), self.variables.into(), self.ignored_signals.cast_signed()];
         pack(Self::TAG, flags, self.text_bytes.cast_signed(), &large)
     }
 
     pub fn decode(message: &Message) -> Option<Self> {
-        let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables]) = unpack(message) else { return None };
+        let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables, ignored_signals]) = unpack(message) else {
+            return None;
+        };
         let [stay, command_fds, all_fds, _] = flags.to_ne_bytes();
         Some(Self {
             grace_ms,
             stay: stay != 0,
+            ignored_signals: ignored_signals.cast_unsigned(),
             command_fds,
             all_fds,
             arguments: arguments.try_into().ok()?,
@@ -154,7 +159,7 @@ impl Report {
     }
 
     pub fn decode(message: &Message) -> Option<Self> {
-        let (tag, first, second, [user_micros, system_micros, max_rss_bytes]) = unpack(message);
+        let (tag, first, second, [user_micros, system_micros, max_rss_bytes, _]) = unpack(message);
         let steps = [Step::Keeper, Step::Fork, Step::Cgroup, Step::Cwd, Step::Exec];
         let step = steps.into_iter().find(|step| *step as i32 == second);
         let usage = Usage { user_micros, system_micros, max_rss_bytes };
@@ -170,7 +175,7 @@ impl Report {
     }
 }
 
-/// A tag, two small numbers and up to three large ones.
+/// A tag, two small numbers and up to four large ones.
 fn pack(tag: u8, first: i32, second: i32, large: &[i64]) -> Message {
     let mut message = [0; MESSAGE_BYTES];
     message[0] = tag;
@@ -182,8 +187,8 @@ fn pack(tag: u8, first: i32, second: i32, large: &[i64]) -> Message {
     message
 }
 
-fn unpack(message: &Message) -> (u8, i32, i32, [i64; 3]) {
+fn unpack(message: &Message) -> (u8, i32, i32, [i64; 4]) {
     let small = |index: usize| i32::from_ne_bytes(message.as_chunks().0[index]);
     let large = |index: usize| i64::from_ne_bytes(message.as_chunks().0[index]);
-    (message[0], small(2), small(3), [large(2), large(3), large(4)])
+    (message[0], small(2), small(3), [large(2), large(3), large(4), large(5)])
 }

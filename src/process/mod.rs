@@ -12,6 +12,7 @@ mod error;
 mod exit;
 mod folder;
 mod pipes;
+mod plumbing;
 mod program;
 mod run;
 mod runtime;

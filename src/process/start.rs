@@ -1,19 +1,18 @@
 //! Starts a command: its pipes, its containment, and the second tries that some failures deserve.
 
-use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::time::{Instant, sleep};
 
 use super::cgroup::{self, Leaf};
+use super::plumbing::Plumbing;
 use super::program::{Program, c_string};
 use super::supervisor::Supervisor;
 use super::sys::SpawnError;
 use super::tree::{Launch, LaunchError, Tree};
-use super::{CgroupMode, Command, Containment, Control, Input, Output, StartError, Stdio, pipes, script};
+use super::{CgroupMode, Command, Containment, Control, Input, Output, StartError};
 
 /// A file that was just written is busy while a child that another thread forked still holds it open.
 const BUSY_LIMIT: Duration = Duration::from_secs(1);
@@ -31,48 +30,23 @@ pub struct Process {
 pub async fn start(mut command: Command) -> Result<Process, StartError> {
     let started = Instant::now();
     let program = Program::resolve(&command)?;
-    let (ours, theirs) = connect(std::mem::take(&mut command.stdio)).map_err(StartError::system("make pipes"))?;
-    let launched = launch(program, &command, &theirs.iter().map(AsFd::as_fd).collect::<Vec<_>>()).await?;
-    drop(theirs);
+    let mut plumbing = Plumbing::new(std::mem::take(&mut command.stdio));
+    let launched = launch(program, &command, &mut plumbing).await?;
+    let (stdin, outputs) = plumbing.into_hosts_ends();
 
     let (control, requests) = Control::new(launched.0.pid(), started);
     let shared = Arc::clone(&control.shared);
-    let stdin = ours.stdin.map(|pipe| Input::new(pipe, &shared));
-    let [stdout, stderr] = ours.outputs.map(|pipe| pipe.map(|pipe| Output::new(pipe, &shared)));
+    let stdin = stdin.map(|pipe| Input::new(pipe, &shared));
+    let [stdout, stderr] = outputs.map(|pipe| pipe.map(|pipe| Output::new(pipe, &shared)));
     let watches = stdout.iter().chain(&stderr).map(Output::watch).collect();
     tokio::spawn(Supervisor::new(launched, command.settings, shared, watches).supervise(requests));
     Ok(Process { control, stdin, stdout, stderr })
 }
 
-#[derive(Default)]
-struct HostEnds {
-    stdin: Option<Sender>,
-    outputs: [Option<Receiver>; 2],
-}
-
-fn connect(stdio: Vec<Stdio>) -> io::Result<(HostEnds, Vec<OwnedFd>)> {
-    let mut ours = HostEnds::default();
-    let theirs = stdio.into_iter().enumerate().map(|(fd, stdio)| match (stdio, fd) {
-        (Stdio::Given(given), _) => Ok(given),
-        (Stdio::Pipe, 0) => pipes::to_command().map(|(pipe, theirs)| {
-            ours.stdin = Some(pipe);
-            theirs
-        }),
-        (Stdio::Pipe, 1 | 2) => pipes::from_command().map(|(pipe, theirs)| {
-            ours.outputs[fd - 1] = Some(pipe);
-            theirs
-        }),
-        (Stdio::Pipe, _) => Err(io::ErrorKind::InvalidInput.into()),
-        (Stdio::Null, _) => script::open_null().map(OwnedFd::from),
-    });
-    let theirs = theirs.collect::<io::Result<_>>()?;
-    Ok((ours, theirs))
-}
-
 async fn launch(
     mut program: Program,
     command: &Command,
-    fds: &[BorrowedFd<'_>],
+    plumbing: &mut Plumbing,
 ) -> Result<(Tree, Containment, Option<Leaf>), StartError> {
     let settings = &command.settings;
     let cwd = settings.cwd.as_ref().map(|cwd| c_string(cwd.as_os_str(), || "cwd".to_owned())).transpose()?;
@@ -87,11 +61,12 @@ async fn launch(
     let busy_until = Instant::now() + BUSY_LIMIT;
 
     loop {
-        let launch = Launch { program: &program, settings, cwd: cwd.as_deref(), fds, held: &held, leaf: leaf.as_ref() };
-        match Tree::launch(containment, &launch).await {
+        let launch = Launch { program: &program, settings, cwd: cwd.as_deref(), held: &held, leaf: leaf.as_ref() };
+        match Tree::launch(containment, &launch, plumbing).await {
             Ok(tree) => return Ok((tree, containment, leaf)),
             Err(LaunchError::NoKeeper(_)) if settings.containment.is_none() => containment = Containment::ProcessGroup,
             Err(LaunchError::NoKeeper(why)) => return Err(StartError::NoKeeper { why }),
+            Err(LaunchError::Pipes(source)) => return Err(StartError::System { action: "make pipes", source }),
             Err(LaunchError::Spawn(error)) => match error {
                 SpawnError::Cgroup(_) if settings.cgroup == CgroupMode::Auto => leaf = None,
                 SpawnError::Cgroup(error) => return Err(cgroup::unavailable("the new one cannot be joined", error)),

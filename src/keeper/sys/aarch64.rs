@@ -24,6 +24,7 @@ pub enum Call {
     Read = 63,
     RecvMsg = 212,
     SetSid = 157,
+    SigAction = 134,
     SignalFd = 74,
     SigProcMask = 135,
     UnlinkAt = 35,

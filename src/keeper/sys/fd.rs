@@ -2,7 +2,7 @@
 
 use core::ffi::CStr;
 
-use super::{Call, Errno, SIGNAL_SET_BYTES, call};
+use super::{Call, Errno, SIGNAL_SET_BYTES, call, signal_set};
 use crate::protocol::MAX_FDS;
 
 const O_WRONLY: usize = 0o1;
@@ -34,7 +34,7 @@ impl Fd {
     /// A descriptor from which these signals, being blocked, can be read.
     pub fn for_signals(signals: &[i32]) -> Result<Self, Errno> {
         const NEW: usize = -1_isize as usize;
-        let set = signals.iter().fold(0_u64, |set, signal| set | 1 << (signal - 1));
+        let set = signal_set(signals);
         // SAFETY: reads one signal set.
         unsafe { call(Call::SignalFd, [NEW, &raw const set as usize, SIGNAL_SET_BYTES, O_CLOEXEC | O_NONBLOCK]) }
             .map(Self)

@@ -24,6 +24,7 @@ pub enum Call {
     Read = 0,
     RecvMsg = 47,
     SetSid = 112,
+    SigAction = 13,
     SignalFd = 289,
     SigProcMask = 14,
     UnlinkAt = 263,

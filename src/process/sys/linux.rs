@@ -14,7 +14,7 @@ use nix::unistd::{Pid, SysconfVar};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use super::{Executable, Listed, Spawn, SpawnError, status, terminated_list};
+use super::{Executable, Listed, Spawn, SpawnError, terminated_list};
 
 const CHILD_STACK_BYTES: usize = 64 * 1024;
 const NOT_EXECUTED: c_int = 127;
@@ -28,8 +28,6 @@ struct Plan<'a> {
     argv: Vec<*const c_char>,
     envp: Vec<*const c_char>,
     fds: Vec<RawFd>,
-    /// The lowest bit is signal 1.
-    signals_to_reset: u64,
     failure: Option<SpawnError>,
 }
 
@@ -40,11 +38,6 @@ pub fn spawn(spawn: &Spawn) -> Result<i32, SpawnError> {
         argv: terminated_list(spawn.argv.iter().copied()),
         envp: terminated_list(spawn.env.entries()),
         fds: spawn.fds.iter().map(AsRawFd::as_raw_fd).collect(),
-        // The exec resets handlers by itself, and none can run before it while every signal stays blocked.
-        signals_to_reset: match spawn.file {
-            Executable::Keeper(_) => status::ignored_signals().unwrap_or(u64::MAX),
-            Executable::Path(_) => u64::MAX,
-        },
         failure: None,
     };
     let mut stack = Box::<[u128]>::new_uninit_slice(CHILD_STACK_BYTES / size_of::<u128>());
@@ -94,12 +87,12 @@ fn become_program(plan: &mut Plan) -> Result<Infallible, SpawnError> {
     };
     place_descriptors(&mut plan.fds, count).map_err(&fork_failed)?;
 
-    // An exec keeps ignored signals ignored, and Node ignores SIGPIPE and SIGXFSZ.
-    for signal in (1..=libc::SIGRTMAX()).filter(|signal| plan.signals_to_reset >> (signal - 1) & 1 == 1) {
-        // SAFETY: installs no handler, and this process has its own table of dispositions.
-        unsafe { libc::signal(signal, libc::SIG_DFL) };
-    }
+    // An exec keeps ignored signals ignored, and Node ignores SIGPIPE and SIGXFSZ. The keeper sees to that itself.
     if let Executable::Path(_) = plan.spawn.file {
+        for signal in 1..=libc::SIGRTMAX() {
+            // SAFETY: installs no handler, and this process has its own table of dispositions.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
         SigSet::empty().thread_set_mask().map_err(&fork_failed)?;
     }
 

@@ -18,7 +18,7 @@ use super::protocol::Usage;
 use super::{Environment, Signal};
 pub use platform::*;
 #[cfg(target_os = "linux")]
-pub use status::Privileges;
+pub use status::{Privileges, ignored_signals};
 
 /// A new process: the leader of its own session, with default signal handling and no descriptors but `fds`.
 pub struct Spawn<'a> {
@@ -35,7 +35,7 @@ pub struct Spawn<'a> {
 #[derive(Clone, Copy)]
 pub enum Executable<'a> {
     Path(&'a CStr),
-    /// Unlike any other program, it starts with every signal blocked.
+    /// Unlike any other program, it starts with every signal blocked, and ignores those that the host does.
     #[cfg(target_os = "linux")]
     Keeper(BorrowedFd<'a>),
 }

@@ -20,7 +20,7 @@ impl Privileges {
 }
 
 /// The lowest bit is signal 1. One read is cheaper than a call for each signal.
-pub(super) fn ignored_signals() -> Option<u64> {
+pub fn ignored_signals() -> Option<u64> {
     with_status(|status| {
         let digits = lines(status).find_map(|line| line.strip_prefix(b"SigIgn:"))?;
         u64::from_str_radix(str::from_utf8(digits.trim_ascii()).ok()?, 16).ok()

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString};
 use std::io::{PipeWriter, Write};
+use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
@@ -58,7 +59,7 @@ struct Watchdog {
 }
 
 impl Group {
-    pub async fn launch(launch: &Launch<'_>) -> Result<Self, SpawnError> {
+    pub async fn launch(launch: &Launch<'_>, fds: &[BorrowedFd<'_>]) -> Result<Self, SpawnError> {
         let mut watchdog = Watchdog::start(launch)?;
         let argv: Vec<_> = launch.program.argv.iter().map(CString::as_c_str).collect();
         let spawned = OwnChild::spawn(&Spawn {
@@ -66,7 +67,7 @@ impl Group {
             argv: &argv,
             env: &launch.settings.env,
             cwd: launch.cwd,
-            fds: launch.fds,
+            fds,
             cgroup: launch.leaf.map(Leaf::procs_file).as_deref(),
         });
         let leader = match spawned {

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString};
 use std::io;
+use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -11,6 +12,7 @@ use super::keeper::Keeper;
 use super::{Launch, LaunchError};
 use crate::process::cgroup::Leaf;
 use crate::process::error::{describe, is_shortage};
+use crate::process::plumbing::Plumbing;
 use crate::process::protocol::{Job, MAX_FDS, Report, Step};
 use crate::process::sys::SpawnError;
 
@@ -23,11 +25,24 @@ const MAX_TEXT_BYTES: usize = 8 * 1024 * 1024;
 /// A message must fit in a socket's buffer.
 const PIECE_BYTES: usize = 32 * 1024;
 
+/// What the keeper is told besides the command.
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    pub stay: bool,
+    pub ignored_signals: u64,
+}
+
 /// Returns the command's pid, or `None` if the keeper died before the command could begin. After any answer but a pid,
 /// the keeper is of no further use.
-pub(super) async fn give(keeper: &Keeper, launch: &Launch<'_>, stay: bool) -> Result<Option<i32>, LaunchError> {
+pub(super) async fn give(
+    keeper: &Keeper,
+    launch: &Launch<'_>,
+    plumbing: &mut Plumbing,
+    terms: Terms,
+) -> Result<Option<i32>, LaunchError> {
+    let fds = plumbing.commands_ends().map_err(LaunchError::Pipes)?;
     let deadline = Instant::now() + START_LIMIT;
-    match send(keeper, launch, stay, deadline).await {
+    match send(keeper, launch, &fds, terms, deadline).await {
         // A keeper that has gone may have said why.
         Ok(()) | Err(Errno::EPIPE | Errno::ECONNRESET) => {}
         Err(errno @ (Errno::E2BIG | Errno::ETIMEDOUT)) => return Err(SpawnError::Exec(errno.into()).into()),
@@ -49,7 +64,13 @@ pub(super) async fn give(keeper: &Keeper, launch: &Launch<'_>, stay: bool) -> Re
     }
 }
 
-async fn send(keeper: &Keeper, launch: &Launch<'_>, stay: bool, deadline: Instant) -> Result<(), Errno> {
+async fn send(
+    keeper: &Keeper,
+    launch: &Launch<'_>,
+    command_fds: &[BorrowedFd<'_>],
+    terms: Terms,
+    deadline: Instant,
+) -> Result<(), Errno> {
     let Launch { program, settings, .. } = launch;
     let places = [launch.leaf.map(Leaf::path).unwrap_or_default(), launch.cwd.unwrap_or_default(), &program.path];
     let strings = places.into_iter().chain(program.argv.iter().map(CString::as_c_str));
@@ -57,15 +78,16 @@ async fn send(keeper: &Keeper, launch: &Launch<'_>, stay: bool, deadline: Instan
     if strings.iter().map(|string| string.len()).sum::<usize>() > MAX_TEXT_BYTES {
         return Err(Errno::E2BIG);
     }
-    let (text, fds) = (strings.concat(), [launch.fds, launch.held].concat());
+    let (text, fds) = (strings.concat(), [command_fds, launch.held].concat());
     if fds.len() > MAX_FDS {
         return Err(Errno::EMFILE);
     }
     #[expect(clippy::cast_possible_truncation, reason = "the limits above keep these small")]
     let job = Job {
         grace_ms: settings.kill_grace.as_millis().try_into().unwrap_or(i64::MAX),
-        stay,
-        command_fds: launch.fds.len() as u8,
+        stay: terms.stay,
+        ignored_signals: terms.ignored_signals,
+        command_fds: command_fds.len() as u8,
         all_fds: fds.len() as u8,
         arguments: program.argv.len() as u32,
         variables: (strings.len() - places.len() - program.argv.len()) as u32,

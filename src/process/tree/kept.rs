@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
+use super::job::{self, Terms};
 use super::keeper::Keeper;
 use super::members::{FIRST_POLL, LAST_POLL, Members};
-use super::{Ended, Launch, LaunchError, Lease, News, job, spares};
+use super::{Ended, Launch, LaunchError, Lease, News, spares};
 use crate::process::cgroup::Leaf;
+use crate::process::plumbing::Plumbing;
 use crate::process::protocol::{Order, Report};
 use crate::process::sys::{self, Privileges, SpawnError};
 use crate::process::{Signal, Status};
@@ -37,10 +39,10 @@ enum Phase {
 }
 
 impl Kept {
-    pub async fn launch(launch: &Launch<'_>) -> Result<Self, LaunchError> {
+    pub async fn launch(launch: &Launch<'_>, plumbing: &mut Plumbing) -> Result<Self, LaunchError> {
         let lease = Lease::begin();
         let privileges = spares::have_takers().then(Privileges::of_host).flatten();
-        match employ(launch, privileges.as_ref()).await {
+        match employ(launch, plumbing, privileges.as_ref()).await {
             Ok((keeper, pid)) => {
                 let (keeper, lease) = (Some(keeper), Some(lease));
                 Ok(Self { keeper, privileges, lease, pid, exited_at: None, phase: Phase::Serving })
@@ -122,14 +124,20 @@ impl Kept {
 
 /// Has a keeper start the command, and returns it with the command's pid. With the host's `privileges`, that can be a
 /// spare, and it will stay afterwards.
-async fn employ(launch: &Launch<'_>, privileges: Option<&Privileges>) -> Result<(Keeper, i32), LaunchError> {
+async fn employ(
+    launch: &Launch<'_>,
+    plumbing: &mut Plumbing,
+    privileges: Option<&Privileges>,
+) -> Result<(Keeper, i32), LaunchError> {
     // A spare has left the directory that it inherited.
     let is_placed = launch.cwd.is_some_and(|cwd| cwd.to_bytes().starts_with(b"/"));
     let mut spare = privileges.filter(|_| is_placed).and_then(spares::take);
     loop {
         let is_spare = spare.is_some();
         let mut keeper = spare.take().map_or_else(Keeper::spawn, Ok)?;
-        let failure = match job::give(&keeper, launch, privileges.is_some()).await {
+        let ignored_signals = if is_spare { 0 } else { sys::ignored_signals().unwrap_or(u64::MAX) };
+        let terms = Terms { stay: privileges.is_some(), ignored_signals };
+        let failure = match job::give(&keeper, launch, plumbing, terms).await {
             Ok(Some(pid)) => return Ok((keeper, pid)),
             // It was killed while it waited, so a new one is due.
             Ok(None) if is_spare => None,

@@ -18,6 +18,7 @@ use std::ffi::CStr;
 use std::os::fd::BorrowedFd;
 
 use super::cgroup::Leaf;
+use super::plumbing::Plumbing;
 use super::program::Program;
 use super::protocol::Order;
 use super::sys::SpawnError;
@@ -30,14 +31,13 @@ pub(super) struct Launch<'a> {
     pub program: &'a Program,
     pub settings: &'a Settings,
     pub cwd: Option<&'a CStr>,
-    /// The command's descriptors, from 0.
-    pub fds: &'a [BorrowedFd<'a>],
     /// Kept open, out of the command's reach, until the tree is gone.
     pub held: &'a [BorrowedFd<'a>],
     pub leaf: Option<&'a Leaf>,
 }
 
 pub(super) enum LaunchError {
+    Pipes(std::io::Error),
     Spawn(SpawnError),
     /// The keeper cannot run on this system, for this reason.
     NoKeeper(String),
@@ -76,13 +76,20 @@ pub(super) enum Tree {
 }
 
 impl Tree {
-    pub async fn launch(containment: Containment, launch: &Launch<'_>) -> Result<Self, LaunchError> {
+    pub async fn launch(
+        containment: Containment,
+        launch: &Launch<'_>,
+        plumbing: &mut Plumbing,
+    ) -> Result<Self, LaunchError> {
         match containment {
             #[cfg(target_os = "linux")]
-            Containment::Subreaper => kept::Kept::launch(launch).await.map(Self::Kept),
+            Containment::Subreaper => kept::Kept::launch(launch, plumbing).await.map(Self::Kept),
             #[cfg(not(target_os = "linux"))]
             Containment::Subreaper => Err(LaunchError::NoKeeper("it needs Linux".to_owned())),
-            Containment::ProcessGroup => Ok(Self::Group(Group::launch(launch).await?)),
+            Containment::ProcessGroup => {
+                let fds = plumbing.commands_ends().map_err(LaunchError::Pipes)?;
+                Ok(Self::Group(Group::launch(launch, &fds).await?))
+            }
         }
     }
 
