@@ -1,4 +1,2 @@
-// The addon, through its generated loader. Nothing else in lib/ loads it.
-import './load.js';
-
+// The addon. Nothing else in lib/ loads it. When lib/ is compiled, these names get their values from `load.ts`.
 export * from '../index.js';

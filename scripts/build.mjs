@@ -2,11 +2,11 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { installTools, ROOT, step, tool } from './support/steps.mjs';
+import { compile, installTools, ROOT, step, tool } from './support/steps.mjs';
 
 const profile = process.argv.includes('--debug') ? [] : ['--release'];
 
 installTools();
 step('Compiling the addon', [tool('napi'), 'build', '--platform', '--no-const-enum', ...profile, '--', '--locked']);
 rmSync(join(ROOT, 'dist'), { recursive: true, force: true });
-step('Compiling lib/', [tool('tsc')]);
+compile(join(ROOT, 'dist'));

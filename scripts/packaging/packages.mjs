@@ -2,7 +2,7 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
-import { installTools, ROOT, step, tool } from '../support/steps.mjs';
+import { compile, installTools, ROOT, step } from '../support/steps.mjs';
 import { buildAddon, PLATFORMS } from './cross.mjs';
 
 export const PACKAGES = join(ROOT, 'target/packages');
@@ -34,7 +34,7 @@ function packMain() {
     cpSync(join(ROOT, file), join(folder, file), { recursive: true });
   }
   installTools();
-  step('Compiling lib/', [tool('tsc'), '--outDir', join(folder, 'dist')]);
+  compile(join(folder, 'dist'));
   pack(folder);
 }
 
