@@ -5,7 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { median } from './measure.mjs';
 import { writeInputs } from './transcripts.mjs';
 
-const ROUNDS = 7;
+/** Rounds go on past the least number for as long as this, so that quick rows get steadier medians. */
+const ROUNDS = { least: 7, most: 31, fillMs: 40_000 };
 const SAMPLE_LIMIT_MS = 120_000;
 
 /** @typedef {{ work: string, contender: string, parameters: object }} Entrant */
@@ -76,7 +77,13 @@ function races({ player, claude, codex, shortEvents }, onBun) {
       peers: ['readline'],
       figures: { threadCpuMs: threadTime.threadCpuMs },
     },
-    { title: 'load the library', work: 'load', parameters: {}, peers: ['execa'], figures: time },
+    {
+      title: 'load the library',
+      work: 'load',
+      parameters: {},
+      peers: ['execa'],
+      figures: { ms: 'ms', withRunMs: 'with a first run, ms' },
+    },
   ];
 }
 
@@ -112,7 +119,8 @@ function scalings({ player, codex, codexTenfold }) {
 function sampleAll(runtime, entrants) {
   const sample = fileURLToPath(new URL('sample.mjs', import.meta.url));
   const runners = entrants.map((entrant) => ({ ...entrant, samples: /** @type {Record<string, number>[]} */ ([]) }));
-  for (let round = 0; round < ROUNDS; round++) {
+  const filled = performance.now() + ROUNDS.fillMs;
+  for (let round = 0; round < ROUNDS.least || (round < ROUNDS.most && performance.now() < filled); round++) {
     const turn = round % runners.length;
     for (const { work, contender, parameters, samples } of [...runners.slice(turn), ...runners.slice(0, turn)]) {
       const args = [sample, work, contender, JSON.stringify(parameters)];

@@ -6,6 +6,7 @@ import { test } from 'node:test';
 
 import { run } from 'hostrun';
 
+import { askHost } from '../support/hosts.mjs';
 import { assertGone, containment, describeProcess, onLinux, scratch, uniqueSleep } from '../support/processes.mjs';
 
 const MIB = 1024 * 1024;
@@ -78,6 +79,30 @@ test('the default environment and directory are those at the call', async (t) =>
   process.env.LANG = lang;
   delete process.env.HOSTRUN_TEST_ADDED;
   assert.equal((await running).stdout, `added deleted ${folder}\n`);
+});
+
+test('the default variables are those of process.env, also where that is a copy or a proxy', async (t) => {
+  assert.deepEqual(await askHost(t, 'own-variables'), ['real', 'copy', 'heir', 'proxy', 'real', 'worker']);
+});
+
+test('arguments and variables of any size arrive whole', async () => {
+  for (const [count, length] of [
+    [0, 0],
+    [3, 0],
+    [1, 7900],
+    [1, 8200],
+    [4, 32_768],
+    [20_000, 5],
+    [5, 100_000],
+  ]) {
+    const args = Array.from({ length: count }, (_, index) => `${index}é`.repeat(length).slice(0, length / 2));
+    const env = { FIRST: args.at(-1) ?? '', LAST: 'last' };
+    const { stdout, pid } = await run('/bin/sh', ['-c', 'printf "%s\\n" "$FIRST" "$@" "$LAST"', 'sh', ...args], {
+      env,
+    });
+    assert.equal(stdout, [env.FIRST, ...args, 'last', ''].join('\n'));
+    assertGone(pid);
+  }
 });
 
 test('a relative command is found from cwd, and a script needs no #! line', async (t) => {
@@ -213,6 +238,13 @@ test('a command starts with default signals, an empty mask and three descriptors
   assert.match(status.stdout, new RegExp(`NSsid:.*\t${status.pid}\n`));
   // The fourth is the listing's own.
   assert.equal((await sh('exec ls /proc/self/fd')).stdout, '0\n1\n2\n3\n');
+});
+
+test('a command ignores no signal that the host ignores', { skip: !onLinux }, async (t) => {
+  const script = 'exec grep SigIgn /proc/self/status';
+  const prefix = ['perl', '-e', '$SIG{$_} = "IGNORE" for qw(HUP TSTP WINCH NUM40 RTMAX); exec @ARGV'];
+  const { stdout, children } = await askHost(t, 'one-run', { script }, { prefix });
+  assert.deepEqual([stdout, children], ['SigIgn:\t0000000000000000\n', 0]);
 });
 
 test('a start leaves the host its signal handling', { skip: !onLinux }, async () => {
