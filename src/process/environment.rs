@@ -21,7 +21,7 @@ impl Environment {
     /// The host's own, as C code sees it.
     pub fn of_host() -> Self {
         let mut environment = Self::default();
-        std::env::vars_os().for_each(|(name, value)| environment.append(&name, &value));
+        std::env::vars_os().for_each(|(name, value)| environment.append(name, value));
         environment
     }
 
@@ -32,7 +32,7 @@ impl Environment {
     /// A name or value ends at a NUL, as it would in C, so that it can never add a second variable.
     pub fn set(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
         self.remove(&name);
-        self.append(name.as_ref(), value.as_ref());
+        self.append(name, value);
     }
 
     pub fn remove(&mut self, name: impl AsRef<OsStr>) {
@@ -68,8 +68,9 @@ impl Environment {
         self.terminated_entries().filter_map(|entry| CStr::from_bytes_until_nul(entry).ok())
     }
 
-    fn append(&mut self, name: &OsStr, value: &OsStr) {
-        for (text, terminator) in [(name, b'='), (value, 0)] {
+    /// As `set`, for a name that is not there yet.
+    pub fn append(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
+        for (text, terminator) in [(name.as_ref(), b'='), (value.as_ref(), 0)] {
             let text = text.as_bytes();
             self.entries.extend_from_slice(&text[..memchr::memchr(0, text).unwrap_or(text.len())]);
             self.entries.push(terminator);

@@ -33,8 +33,14 @@ pub struct State {
 type Entry<'a> = (&'a [u8], &'a [u8]);
 
 impl State {
-    /// `PWD` lets the shell keep the name that a directory was entered by, links included.
+    /// `PWD` lets the shell keep the name that a directory was entered by, links included. The scripts' own names
+    /// are left out, since they are added for each line.
     pub fn new(cwd: PathBuf, mut env: Environment) -> Self {
+        let is_private = |name: &&OsStr| name.as_bytes().starts_with(PRIVATE_PREFIX);
+        let private: Vec<_> = env.iter().map(|(name, _)| name).filter(is_private).map(OsStr::to_owned).collect();
+        for name in private {
+            env.remove(name);
+        }
         env.set("PWD", &cwd);
         Self { cwd, env, source: None }
     }

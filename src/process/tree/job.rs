@@ -25,24 +25,17 @@ const MAX_TEXT_BYTES: usize = 8 * 1024 * 1024;
 /// A message must fit in a socket's buffer.
 const PIECE_BYTES: usize = 32 * 1024;
 
-/// What the keeper is told besides the command.
-#[derive(Clone, Copy)]
-pub(super) struct Terms {
-    pub stay: bool,
-    pub ignored_signals: u64,
-}
-
 /// Returns the command's pid, or `None` if the keeper died before the command could begin. After any answer but a pid,
 /// the keeper is of no further use.
 pub(super) async fn give(
     keeper: &Keeper,
     launch: &Launch<'_>,
     plumbing: &mut Plumbing,
-    terms: Terms,
+    ignored_signals: u64,
 ) -> Result<Option<i32>, LaunchError> {
     let fds = plumbing.commands_ends().map_err(LaunchError::Pipes)?;
     let deadline = Instant::now() + START_LIMIT;
-    match send(keeper, launch, &fds, terms, deadline).await {
+    match send(keeper, launch, &fds, ignored_signals, deadline).await {
         // A keeper that has gone may have said why.
         Ok(()) | Err(Errno::EPIPE | Errno::ECONNRESET) => {}
         Err(errno @ (Errno::E2BIG | Errno::ETIMEDOUT)) => return Err(SpawnError::Exec(errno.into()).into()),
@@ -68,7 +61,7 @@ async fn send(
     keeper: &Keeper,
     launch: &Launch<'_>,
     command_fds: &[BorrowedFd<'_>],
-    terms: Terms,
+    ignored_signals: u64,
     deadline: Instant,
 ) -> Result<(), Errno> {
     let Launch { program, settings, .. } = launch;
@@ -85,8 +78,8 @@ async fn send(
     #[expect(clippy::cast_possible_truncation, reason = "the limits above keep these small")]
     let job = Job {
         grace_ms: settings.kill_grace.as_millis().try_into().unwrap_or(i64::MAX),
-        stay: terms.stay,
-        ignored_signals: terms.ignored_signals,
+        stay: keeper.privileges().is_some(),
+        ignored_signals,
         command_fds: command_fds.len() as u8,
         all_fds: fds.len() as u8,
         arguments: program.argv.len() as u32,

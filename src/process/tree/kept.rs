@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::job::{self, Terms};
 use super::keeper::Keeper;
 use super::members::{FIRST_POLL, LAST_POLL, Members};
-use super::{Ended, Launch, LaunchError, Lease, News, spares};
+use super::{Ended, Launch, LaunchError, Lease, News, job, spares};
 use crate::process::cgroup::Leaf;
 use crate::process::plumbing::Plumbing;
 use crate::process::protocol::{Order, Report};
-use crate::process::sys::{self, Privileges, SpawnError};
+use crate::process::sys::{self, SpawnError};
 use crate::process::{Signal, Status};
 
 /// The keeper reads orders as they come, so a full lifeline means that it is stuck.
@@ -21,8 +20,6 @@ const ORDER_LIMIT: Duration = Duration::from_secs(1);
 pub(in crate::process) struct Kept {
     /// `None` once it has become a spare.
     keeper: Option<Keeper>,
-    /// Those of a keeper that will wait for another job.
-    privileges: Option<Privileges>,
     lease: Option<Lease>,
     pid: i32,
     /// When the keeper reaped the command, on the clock of start times.
@@ -41,11 +38,10 @@ enum Phase {
 impl Kept {
     pub async fn launch(launch: &Launch<'_>, plumbing: &mut Plumbing) -> Result<Self, LaunchError> {
         let lease = Lease::begin();
-        let privileges = spares::have_takers().then(Privileges::of_host).flatten();
-        match employ(launch, plumbing, privileges.as_ref()).await {
+        match employ(launch, plumbing).await {
             Ok((keeper, pid)) => {
                 let (keeper, lease) = (Some(keeper), Some(lease));
-                Ok(Self { keeper, privileges, lease, pid, exited_at: None, phase: Phase::Serving })
+                Ok(Self { keeper, lease, pid, exited_at: None, phase: Phase::Serving })
             }
             Err(error) => {
                 lease.end().await;
@@ -101,9 +97,7 @@ impl Kept {
                     let (status, killed) = (Some(Status::from_wait(wait_status)), killed.unsigned_abs());
                     let resources = usage.into();
                     self.phase = Phase::Leaving(Ended { status, resources, killed, emptied: true, confirmed: true });
-                    if let Some(privileges) = self.privileges.take() {
-                        self.keeper = self.keeper.take().and_then(|keeper| spares::offer(keeper, privileges));
-                    }
+                    self.keeper = self.keeper.take().and_then(spares::offer);
                 }
                 Ok(Report::Forked { .. } | Report::Started { .. } | Report::NotStarted { .. }) => {}
                 Err(_) => {
@@ -122,22 +116,16 @@ impl Kept {
     }
 }
 
-/// Has a keeper start the command, and returns it with the command's pid. With the host's `privileges`, that can be a
-/// spare, and it will stay afterwards.
-async fn employ(
-    launch: &Launch<'_>,
-    plumbing: &mut Plumbing,
-    privileges: Option<&Privileges>,
-) -> Result<(Keeper, i32), LaunchError> {
+/// Has a spare keeper or a new one start the command, and returns it with the command's pid.
+async fn employ(launch: &Launch<'_>, plumbing: &mut Plumbing) -> Result<(Keeper, i32), LaunchError> {
     // A spare has left the directory that it inherited.
     let is_placed = launch.cwd.is_some_and(|cwd| cwd.to_bytes().starts_with(b"/"));
-    let mut spare = privileges.filter(|_| is_placed).and_then(spares::take);
+    let mut spare = is_placed.then(spares::take).flatten();
     loop {
         let is_spare = spare.is_some();
-        let mut keeper = spare.take().map_or_else(Keeper::spawn, Ok)?;
+        let mut keeper = spare.take().map_or_else(|| Keeper::spawn(spares::have_takers()), Ok)?;
         let ignored_signals = if is_spare { 0 } else { sys::ignored_signals().unwrap_or(u64::MAX) };
-        let terms = Terms { stay: privileges.is_some(), ignored_signals };
-        let failure = match job::give(&keeper, launch, plumbing, terms).await {
+        let failure = match job::give(&keeper, launch, plumbing, ignored_signals).await {
             Ok(Some(pid)) => return Ok((keeper, pid)),
             // It was killed while it waited, so a new one is due.
             Ok(None) if is_spare => None,

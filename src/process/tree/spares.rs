@@ -34,7 +34,6 @@ struct Pool {
 
 struct Spare {
     keeper: Keeper,
-    privileges: Privileges,
     since: Instant,
 }
 
@@ -69,17 +68,19 @@ pub(super) fn have_takers() -> bool {
 }
 
 /// A command must never get privileges that the host has given up since its keeper started.
-pub(super) fn take(now: &Privileges) -> Option<Keeper> {
-    pool().spares.pop_if(|spare| spare.privileges == *now).map(|spare| spare.keeper)
+pub(super) fn take() -> Option<Keeper> {
+    pool().spares.last()?;
+    let now = Privileges::of_host()?;
+    pool().spares.pop_if(|spare| spare.keeper.privileges() == Some(&now)).map(|spare| spare.keeper)
 }
 
-/// Gives the keeper back if it is too old.
-pub(super) fn offer(keeper: Keeper, privileges: Privileges) -> Option<Keeper> {
-    if keeper.age() > AGE_LIMIT {
+/// Gives the keeper back if it does not stay, or is too old.
+pub(super) fn offer(keeper: Keeper) -> Option<Keeper> {
+    if keeper.privileges().is_none() || keeper.age() > AGE_LIMIT {
         return Some(keeper);
     }
     let mut pool = pool();
-    pool.spares.push(Spare { keeper, privileges, since: Instant::now() });
+    pool.spares.push(Spare { keeper, since: Instant::now() });
     if !std::mem::replace(&mut pool.swept, true) {
         tokio::spawn(sweep());
     }

@@ -54,7 +54,7 @@ pub async fn launch(
     let mut prelude = RECEIVE.clone();
     let env = &mut command.settings.env;
     if line.len() <= MAX_INLINE_BYTES {
-        env.set("_hr_line", &line);
+        env.append("_hr_line", &line);
     } else {
         prelude += &LONG_LINE;
         command.stdio[0] = Stdio::Pipe;
@@ -62,13 +62,13 @@ pub async fn launch(
     match role {
         Role::Reporting(channel) => {
             prelude += &REPORT;
-            env.set("_hr_channel", channel);
-            env.set("_hr_chain", &*CHAIN_TRAP);
+            env.append("_hr_channel", channel);
+            env.append("_hr_chain", &*CHAIN_TRAP);
         }
         Role::Plain => {}
         Role::Job => command.stdio[2] = Stdio::Null,
     }
-    env.set("_hr_prelude", prelude);
+    env.append("_hr_prelude", prelude);
 
     let mut process = start(command).await?;
     if let Some(mut stdin) = process.stdin.take() {
