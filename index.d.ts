@@ -419,8 +419,8 @@ export interface NativeIsolationOptions {
 
 export interface NativeProcessOptions {
   cwd?: string
-  /** `NAME=value` entries, each ended by a NUL. One string crosses much faster than an object. Default: the host's. */
-  env?: string
+  /** `NAME=value` entries, each ended by a NUL. One string crosses much faster than an object. */
+  env: string
   timeoutMs?: number
   idleTimeoutMs?: number
   killGraceMs?: number
@@ -458,9 +458,6 @@ export interface NativeStatus {
 }
 
 export type NativeStdio = 'pipe' | 'ignore'
-
-/** False in a worker, and where that cannot be told. */
-export declare function onMainThread(): boolean
 
 export declare function openAgent(options: NativeAgentOptions, process: NativeProcessOptions, cancellation?: Cancellation | undefined | null): Promise<NativeAgentSession>
 

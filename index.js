@@ -864,7 +864,6 @@ module.exports.ExitReason = nativeBinding.ExitReason
 module.exports.holdEventLoop = nativeBinding.holdEventLoop
 module.exports.HookDecision = nativeBinding.HookDecision
 module.exports.NativeStdio = nativeBinding.NativeStdio
-module.exports.onMainThread = nativeBinding.onMainThread
 module.exports.openAgent = nativeBinding.openAgent
 module.exports.openShell = nativeBinding.openShell
 module.exports.Overflow = nativeBinding.Overflow

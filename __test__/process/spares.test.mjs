@@ -1,6 +1,6 @@
 // A keeper that is handed from one command to the next must carry nothing over, and must not stay.
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
+import { closeSync, openSync, readdirSync } from 'node:fs';
 import { describe, test } from 'node:test';
 
 import { openShell, run, spawn } from 'hostrun';
@@ -90,6 +90,21 @@ describe('a spare keeper', { skip: containment !== 'subreaper' }, () => {
       sleeper.assertGone();
     }));
 
+  test("takes a directory under /proc/self for the host's", (t) =>
+    besideAnother(async () => {
+      const folder = scratch(t);
+      const fd = openSync(folder, 'r');
+      t.after(() => closeSync(fd));
+      const results = await onOneKeeper(
+        () => sh('pwd -P', { cwd: `/dev/fd/${fd}` }),
+        () => sh('pwd -P', { cwd: '/proc/self/cwd' }),
+      );
+      assert.deepEqual(
+        results.flatMap(({ lines }) => lines),
+        [folder, process.cwd()],
+      );
+    }));
+
   test('that has been killed is replaced, and the command runs once', (t) =>
     besideAnother(async () => {
       const cwd = scratch(t);
@@ -109,9 +124,10 @@ describe('a spare keeper', { skip: containment !== 'subreaper' }, () => {
     assert.deepEqual(childrenOf(), []);
   });
 
-  test('never has a umask or a user that the host has given up', async (t) => {
-    const { masks, users } = await askHost(t, 'drops-privileges');
+  test('never has a umask, a priority or a user that the host has given up', async (t) => {
+    const { masks, niceness, users } = await askHost(t, 'drops-privileges');
     assert.deepEqual(masks, Array.from({ length: 20 }, () => ['0022', '0077']).flat());
+    assert.deepEqual(niceness, [17, 18, 19]);
     if (isRoot) assert.deepEqual(users, ['0 0', '0 65534', '65534 65534']);
   });
 });

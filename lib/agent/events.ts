@@ -48,6 +48,10 @@ export class Events<Result> implements AsyncGenerator<AgentEvent<Result>, void, 
     return this;
   }
 
+  get [Symbol.toStringTag](): string {
+    return 'AsyncGenerator';
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
     await this.return();
   }

@@ -8,9 +8,8 @@ use crate::sys::{self, Errno, Fd, SIGCHLD, Strings};
 
 // The places of a job's strings.
 const CGROUP: usize = 0;
-const CWD: usize = 1;
-const PROGRAM: usize = 2;
-const FIRST_ARGUMENT: usize = 3;
+const PROGRAM: usize = 1;
+const FIRST_ARGUMENT: usize = 2;
 
 pub type Fds = [Option<Fd>; MAX_FDS];
 pub type Failure = (Step, Errno);
@@ -71,8 +70,8 @@ fn become_command(job: &Job, fds: &Fds, strings: &Strings) -> Result<Infallible,
     let at = |step| move |errno| (step, errno);
     sys::lead_new_session().map_err(at(Step::Keeper))?;
     cgroup::join(strings.get(CGROUP)).map_err(at(Step::Cgroup))?;
-    if !strings.get(CWD).is_empty() {
-        sys::change_directory(strings.get(CWD)).map_err(at(Step::Cwd))?;
+    if let Some(cwd) = fds.iter().flatten().nth(job.command_fds.into()).filter(|_| job.has_cwd) {
+        cwd.enter().map_err(at(Step::Cwd))?;
     }
     // Each has a higher number than it gets, since the lifeline has 0, so none is overwritten before its turn.
     for (number, fd) in fds.iter().flatten().take(job.command_fds.into()).enumerate() {

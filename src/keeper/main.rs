@@ -40,11 +40,10 @@ fn serve(lifeline: &Fd) -> Result<(), Failure> {
         // Before there is a child: while SIGCHLD is ignored, the kernel discards statuses.
         sys::reset_signals(job.ignored_signals | sys::signal_set(&OFTEN_IGNORED));
         let (command, leaf) = command::start(&job, &fds, lifeline)?;
-        // Hold nothing of the command's: not its pipes, nor the directory that it inherited.
-        fds.iter_mut().take(job.command_fds.into()).for_each(|fd| *fd = None);
+        // Hold nothing of the command's: not its pipes, nor its directory, which it may have inherited.
+        fds.iter_mut().take(usize::from(job.command_fds) + usize::from(job.has_cwd)).for_each(|fd| *fd = None);
         lifeline.send(&Report::Started { pid: command }.encode());
-        let _ = sys::change_directory(c"/");
-        sys::set_name(c"hostrun-keeper");
+        sys::change_directory(c"/");
 
         let ended = Watch::new(lifeline, &signals, command, job.grace_ms).outlive_tree();
         if let Some(leaf) = leaf {
@@ -62,6 +61,7 @@ fn serve(lifeline: &Fd) -> Result<(), Failure> {
 /// Becomes the reaper of its trees, and returns the descriptor on which signals arrive.
 fn prepare(lifeline: &Fd) -> Result<Fd, Errno> {
     sys::become_subreaper()?;
+    sys::set_name(c"hostrun-keeper");
     lifeline.close_on_exec()?;
     Fd::for_signals(&[SIGCHLD, SIGHUP, SIGINT, SIGTERM])
 }

@@ -10,8 +10,8 @@ pub const MAX_FDS: usize = 16;
 
 /// A command to run. Its descriptors come with this message, and its strings in the messages that follow.
 ///
-/// The strings each end with a NUL. They are a cgroup leaf's folder, the working directory (either may be empty), the
-/// program, its arguments and its variables.
+/// The strings each end with a NUL. They are a cgroup leaf's folder (or nothing), the program, its arguments and its
+/// variables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Job {
     pub grace_ms: i64,
@@ -19,8 +19,10 @@ pub struct Job {
     pub stay: bool,
     /// Those that the keeper has inherited as ignored, and must reset. The lowest bit is signal 1.
     pub ignored_signals: u64,
-    /// The first descriptors are the command's. The rest are only held open until the tree is gone.
+    /// The first descriptors are the command's. Then comes its directory, if it `has_cwd`. The rest are only held open
+    /// until the tree is gone.
     pub command_fds: u8,
+    pub has_cwd: bool,
     pub all_fds: u8,
     pub arguments: u32,
     pub variables: u32,
@@ -99,7 +101,7 @@ impl Job {
     const TAG: u8 = 5;
 
     pub fn encode(self) -> Message {
-        let flags = i32::from_ne_bytes([self.stay.into(), self.command_fds, self.all_fds, 0]);
+        let flags = i32::from_ne_bytes([self.stay.into(), self.command_fds, self.all_fds, self.has_cwd.into()]);
         let large = [self.grace_ms, self.arguments.into(), self.variables.into(), self.ignored_signals.cast_signed()];
         pack(Self::TAG, flags, self.text_bytes.cast_signed(), &large)
     }
@@ -108,12 +110,13 @@ impl Job {
         let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables, ignored_signals]) = unpack(message) else {
             return None;
         };
-        let [stay, command_fds, all_fds, _] = flags.to_ne_bytes();
+        let [stay, command_fds, all_fds, has_cwd] = flags.to_ne_bytes();
         Some(Self {
             grace_ms,
             stay: stay != 0,
             ignored_signals: ignored_signals.cast_unsigned(),
             command_fds,
+            has_cwd: has_cwd != 0,
             all_fds,
             arguments: arguments.try_into().ok()?,
             variables: variables.try_into().ok()?,

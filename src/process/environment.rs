@@ -18,13 +18,6 @@ impl Environment {
         Self { entries }
     }
 
-    /// The host's own, as C code sees it.
-    pub fn of_host() -> Self {
-        let mut environment = Self::default();
-        std::env::vars_os().for_each(|(name, value)| environment.append(name, value));
-        environment
-    }
-
     pub fn get(&self, name: impl AsRef<OsStr>) -> Option<&OsStr> {
         self.iter().find(|(found, _)| *found == name.as_ref()).map(|(_, value)| value)
     }

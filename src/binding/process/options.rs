@@ -23,8 +23,8 @@ pub enum CgroupMode {
 #[napi(object, object_to_js = false)]
 pub struct NativeProcessOptions {
     pub cwd: Option<String>,
-    /// `NAME=value` entries, each ended by a NUL. One string crosses much faster than an object. Default: the host's.
-    pub env: Option<String>,
+    /// `NAME=value` entries, each ended by a NUL. One string crosses much faster than an object.
+    pub env: String,
     pub timeout_ms: Option<f64>,
     pub idle_timeout_ms: Option<f64>,
     pub kill_grace_ms: Option<f64>,
@@ -38,7 +38,7 @@ impl NativeProcessOptions {
     pub fn into_settings(self, env: &Env, cancellation: Option<&Cancellation>) -> Result<Settings, Failure> {
         Ok(Settings {
             cwd: directory_at_call(self.cwd),
-            env: self.env.map_or_else(Environment::of_host, |block| Environment::from_block(block.into_bytes())),
+            env: Environment::from_block(self.env.into_bytes()),
             timeout: duration(self.timeout_ms),
             idle_timeout: duration(self.idle_timeout_ms),
             kill_grace: duration(self.kill_grace_ms).unwrap_or(Settings::DEFAULT_KILL_GRACE),
@@ -56,15 +56,6 @@ impl NativeProcessOptions {
             ..Settings::default()
         })
     }
-}
-
-/// False in a worker, and where that cannot be told.
-#[napi]
-pub fn on_main_thread() -> bool {
-    #[cfg(target_os = "linux")]
-    return nix::unistd::gettid() == nix::unistd::getpid();
-    #[cfg(not(target_os = "linux"))]
-    false
 }
 
 /// The start happens on another thread, perhaps after a `process.chdir`. A host whose own directory cannot be

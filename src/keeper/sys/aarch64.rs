@@ -11,6 +11,7 @@ pub enum Call {
     Dup3 = 24,
     Execve = 221,
     ExitGroup = 94,
+    Fchdir = 50,
     Fcntl = 25,
     GetDents = 61,
     GetPid = 172,

@@ -76,6 +76,12 @@ impl Fd {
         unsafe { call(Call::Dup3, [self.0, number]) }.map(drop)
     }
 
+    /// Makes this folder the working directory.
+    pub fn enter(&self) -> Result<(), Errno> {
+        // SAFETY: takes no address.
+        unsafe { call(Call::Fchdir, [self.0]) }.map(drop)
+    }
+
     pub fn close_on_exec(&self) -> Result<(), Errno> {
         const F_SETFD: usize = 2;
         const FD_CLOEXEC: usize = 1;

@@ -79,9 +79,9 @@ pub fn set_name(name: &CStr) {
     let _ = unsafe { call(Call::Prctl, [PR_SET_NAME, name.as_ptr() as usize]) };
 }
 
-pub fn change_directory(path: &CStr) -> Result<(), Errno> {
+pub fn change_directory(path: &CStr) {
     // SAFETY: reads a terminated string.
-    unsafe { call(Call::Chdir, [path.as_ptr() as usize]) }.map(drop)
+    let _ = unsafe { call(Call::Chdir, [path.as_ptr() as usize]) };
 }
 
 pub fn lead_new_session() -> Result<(), Errno> {

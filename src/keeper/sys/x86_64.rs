@@ -11,6 +11,7 @@ pub enum Call {
     Dup3 = 292,
     Execve = 59,
     ExitGroup = 231,
+    Fchdir = 81,
     Fcntl = 72,
     GetDents = 217,
     GetPid = 39,

@@ -4,27 +4,36 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::OnceLock;
 
-const PRIVILEGES: [&[u8]; 6] = [b"Umask:", b"Uid:", b"Gid:", b"Groups:", b"NoNewPrivs:", b"Seccomp"];
+const PRIVILEGES: [&str; 10] =
+    ["Umask:", "Uid:", "Gid:", "Groups:", "CapInh:", "CapBnd:", "CapAmb:", "NoNewPrivs:", "Seccomp", "Cpus_allowed:"];
 
-/// A process's users, groups, umask and restrictions. They can only be compared.
+/// On Linux each thread has a priority of its own, which its children inherit.
+const THIS_THREAD: i32 = 0;
+
+/// A process's users, groups, umask, priority and restrictions. They can only be compared.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Privileges(Vec<u8>);
+pub struct Privileges {
+    lines: Vec<u8>,
+    nice: i32,
+}
 
 impl Privileges {
     pub fn of_host() -> Option<Self> {
-        with_status(own_status()?, Self::in_status)
+        with_status(own_status()?, |status| Self::in_status(status, THIS_THREAD))
     }
 
     /// The caller must have pinned `pid`.
     pub fn of(pid: i32) -> Option<Self> {
-        with_status(&File::open(format!("/proc/{pid}/status")).ok()?, Self::in_status)
+        with_status(&File::open(format!("/proc/{pid}/status")).ok()?, |status| Self::in_status(status, pid))
     }
 
-    fn in_status(status: &[u8]) -> Option<Self> {
-        let wanted = lines(status).filter(|line| PRIVILEGES.iter().any(|name| line.starts_with(name)));
+    fn in_status(status: &[u8], pid: i32) -> Option<Self> {
+        let wanted = lines(status).filter(|line| PRIVILEGES.iter().any(|name| line.starts_with(name.as_bytes())));
         let text = wanted.collect::<Vec<_>>().concat();
+        // SAFETY: takes no address.
+        let nice = unsafe { libc::getpriority(libc::PRIO_PROCESS, pid.cast_unsigned()) };
         // Before Linux 4.7, and in some sandboxes, the umask is not shown.
-        text.starts_with(b"Umask:").then_some(Self(text))
+        text.starts_with(b"Umask:").then_some(Self { lines: text, nice })
     }
 }
 

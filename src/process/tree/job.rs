@@ -2,10 +2,12 @@
 
 use std::ffi::{CStr, CString};
 use std::io;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
 use nix::errno::Errno;
+use nix::fcntl::{OFlag, open};
+use nix::sys::stat::Mode;
 use tokio::time::Instant;
 
 use super::keeper::Keeper;
@@ -34,8 +36,9 @@ pub(super) async fn give(
     ignored_signals: u64,
 ) -> Result<Option<i32>, LaunchError> {
     let fds = plumbing.commands_ends().map_err(LaunchError::Pipes)?;
+    let cwd = launch.cwd.map(open_directory).transpose()?;
     let deadline = Instant::now() + START_LIMIT;
-    match send(keeper, launch, &fds, ignored_signals, deadline).await {
+    match send(keeper, launch, &fds, cwd.as_ref().map(AsFd::as_fd), ignored_signals, deadline).await {
         // A keeper that has gone may have said why.
         Ok(()) | Err(Errno::EPIPE | Errno::ECONNRESET) => {}
         Err(errno @ (Errno::E2BIG | Errno::ETIMEDOUT)) => return Err(SpawnError::Exec(errno.into()).into()),
@@ -61,17 +64,18 @@ async fn send(
     keeper: &Keeper,
     launch: &Launch<'_>,
     command_fds: &[BorrowedFd<'_>],
+    cwd: Option<BorrowedFd<'_>>,
     ignored_signals: u64,
     deadline: Instant,
 ) -> Result<(), Errno> {
     let Launch { program, settings, .. } = launch;
-    let places = [launch.leaf.map(Leaf::path).unwrap_or_default(), launch.cwd.unwrap_or_default(), &program.path];
+    let places = [launch.leaf.map(Leaf::path).unwrap_or_default(), &program.path];
     let strings = places.into_iter().chain(program.argv.iter().map(CString::as_c_str));
     let strings: Vec<_> = strings.map(CStr::to_bytes_with_nul).chain(settings.env.terminated_entries()).collect();
     if strings.iter().map(|string| string.len()).sum::<usize>() > MAX_TEXT_BYTES {
         return Err(Errno::E2BIG);
     }
-    let (text, fds) = (strings.concat(), [command_fds, launch.held].concat());
+    let (text, fds) = (strings.concat(), [command_fds, cwd.as_slice(), launch.held].concat());
     if fds.len() > MAX_FDS {
         return Err(Errno::EMFILE);
     }
@@ -81,6 +85,7 @@ async fn send(
         stay: keeper.privileges().is_some(),
         ignored_signals,
         command_fds: command_fds.len() as u8,
+        has_cwd: cwd.is_some(),
         all_fds: fds.len() as u8,
         arguments: program.argv.len() as u32,
         variables: (strings.len() - places.len() - program.argv.len()) as u32,
@@ -91,6 +96,14 @@ async fn send(
         keeper.send(piece, &[], deadline).await?;
     }
     Ok(())
+}
+
+/// Opened here, since a path through /proc/self or /dev/fd would mean another folder in the keeper.
+fn open_directory(path: &CStr) -> Result<OwnedFd, SpawnError> {
+    open(path, OFlag::O_PATH | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC, Mode::empty()).map_err(|errno| {
+        let error = io::Error::from(errno);
+        if is_shortage(&error) { SpawnError::Fork(error) } else { SpawnError::Cwd(error) }
+    })
 }
 
 fn failure_at(step: Step, error: io::Error) -> LaunchError {

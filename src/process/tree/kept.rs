@@ -119,8 +119,7 @@ impl Kept {
 /// Has a spare keeper or a new one start the command, and returns it with the command's pid.
 async fn employ(launch: &Launch<'_>, plumbing: &mut Plumbing) -> Result<(Keeper, i32), LaunchError> {
     // A spare has left the directory that it inherited.
-    let is_placed = launch.cwd.is_some_and(|cwd| cwd.to_bytes().starts_with(b"/"));
-    let mut spare = is_placed.then(spares::take).flatten();
+    let mut spare = launch.cwd.and_then(|_| spares::take());
     loop {
         let is_spare = spare.is_some();
         let mut keeper = spare.take().map_or_else(|| Keeper::spawn(spares::have_takers()), Ok)?;

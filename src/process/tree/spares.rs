@@ -67,7 +67,7 @@ pub(super) fn have_takers() -> bool {
     pool().leases > 1
 }
 
-/// A command must never get privileges that the host has given up since its keeper started.
+/// Only one whose `Privileges` are still those of the host.
 pub(super) fn take() -> Option<Keeper> {
     pool().spares.last()?;
     let now = Privileges::of_host()?;
