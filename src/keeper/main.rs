@@ -40,10 +40,10 @@ fn serve(lifeline: &Fd) -> Result<(), Failure> {
         // Before there is a child: while SIGCHLD is ignored, the kernel discards statuses.
         sys::reset_signals(job.ignored_signals | sys::signal_set(&OFTEN_IGNORED));
         let (command, leaf) = command::start(&job, &fds, lifeline)?;
-        // Hold nothing of the command's: not its pipes, nor its directory, which it may have inherited.
+        // By the time that the host hears of it, hold nothing of the command's: no pipe, and no inherited directory.
         fds.iter_mut().take(usize::from(job.command_fds) + usize::from(job.has_cwd)).for_each(|fd| *fd = None);
-        lifeline.send(&Report::Started { pid: command }.encode());
         sys::change_directory(c"/");
+        lifeline.send(&Report::Started { pid: command }.encode());
 
         let ended = Watch::new(lifeline, &signals, command, job.grace_ms).outlive_tree();
         if let Some(leaf) = leaf {
