@@ -526,14 +526,13 @@ export interface Resources {
   maxRssBytes: number
 }
 
-export declare function run(command: string, args: Array<string>, options: NativeProcessOptions, capture: NativeCapture, input?: string | Uint8Array | undefined | null, cancellation?: Cancellation | undefined | null): Promise<[Exit, RunOutput]>
+/** Gives an `Exit & RunOutput` as JSON, then stdout and stderr, each of which is null if it is empty. */
+export declare function run(command: string, args: Array<string>, options: NativeProcessOptions, capture: NativeCapture, input?: string | Uint8Array | undefined | null, cancellation?: Cancellation | undefined | null): Promise<[string, string | Buffer | undefined | null, string | Buffer | undefined | null]>
 
 export declare function runHooks(hooks: Array<NativeHook>, event: NativeHookEvent, options: NativeProcessOptions, cancellation?: Cancellation | undefined | null): Promise<NativeHookOutcome>
 
-/** What `run` adds to an `Exit`. */
+/** What `run` adds to an `Exit`, besides the output itself. */
 export interface RunOutput {
-  stdout: string | Buffer
-  stderr: string | Buffer
   /** How much of stdout is not in `stdout`, because of `maxOutputBytes`. */
   stdoutDroppedBytes: number
   /** How much of stderr is not in `stderr`, because of `maxOutputBytes`. */

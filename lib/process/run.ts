@@ -84,8 +84,11 @@ export async function run(
     throw invalidOption(`maxOutputBytes can pass ${MAX_TEXT_BYTES} only with encoding 'buffer'`);
   }
   const nativeOptions = toNativeOptions(options);
-  const [exit, output] = await abortable(options.signal, (cancellation) =>
+  const [outcome, stdout, stderr] = await abortable(options.signal, (cancellation) =>
     native.run(command, args as string[], nativeOptions, capture, input, cancellation),
   );
-  return Object.assign(exit, output);
+  const result: RunResult<string | Buffer> = JSON.parse(outcome);
+  result.stdout = stdout ?? (capture.asText ? '' : Buffer.alloc(0));
+  result.stderr = stderr ?? (capture.asText ? '' : Buffer.alloc(0));
+  return result;
 }

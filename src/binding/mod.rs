@@ -4,6 +4,7 @@ pub mod agent;
 pub mod cancel;
 pub mod h2a;
 pub mod isolation;
+mod json;
 #[allow(unsafe_code, reason = "Node-API calls")]
 mod mailbox;
 pub mod pi;

@@ -8,7 +8,7 @@ use napi_derive::napi;
 
 use super::event::ProgressEvent;
 use super::feed::{NativeAgentFeed, NativeAgentResult, Source};
-use super::json::to_json;
+use crate::binding::json::to_json;
 use crate::agent::{Batch, Bell};
 use crate::binding::promise::{self, Promise, Result};
 use crate::events::Event;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use napi_derive::napi;
 use serde::Serialize;
 
-use super::json::to_json;
+use crate::binding::json::to_json;
 use super::summary::{AgentSummary, AgentUsage};
 use crate::agent::session::TurnResult;
 use crate::agent::single::AgentResult;

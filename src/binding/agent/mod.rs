@@ -3,7 +3,6 @@
 mod event;
 pub mod exchange;
 mod feed;
-mod json;
 pub mod options;
 pub mod run;
 pub mod saved;

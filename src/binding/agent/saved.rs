@@ -4,7 +4,7 @@ use napi::Env;
 use napi::bindgen_prelude::{Either, Uint8ArraySlice};
 use napi_derive::napi;
 
-use super::json::to_json;
+use crate::binding::json::to_json;
 use super::options::{Agent, path_at_call};
 use super::summary::AgentSummary;
 use crate::agent::saved;

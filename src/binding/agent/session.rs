@@ -8,7 +8,7 @@ use tokio::sync::{Mutex, mpsc};
 
 use super::event::filter;
 use super::feed::{NativeAgentFeed, Source};
-use super::json::to_json;
+use crate::binding::json::to_json;
 use super::options::{NativeAgentOptions, raw_json};
 use crate::agent::Decision;
 use crate::agent::session::{Question, Session};

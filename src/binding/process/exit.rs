@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use napi_derive::napi;
+use serde::Serialize;
 
 use crate::process;
 
 /// The first cause of a run's end.
 #[napi(string_enum = "lowercase")]
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum ExitReason {
     Exited,
     Signaled,
@@ -21,7 +23,8 @@ pub enum ExitReason {
 
 /// What holds a process tree together.
 #[napi(string_enum = "kebab-case")]
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Containment {
     Subreaper,
     ProcessGroup,
@@ -29,7 +32,8 @@ pub enum Containment {
 
 /// How a run ended. By the time you have this, its process tree is gone.
 #[napi(object, use_nullable = true, object_from_js = false)]
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Exit {
     /// The command exited by itself, with code 0.
     pub ok: bool,
@@ -49,7 +53,8 @@ pub struct Exit {
 
 /// What the tree's processes used. Under `'process-group'`, orphans are not counted.
 #[napi(object, object_from_js = false)]
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Resources {
     pub user_ms: f64,
     pub system_ms: f64,
@@ -59,7 +64,8 @@ pub struct Resources {
 
 /// How the tree was ended.
 #[napi(object, object_from_js = false)]
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Cleanup {
     pub containment: Containment,
     /// The tree ran in a cgroup of its own.

@@ -3,10 +3,12 @@
 use napi::Env;
 use napi::bindgen_prelude::{Buffer, Either, Uint8ArraySlice};
 use napi_derive::napi;
+use serde::Serialize;
 
 use super::exit::{Exit, number};
 use super::options::{NativeProcessOptions, count};
 use crate::binding::cancel::Cancellation;
+use crate::binding::json::to_json;
 use crate::binding::promise::{self, Promise, Result};
 use crate::process::{self, Command};
 use crate::stream::capture::{self, Capture, Captured};
@@ -28,11 +30,11 @@ pub struct NativeCapture {
     pub as_text: bool,
 }
 
-/// What `run` adds to an `Exit`.
+/// What `run` adds to an `Exit`, besides the output itself.
 #[napi(object, object_from_js = false)]
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct RunOutput {
-    pub stdout: Either<String, Buffer>,
-    pub stderr: Either<String, Buffer>,
     /// How much of stdout is not in `stdout`, because of `maxOutputBytes`.
     pub stdout_dropped_bytes: f64,
     /// How much of stderr is not in `stderr`, because of `maxOutputBytes`.
@@ -43,6 +45,15 @@ pub struct RunOutput {
     pub drained: bool,
 }
 
+#[derive(Serialize)]
+struct Outcome {
+    #[serde(flatten)]
+    exit: Exit,
+    #[serde(flatten)]
+    output: RunOutput,
+}
+
+/// Gives an `Exit & RunOutput` as JSON, then stdout and stderr, each of which is null if it is empty.
 #[napi]
 pub fn run(
     env: &Env,
@@ -52,7 +63,7 @@ pub fn run(
     capture: NativeCapture,
     input: Option<Either<String, Uint8ArraySlice>>,
     cancellation: Option<&Cancellation>,
-) -> Result<Promise<(Exit, RunOutput)>> {
+) -> Result<Promise<(String, Option<Either<String, Buffer>>, Option<Either<String, Buffer>>)>> {
     let command = Command::new(command, args, options.into_settings(env, cancellation)?);
     // Copied, since the caller may change its array while the command reads.
     let input = input.map(|input| match input {
@@ -71,16 +82,19 @@ pub fn run(
         let (stdout, stdout_dropped_bytes) = encode(ran.stdout, capture.as_text);
         let (stderr, stderr_dropped_bytes) = encode(ran.stderr, capture.as_text);
         let (input_consumed, drained) = (ran.input_consumed, ran.exit.drained);
-        let output = RunOutput { stdout, stderr, stdout_dropped_bytes, stderr_dropped_bytes, input_consumed, drained };
-        Ok((ran.exit.into(), output))
+        let output = RunOutput { stdout_dropped_bytes, stderr_dropped_bytes, input_consumed, drained };
+        Ok((to_json(&Outcome { exit: ran.exit.into(), output }), stdout, stderr))
     })
 }
 
-fn encode(captured: Captured, as_text: bool) -> (Either<String, Buffer>, f64) {
+fn encode(captured: Captured, as_text: bool) -> (Option<Either<String, Buffer>>, f64) {
+    if captured.bytes.is_empty() {
+        return (None, number(captured.dropped_bytes));
+    }
     if !as_text {
-        return (Either::B(captured.bytes.into()), number(captured.dropped_bytes));
+        return (Some(Either::B(captured.bytes.into())), number(captured.dropped_bytes));
     }
     let whole = captured.with_whole_characters();
     let dropped_bytes = number(whole.dropped_bytes);
-    (Either::A(whole.into_text()), dropped_bytes)
+    (Some(Either::A(whole.into_text())), dropped_bytes)
 }
