@@ -238,6 +238,9 @@ export interface CodexEventSummary {
 /** What holds a process tree together. */
 export type Containment = 'subreaper' | 'process-group'
 
+/** While this is not null and stays the same, the system's variables have not changed. */
+export declare function countUntouchedVariables(): number | null
+
 /** How a run ended. By the time you have this, its process tree is gone. */
 export interface Exit {
   /** The command exited by itself, with code 0. */

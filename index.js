@@ -860,6 +860,7 @@ module.exports.Access = nativeBinding.Access
 module.exports.Agent = nativeBinding.Agent
 module.exports.CgroupMode = nativeBinding.CgroupMode
 module.exports.Containment = nativeBinding.Containment
+module.exports.countUntouchedVariables = nativeBinding.countUntouchedVariables
 module.exports.ExitReason = nativeBinding.ExitReason
 module.exports.holdEventLoop = nativeBinding.holdEventLoop
 module.exports.HookDecision = nativeBinding.HookDecision

@@ -7,7 +7,7 @@ import { test } from 'node:test';
 import { run } from 'hostrun';
 
 import { askHost } from '../support/hosts.mjs';
-import { assertGone, containment, describeProcess, onLinux, scratch, uniqueSleep } from '../support/processes.mjs';
+import { assertGone, containment, describeProcess, onBun, onLinux, scratch, uniqueSleep } from '../support/processes.mjs';
 
 const MIB = 1024 * 1024;
 
@@ -83,6 +83,14 @@ test('the default environment and directory are those at the call', async (t) =>
 
 test('the default variables are those of process.env, also where that is a copy or a proxy', async (t) => {
   assert.deepEqual(await askHost(t, 'own-variables'), ['real', 'copy', 'heir', 'proxy', 'real', 'worker']);
+});
+
+test("a host's first change to a variable reaches its next command, however it is made", async (t) => {
+  const seen = { replace: 'two/', add: 'one/new', delete: '/', swap: '/new', copy: 'two/', proxy: 'two/', worker: 'two/' };
+  // Bun's workers cannot share variables.
+  for (const [change, after] of Object.entries(onBun ? seen : { ...seen, sharer: 'two/' })) {
+    assert.deepEqual(await askHost(t, 'first-change', { change }, { env: { OLD: 'one' } }), ['one/', after], change);
+  }
 });
 
 test('arguments and variables of any size arrive whole', async () => {

@@ -1,6 +1,6 @@
 import type { NativeIsolationOptions } from '../native.js';
 import { aName, anObject, arrayOf, type Check, checkOptions, type Checks } from '../options.js';
-import { environmentBlock } from '../process/options.js';
+import { environmentBlock } from '../process/environment.js';
 
 /** A private home and the CLI's own sandbox: tools can write only the workspace, and have no network. */
 export interface IsolationOptions {

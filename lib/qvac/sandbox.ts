@@ -2,7 +2,7 @@ import { abortable } from '../abort.js';
 import { awaitNative } from '../error.js';
 import type { NativeAside, NativeShell, ShellResult } from '../native.js';
 import { aName, aTimeLimit } from '../options.js';
-import { environmentBlock } from '../process/options.js';
+import { environmentBlock } from '../process/environment.js';
 import { endOf } from '../shell/job.js';
 import { aLine, openNative } from '../shell/shell.js';
 import type { SandboxExecOptions, SandboxExecResult, SandboxService, SandboxWorkspace } from './contract.js';

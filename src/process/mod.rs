@@ -40,4 +40,5 @@ pub use run::{Ran, run};
 pub use runtime::runtime;
 pub use signal::Signal;
 pub use start::{Process, start};
+pub use sys::count_untouched_variables;
 pub use tree::{ForeignTree, Lease};

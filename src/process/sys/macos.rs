@@ -172,3 +172,8 @@ pub fn describe_process(pid: i32) -> Option<Listed> {
         stopped: information.pbi_status == libc::SSTOP,
     })
 }
+
+/// Not to be had here.
+pub fn count_untouched_variables() -> Option<u32> {
+    None
+}

@@ -5,6 +5,8 @@
 mod platform;
 #[cfg(target_os = "linux")]
 mod status;
+#[cfg(target_os = "linux")]
+mod variables;
 
 use std::ffi::{CStr, c_char};
 use std::io;
@@ -19,6 +21,8 @@ use super::{Environment, Signal};
 pub use platform::*;
 #[cfg(target_os = "linux")]
 pub use status::{Privileges, ignored_signals};
+#[cfg(target_os = "linux")]
+pub use variables::count_untouched_variables;
 
 /// A new process: the leader of its own session, with default signal handling and no descriptors but `fds`.
 pub struct Spawn<'a> {
