@@ -33,6 +33,13 @@ function races({ player, claude, codex, shortEvents }, onBun) {
       peers,
       figures: { ms: 'ms', blockedMs: 'JavaScript thread blocked, ms' },
     },
+    {
+      title: '/bin/true, host that has set a variable',
+      work: 'start',
+      parameters: { runs: 300, atOnce: 1, setsVariable: true },
+      peers,
+      figures: { ms: 'ms', blockedMs: 'JavaScript thread blocked, ms' },
+    },
     { title: '/bin/true, 32 at a time', work: 'start', parameters: { runs: 480, atOnce: 32 }, peers, figures: time },
     {
       title: '/bin/true, host holding 1 GiB',
@@ -41,7 +48,13 @@ function races({ player, claude, codex, shortEvents }, onBun) {
       peers,
       figures: time,
     },
-    { title: "shell exec('true')", work: 'shell', parameters: { runs: 300 }, peers: ['child_process'], figures: time },
+    ...['true', 'export LAST=$$'].map((line) => ({
+      title: `shell exec('${line}')`,
+      work: 'shell',
+      parameters: { runs: 300, line },
+      peers: ['child_process'],
+      figures: time,
+    })),
     {
       title: 'capture 256 MiB',
       work: 'capture',

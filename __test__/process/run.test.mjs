@@ -7,7 +7,15 @@ import { test } from 'node:test';
 import { run } from 'hostrun';
 
 import { askHost } from '../support/hosts.mjs';
-import { assertGone, containment, describeProcess, onBun, onLinux, scratch, uniqueSleep } from '../support/processes.mjs';
+import {
+  assertGone,
+  containment,
+  describeProcess,
+  onBun,
+  onLinux,
+  scratch,
+  uniqueSleep,
+} from '../support/processes.mjs';
 
 const MIB = 1024 * 1024;
 
@@ -86,7 +94,15 @@ test('the default variables are those of process.env, also where that is a copy 
 });
 
 test("a host's first change to a variable reaches its next command, however it is made", async (t) => {
-  const seen = { replace: 'two/', add: 'one/new', delete: '/', swap: '/new', copy: 'two/', proxy: 'two/', worker: 'two/' };
+  const seen = {
+    replace: 'two/',
+    add: 'one/new',
+    delete: '/',
+    swap: '/new',
+    copy: 'two/',
+    proxy: 'two/',
+    worker: 'two/',
+  };
   // Bun's workers cannot share variables.
   for (const [change, after] of Object.entries(onBun ? seen : { ...seen, sharer: 'two/' })) {
     assert.deepEqual(await askHost(t, 'first-change', { change }, { env: { OLD: 'one' } }), ['one/', after], change);

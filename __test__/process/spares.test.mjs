@@ -118,7 +118,7 @@ describe('a spare keeper', { skip: containment !== 'subreaper' }, () => {
     }));
 
   test("serves a shell's next line, and is gone when the shell is", async () => {
-    const shell = await openShell();
+    const shell = await openShell({ shell: 'bash' });
     const line = async () => ({ keeper: Number((await shell.exec('echo $PPID')).stdout) });
     await onOneKeeper(line, line).finally(() => shell.close());
     assert.deepEqual(childrenOf(), []);

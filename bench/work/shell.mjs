@@ -1,4 +1,4 @@
-// Runs the shell line `true`.
+// Runs one shell line many times.
 import assert from 'node:assert/strict';
 import { promisify } from 'node:util';
 
@@ -13,14 +13,14 @@ async function each(runs, exec) {
   return { ms: (await milliseconds(() => repeat(runs, 1, exec))) / runs };
 }
 
-/** @type {import('../measure.mjs').Contenders<{ runs: number }>} */
+/** @type {import('../measure.mjs').Contenders<{ runs: number, line: string }>} */
 export const contenders = {
-  async hostrun({ runs }) {
+  async hostrun({ runs, line }) {
     const shell = await (await import('hostrun')).openShell();
-    return each(runs, async () => assert.ok((await shell.exec('true')).ok)).finally(() => shell.close());
+    return each(runs, async () => assert.ok((await shell.exec(line)).ok)).finally(() => shell.close());
   },
-  async child_process({ runs }) {
+  async child_process({ runs, line }) {
     const exec = promisify((await import('node:child_process')).exec);
-    return each(runs, () => exec('true'));
+    return each(runs, () => exec(line));
   },
 };

@@ -4,8 +4,9 @@ import assert from 'node:assert/strict';
 import { median, MIB, milliseconds, repeat } from '../measure.mjs';
 import { withEachRunner } from '../peers.mjs';
 
-/** @type {import('../measure.mjs').Contenders<{ runs: number, atOnce: number, heldMiB?: number }>} */
-export const contenders = withEachRunner(async (run, { runs, atOnce, heldMiB = 0 }) => {
+/** @type {import('../measure.mjs').Contenders<{ runs: number, atOnce: number, heldMiB?: number, setsVariable?: boolean }>} */
+export const contenders = withEachRunner(async (run, { runs, atOnce, heldMiB = 0, setsVariable }) => {
+  if (setsVariable) process.env.SET_BY_THE_HOST = 'yes';
   const held = Buffer.alloc(heldMiB * MIB, 1);
   /** @type {number[]} */
   const blocked = [];

@@ -1,9 +1,10 @@
 //! The tool side of a harness: a shell that remembers, its background jobs, and command hooks.
 //!
 //! No shell process lasts. Each line gets a new one (`script`), which reports its directory and variables through a
-//! `channel` as it exits. That `state` is what the next line starts with.
+//! `channel` as it exits. That `state` is what the next line starts with, often in a `standby` that was started ahead.
 
 mod channel;
+mod desk;
 mod error;
 mod exports;
 pub mod hooks;
@@ -14,6 +15,7 @@ mod notice;
 mod recorder;
 mod script;
 mod session;
+mod standby;
 mod state;
 mod trees;
 

@@ -1,6 +1,5 @@
 //! A shell that remembers: its state, its private files and everything that it has started.
 
-use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -10,16 +9,16 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::channel::Channel;
+use super::desk::Desk;
 use super::line::Line;
 use super::script::{self, Role};
+use super::standby::{self, Conditions, Ready, Standby};
 use super::trees::Trees;
 use super::{Job, Limits, Notice, Outcome, ShellError, State};
 use crate::process::{
     AfterExit, Environment, FolderHold, Lease, PrivateFolder, Process, Reason, Settings, StartError, find_program,
 };
 
-const MAX_SPILL_FILES: usize = 16;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
@@ -47,15 +46,7 @@ pub struct Shell {
     private_tmp: Mutex<Option<PrivateFolder>>,
     /// Lets a line hand its keeper to the next.
     lease: Mutex<Option<Lease>>,
-}
-
-/// A private folder with the channel and the spill files in it.
-#[derive(Debug)]
-struct Desk {
-    folder: PrivateFolder,
-    channel: Channel,
-    lines: u64,
-    spills: VecDeque<PathBuf>,
+    uses_standby: bool,
 }
 
 impl Shell {
@@ -79,6 +70,7 @@ impl Shell {
             desk: tokio::sync::Mutex::new(None),
             private_tmp: Mutex::new(private_tmp),
             lease: Mutex::new(Some(Lease::begin())),
+            uses_standby: standby::suits(&options.program),
             options,
         };
 
@@ -106,6 +98,20 @@ impl Shell {
             Some(intact) => desk.insert(intact),
             None => desk.insert(Desk::create(&self.options.tmp)?),
         };
+        if let Some(standby) = self.turn_standby(desk, &line)
+            && let Some(Ready { pass, mut process, receipt }) = standby.claim().await
+        {
+            process.control.time_out_after(limits.timeout);
+            let assignment = script::assignment(&self.state(), desk.channel.path(), &line);
+            let stdin = process.stdin.take();
+            let assigning = async { Some(stdin?.write_all(&assignment).await) };
+            let following = desk.follow(Line { pass, process, started }, limits, &self.trees);
+            let (_, (outcome, report)) = tokio::join!(assigning, following);
+            if receipt.was_given() || !matches!(outcome.reason, Some(Reason::Exited | Reason::Signaled)) {
+                return Ok(self.take_over(outcome, &report));
+            }
+        }
+
         let settings = self.settings(Some(limits.timeout), Some(desk.folder.hold()));
         let process = match self.launch_here(line, Role::Reporting(desk.channel.path()), settings).await {
             Err(ShellError::DirectoryLost(notice)) => {
@@ -113,16 +119,8 @@ impl Shell {
             }
             launched => launched?,
         };
-
-        desk.lines += 1;
-        let spill_stem = desk.folder.path().join(desk.lines.to_string());
-        let following = Line { pass, process, started }.follow(limits, Some(spill_stem), &self.trees);
-        let (mut outcome, report) = desk.channel.receive_during(following).await;
-        // Bash runs its EXIT trap on SIGTERM too, and would report a line that is half done.
-        let notice = self.take_over(if outcome.reason == Some(Reason::Exited) { &report } else { &[] });
-        outcome.notices.extend(notice);
-        desk.keep_spills(&outcome).await;
-        Ok(outcome)
+        let (outcome, report) = desk.follow(Line { pass, process, started }, limits, &self.trees).await;
+        Ok(self.take_over(outcome, &report))
     }
 
     /// Runs a line beside the others, in a state of its own that is not kept. Long output is not spilled.
@@ -181,14 +179,31 @@ impl Shell {
         }
     }
 
-    fn take_over(&self, report: &[u8]) -> Option<Notice> {
+    /// Gives the standby that can run this line, and starts the next. After a line that changed a variable none is
+    /// started, so that a series of such lines wastes no shells.
+    fn turn_standby(&self, desk: &mut Desk, line: &str) -> Option<Standby> {
+        let now = self.uses_standby.then(|| Conditions::of(&self.state())).flatten();
+        let (before, standby) = (std::mem::replace(&mut desk.conditions, now), desk.standby.take());
+        let conditions = desk.conditions.as_ref().filter(|now| before.as_ref() == Some(now))?;
+        let (program, settings) = (self.options.program.clone(), self.settings(None, Some(desk.folder.hold())));
+        desk.standby = Some(Standby::start(program, conditions, settings, self.trees.admit().ok()?));
+        standby.filter(|_| line.len() <= script::MAX_INLINE_BYTES)
+    }
+
+    fn take_over(&self, mut outcome: Outcome, report: &[u8]) -> Outcome {
+        // Bash runs its EXIT trap on SIGTERM too, and would report a line that is half done.
+        let report = if outcome.reason == Some(Reason::Exited) { report } else { &[] };
         let mut state = self.state();
-        if state.is_unchanged_by(report) {
-            return None;
+        if !state.is_unchanged_by(report) {
+            match state.after(report) {
+                Some((next, notice)) => {
+                    *state = next;
+                    outcome.notices.extend(notice);
+                }
+                None => outcome.notices.push(Notice::StateNotKept),
+            }
         }
-        let Some((next, notice)) = state.after(report) else { return Some(Notice::StateNotKept) };
-        *state = next;
-        notice
+        outcome
     }
 
     fn settings(&self, timeout: Option<Duration>, folder: Option<FolderHold>) -> Settings {
@@ -199,21 +214,5 @@ impl Shell {
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Desk {
-    fn create(parent: &Path) -> Result<Self, ShellError> {
-        let folder = PrivateFolder::create(parent, "hostrun-shell-")?;
-        let channel = Channel::create(folder.path());
-        let channel = channel.map_err(|source| ShellError::NoChannel { folder: folder.path().to_owned(), source })?;
-        Ok(Self { folder, channel, lines: 0, spills: VecDeque::new() })
-    }
-
-    async fn keep_spills(&mut self, outcome: &Outcome) {
-        self.spills.extend(outcome.spill_paths().cloned());
-        for oldest in self.spills.drain(..self.spills.len().saturating_sub(MAX_SPILL_FILES)) {
-            let _ = tokio::fs::remove_file(oldest).await;
-        }
     }
 }

@@ -8,8 +8,8 @@ use napi_derive::napi;
 
 use super::event::ProgressEvent;
 use super::feed::{NativeAgentFeed, NativeAgentResult, Source};
-use crate::binding::json::to_json;
 use crate::agent::{Batch, Bell};
+use crate::binding::json::to_json;
 use crate::binding::promise::{self, Promise, Result};
 use crate::events::Event;
 

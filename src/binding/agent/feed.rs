@@ -5,11 +5,11 @@ use std::sync::Arc;
 use napi_derive::napi;
 use serde::Serialize;
 
-use crate::binding::json::to_json;
 use super::summary::{AgentSummary, AgentUsage};
 use crate::agent::session::TurnResult;
 use crate::agent::single::AgentResult;
 use crate::agent::{AgentError, Batch, Bell, Consumer};
+use crate::binding::json::to_json;
 use crate::binding::process::exit::Exit;
 
 #[napi(object, object_from_js = false)]

@@ -4,10 +4,10 @@ use napi::Env;
 use napi::bindgen_prelude::{Either, Uint8ArraySlice};
 use napi_derive::napi;
 
-use crate::binding::json::to_json;
 use super::options::{Agent, path_at_call};
 use super::summary::AgentSummary;
 use crate::agent::saved;
+use crate::binding::json::to_json;
 use crate::binding::promise::{self, Failure, Promise, Result, guarded};
 
 #[napi]

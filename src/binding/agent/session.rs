@@ -8,11 +8,11 @@ use tokio::sync::{Mutex, mpsc};
 
 use super::event::filter;
 use super::feed::{NativeAgentFeed, Source};
-use crate::binding::json::to_json;
 use super::options::{NativeAgentOptions, raw_json};
 use crate::agent::Decision;
 use crate::agent::session::{Question, Session};
 use crate::binding::cancel::Cancellation;
+use crate::binding::json::to_json;
 use crate::binding::process::exit::Exit;
 use crate::binding::process::options::NativeProcessOptions;
 use crate::binding::promise::{self, Promise, Result, guarded};

@@ -173,7 +173,21 @@ pub fn describe_process(pid: i32) -> Option<Listed> {
     })
 }
 
-/// Not to be had here.
+// These serve only shortcuts, which macOS does without.
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Privileges {}
+
+impl Privileges {
+    pub fn of_host() -> Option<Self> {
+        None
+    }
+}
+
+pub fn is_same_folder_for_all(_path: &std::path::Path) -> bool {
+    false
+}
+
 pub fn count_untouched_variables() -> Option<u32> {
     None
 }

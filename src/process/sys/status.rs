@@ -11,7 +11,7 @@ const PRIVILEGES: [&str; 10] =
 const THIS_THREAD: i32 = 0;
 
 /// A process's users, groups, umask, priority and restrictions. They can only be compared.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Privileges {
     lines: Vec<u8>,
     nice: i32,
