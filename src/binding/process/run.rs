@@ -55,7 +55,7 @@ struct Outcome {
 
 /// Gives an `Exit & RunOutput` as JSON, then stdout and stderr, each of which is null if it is empty.
 #[napi]
-#[expect(clippy::type_complexity, reason = "napi cannot see through an alias")]
+#[allow(clippy::type_complexity, reason = "napi cannot see through an alias")]
 pub fn run(
     env: &Env,
     command: String,
