@@ -100,6 +100,7 @@ test("a host's first change to a variable reaches its next command, however it i
     delete: '/',
     swap: '/new',
     copy: 'two/',
+    heir: 'one/new',
     proxy: 'two/',
     worker: 'two/',
   };
@@ -107,6 +108,10 @@ test("a host's first change to a variable reaches its next command, however it i
   for (const [change, after] of Object.entries(onBun ? seen : { ...seen, sharer: 'two/' })) {
     assert.deepEqual(await askHost(t, 'first-change', { change }, { env: { OLD: 'one' } }), ['one/', after], change);
   }
+});
+
+test('process.env is read only once while the host leaves it alone', { skip: onBun || !onLinux }, async (t) => {
+  assert.deepEqual(await askHost(t, 'counted-readings'), [1, 3]);
 });
 
 test('arguments and variables of any size arrive whole', async () => {

@@ -30,6 +30,7 @@ function isSystemEnvironment(env: Variables): boolean {
 }
 
 function hostsBlock(env: Variables, option: string): string {
+  if (allKeys(Object.getPrototypeOf(env) ?? {}).length > 0) return blockOf(allKeys(env), env, option);
   // Asking `process.env` whether each name is enumerable takes as long as reading it.
   const names = Object.getOwnPropertyNames(env);
   const last = lastSeen;
