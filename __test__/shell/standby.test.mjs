@@ -1,10 +1,11 @@
-// A line's shell may have been started ahead of it. The line must not be able to tell, and must run exactly once.
+// A line's shell may have been started ahead of it. The line must behave the same, and must run exactly once.
 import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, readFileSync, readlinkSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 
+import { startHost } from '../support/hosts.mjs';
 import {
   assertGone,
   childrenOf,
@@ -20,8 +21,8 @@ import { scratchShell, stdoutOf } from '../support/shells.mjs';
 const hasStandby = onLinux && realpathSync('/bin/sh').endsWith('/dash') && availableParallelism() > 1;
 const env = { PATH: process.env.PATH };
 
-const linesShells = () =>
-  childrenOf()
+const linesShells = (host = process.pid) =>
+  childrenOf(host)
     .flatMap((child) => [child, ...childrenOf(child.pid)])
     .filter(({ command }) => command.includes('_hr_prelude'))
     .map(({ pid }) => pid);
@@ -109,6 +110,27 @@ describe('a shell that is started ahead', { skip: !hasStandby }, () => {
       await shell.close();
     }
     assert.deepEqual(childrenOf(), []);
+  });
+
+  test('leaves a line of over 32 KiB to a new one', async (t) => {
+    const { shell } = await scratchShell(t, { env });
+    const standby = await standbyOf(shell);
+    const [pid, length] = (await stdoutOf(shell, `text=${'x'.repeat(33 * 1024)}; echo $$ \${#text}`)).split(' ');
+    assert.deepEqual([Number(pid) === standby, Number(length)], [false, 33 * 1024]);
+    await shell.close();
+    assert.deepEqual(childrenOf(), []);
+  });
+
+  test('goes with its host, whether that is killed or just ends', async (t) => {
+    for (const end of [(host) => process.kill(host.pid, 'SIGKILL'), (host) => host.cue()]) {
+      const tmp = scratch(t);
+      const host = startHost(t, 'idle-shell', {}, { env: { TMPDIR: tmp } });
+      await host.answer();
+      const standby = await until(() => linesShells(host.pid)[0], 'a standby');
+      end(host);
+      assert.notEqual((await host.ended).code, 124);
+      await until(() => !isAlive(standby) && !readdirSync(tmp).some((name) => name.startsWith('hostrun')));
+    }
   });
 
   test('that is killed, before or after it gets its line, leaves that to a new one', async (t) => {

@@ -1,6 +1,6 @@
 //! Starts the next line's shell while this line runs, since starting one is most of what a short line costs.
 //!
-//! A line must not be able to tell. So a standby is used only where a new shell would start exactly as it did, it waits
+//! A line must behave the same. So a standby is used only where a new shell would start exactly as it did, it waits
 //! in `/`, where it keeps no mount busy, and it gives a receipt, without which the line gets a new shell after all.
 
 use std::ffi::{OsStr, OsString};
