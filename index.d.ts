@@ -281,6 +281,9 @@ export type H2aStep =
   | { type: 'Replayed' }
   | { type: 'Refused' }
 
+/** Has keepers handed on until `end` is cancelled, and resolves when they are no longer kept for that. */
+export declare function handKeepersOn(end: Cancellation): Promise<undefined>
+
 /** Keeps the event loop alive, or lets go of it again. Calls must pair up. */
 export declare function holdEventLoop(hold: boolean): void
 

@@ -862,6 +862,7 @@ module.exports.CgroupMode = nativeBinding.CgroupMode
 module.exports.Containment = nativeBinding.Containment
 module.exports.countUntouchedVariables = nativeBinding.countUntouchedVariables
 module.exports.ExitReason = nativeBinding.ExitReason
+module.exports.handKeepersOn = nativeBinding.handKeepersOn
 module.exports.holdEventLoop = nativeBinding.holdEventLoop
 module.exports.HookDecision = nativeBinding.HookDecision
 module.exports.NativeStdio = nativeBinding.NativeStdio
