@@ -241,6 +241,9 @@ export type Containment = 'subreaper' | 'process-group'
 /** While this is not null and stays the same, the system's variables have not changed. */
 export declare function countUntouchedVariables(): number | null
 
+/** Blocks until no keeper is idle. For a host that is exiting, and so cannot wait for a promise. */
+export declare function dismissIdleKeepers(): void
+
 /** How a run ended. By the time you have this, its process tree is gone. */
 export interface Exit {
   /** The command exited by itself, with code 0. */

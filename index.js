@@ -861,6 +861,7 @@ module.exports.Agent = nativeBinding.Agent
 module.exports.CgroupMode = nativeBinding.CgroupMode
 module.exports.Containment = nativeBinding.Containment
 module.exports.countUntouchedVariables = nativeBinding.countUntouchedVariables
+module.exports.dismissIdleKeepers = nativeBinding.dismissIdleKeepers
 module.exports.ExitReason = nativeBinding.ExitReason
 module.exports.handKeepersOn = nativeBinding.handKeepersOn
 module.exports.holdEventLoop = nativeBinding.holdEventLoop

@@ -144,8 +144,14 @@ describe('a series of runs', { skip: containment !== 'subreaper' }, () => {
     assert.deepEqual(childrenOf(), []);
   });
 
+  test('is ended by runs that overlap', async () => {
+    await turn();
+    for (let round = 0; round < 40; round++) await Promise.all([sh('true'), sh('true')]);
+    assert.deepEqual(childrenOf(), []);
+  });
+
   test('shares a keeper once it is long, still ends each tree, and leaves no keeper behind', async () => {
-    const sleeper = uniqueSleep();
+    const [sleeper, listeners] = [uniqueSleep(), process.listenerCount('exit')];
     for (let last, isShared = false, round = 0; !isShared; round++) {
       assert.ok(round < 2000, 'no keeper was shared');
       const { keeper, cleanup } = await sh(`(setsid ${sleeper.command} >/dev/null 2>&1 &)`);
@@ -154,12 +160,12 @@ describe('a series of runs', { skip: containment !== 'subreaper' }, () => {
     }
     sleeper.assertGone();
     await turn();
-    await until(() => childrenOf().length === 0);
+    await until(() => childrenOf().length === 0 && process.listenerCount('exit') === listeners);
     assert.equal(describeProcess((await sh('true')).keeper), null);
   });
 
   test('lets its host exit, but not before the keeper is reaped', async (t) => {
-    assert.equal(await askHost(t, 'series'), false);
+    for (const exits of [false, true]) assert.equal(await askHost(t, 'series', { exits }), false);
   });
 
   test('ends with its worker', async (t) => {

@@ -1,17 +1,17 @@
 // Notices a loop that awaits one run after another, so that its runs can share a keeper.
-import { Cancellation, handKeepersOn, holdEventLoop } from '../native.js';
+import { Cancellation, dismissIdleKeepers, handKeepersOn } from '../native.js';
 
 /** The shared keeper outlives the last run by a turn of the event loop. A shorter series gains too little for that. */
 const LONG_SERIES = 32;
 
 type Timers = typeof import('node:timers');
 
-/** Test runners fake or remove the global `setImmediate`. */
+/** Some test runners remove the global `setImmediate`. */
 let timers: Timers | undefined;
 
 let running = 0;
 let length = 0;
-let sharing: { end: Cancellation; ended: Promise<void> } | undefined;
+let sharing: Cancellation | undefined;
 
 /** A series ends when two runs overlap, or when the event loop turns with none. */
 export async function inSeries<T>(run: () => Promise<T>): Promise<T> {
@@ -26,8 +26,10 @@ export async function inSeries<T>(run: () => Promise<T>): Promise<T> {
 }
 
 function startSharing(): void {
-  const end = new Cancellation();
-  sharing = { end, ended: handKeepersOn(end) };
+  sharing = new Cancellation();
+  void handKeepersOn(sharing).finally(() => process.off('exit', dismissIdleKeepers));
+  // A host that exited first would leave the keeper for init to reap, and a container's init may never do that.
+  process.on('exit', dismissIdleKeepers);
 }
 
 function endIfIdle(): void {
@@ -35,12 +37,6 @@ function endIfIdle(): void {
 }
 
 function endSeries(): void {
-  length = 0;
-  if (sharing === undefined) return;
-  const { end, ended } = sharing;
-  sharing = undefined;
-  end.cancel();
-  // A host that exited first would leave the keeper for init to reap, and a container's init may never do that.
-  holdEventLoop(true);
-  void ended.finally(() => holdEventLoop(false));
+  sharing?.cancel();
+  [length, sharing] = [0, undefined];
 }

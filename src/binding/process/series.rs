@@ -4,8 +4,8 @@ use napi::Env;
 use napi_derive::napi;
 
 use crate::binding::cancel::{Cancellation, token_for};
-use crate::binding::promise::{self, Promise, Result};
-use crate::process::Lease;
+use crate::binding::promise::{self, Promise, Result, guarded};
+use crate::process::{Lease, runtime};
 
 /// Has keepers handed on until `end` is cancelled, and resolves when they are no longer kept for that.
 #[napi]
@@ -14,6 +14,15 @@ pub fn hand_keepers_on(env: &Env, end: &Cancellation) -> Result<Promise<()>> {
     promise::spawn_unref(env, async move {
         end.cancelled().await;
         lease.end().await;
+        Ok(())
+    })
+}
+
+/// Blocks until no keeper is idle. For a host that is exiting, and so cannot wait for a promise.
+#[napi]
+pub fn dismiss_idle_keepers() -> Result<()> {
+    guarded(|| {
+        runtime()?.block_on(Lease::dismiss_spares());
         Ok(())
     })
 }

@@ -12,4 +12,8 @@ impl Lease {
         let Self(()) = self;
         std::future::ready(())
     }
+
+    pub fn dismiss_spares() -> impl Future<Output = ()> {
+        std::future::ready(())
+    }
 }

@@ -54,6 +54,11 @@ impl Lease {
             dismiss(|pool| if pool.leases == 0 { pool.spares.len() } else { 0 }).await;
         }
     }
+
+    /// Returns when no spare is left, whoever holds a lease.
+    pub async fn dismiss_spares() {
+        dismiss(|pool| pool.spares.len()).await;
+    }
 }
 
 impl Drop for Lease {
