@@ -241,9 +241,6 @@ export type Containment = 'subreaper' | 'process-group'
 /** While this is not null and stays the same, the system's variables have not changed. */
 export declare function countUntouchedVariables(): number | null
 
-/** Blocks until no keeper is idle. For a host that is exiting, and so cannot wait for a promise. */
-export declare function dismissIdleKeepers(): void
-
 /** How a run ended. By the time you have this, its process tree is gone. */
 export interface Exit {
   /** The command exited by itself, with code 0. */
@@ -283,9 +280,6 @@ export type H2aStep =
   | { type: 'ToolUse'; id: string; name: string; inputJson: string }
   | { type: 'Replayed' }
   | { type: 'Refused' }
-
-/** Has keepers handed on until `end` is cancelled, and resolves when they are no longer kept for that. */
-export declare function handKeepersOn(end: Cancellation): Promise<undefined>
 
 /** Keeps the event loop alive, or lets go of it again. Calls must pair up. */
 export declare function holdEventLoop(hold: boolean): void

@@ -40,13 +40,6 @@ function races({ player, claude, codex, shortEvents }, onBun) {
       peers,
       figures: { ms: 'ms', blockedMs: 'JavaScript thread blocked, ms' },
     },
-    {
-      title: '/bin/true, a turn of the event loop between runs',
-      work: 'start',
-      parameters: { runs: 300, atOnce: 1, yields: true },
-      peers,
-      figures: time,
-    },
     { title: '/bin/true, 32 at a time', work: 'start', parameters: { runs: 480, atOnce: 32 }, peers, figures: time },
     {
       title: '/bin/true, host holding 1 GiB',

@@ -5,7 +5,7 @@ import { describe, test } from 'node:test';
 
 import { openShell, run, spawn } from 'hostrun';
 
-import { askHost, startHost } from '../support/hosts.mjs';
+import { askHost } from '../support/hosts.mjs';
 import {
   childrenOf,
   containment,
@@ -129,51 +129,5 @@ describe('a spare keeper', { skip: containment !== 'subreaper' }, () => {
     assert.deepEqual(masks, Array.from({ length: 20 }, () => ['0022', '0077']).flat());
     assert.deepEqual(niceness, [17, 18, 19]);
     if (isRoot) assert.deepEqual(users, ['0 0', '0 65534', '65534 65534']);
-  });
-});
-
-describe('a series of runs', { skip: containment !== 'subreaper' }, () => {
-  const turn = () => new Promise(setImmediate);
-
-  test('has no keeper between its runs while it is short, or broken by turns of the event loop', async () => {
-    for (let series = 0; series < 2; series++) {
-      await turn();
-      for (let round = 1; round < 32; round++) assert.equal(describeProcess((await sh('true')).keeper), null);
-    }
-    await turn();
-    assert.deepEqual(childrenOf(), []);
-  });
-
-  test('is ended by runs that overlap', async () => {
-    await turn();
-    for (let round = 0; round < 40; round++) await Promise.all([sh('true'), sh('true')]);
-    assert.deepEqual(childrenOf(), []);
-  });
-
-  test('shares a keeper once it is long, still ends each tree, and leaves no keeper behind', async () => {
-    const [sleeper, listeners] = [uniqueSleep(), process.listenerCount('exit')];
-    for (let last, isShared = false, round = 0; !isShared; round++) {
-      assert.ok(round < 2000, 'no keeper was shared');
-      const { keeper, cleanup } = await sh(`(setsid ${sleeper.command} >/dev/null 2>&1 &)`);
-      assert.ok(cleanup.killed === 1 && cleanup.confirmed);
-      [last, isShared] = [keeper, keeper === last];
-    }
-    sleeper.assertGone();
-    await turn();
-    await until(() => childrenOf().length === 0 && process.listenerCount('exit') === listeners);
-    assert.equal(describeProcess((await sh('true')).keeper), null);
-  });
-
-  test('lets its host exit, but not before the keeper is reaped', async (t) => {
-    for (const exits of [false, true]) assert.equal(await askHost(t, 'series', { exits }), false);
-  });
-
-  test('ends with its worker', async (t) => {
-    const host = startHost(t, 'series', { inWorker: true });
-    await host.answer();
-    await until(() => childrenOf(host.pid).length === 0);
-    host.cue();
-    assert.equal(await host.answer(), false);
-    assert.equal((await host.ended).code, 0);
   });
 });

@@ -4,8 +4,8 @@ import assert from 'node:assert/strict';
 import { median, MIB, milliseconds, repeat } from '../measure.mjs';
 import { withEachRunner } from '../peers.mjs';
 
-/** @type {import('../measure.mjs').Contenders<{ runs: number, atOnce: number, heldMiB?: number, setsVariable?: boolean, yields?: boolean }>} */
-export const contenders = withEachRunner(async (run, { runs, atOnce, heldMiB = 0, setsVariable, yields }) => {
+/** @type {import('../measure.mjs').Contenders<{ runs: number, atOnce: number, heldMiB?: number, setsVariable?: boolean }>} */
+export const contenders = withEachRunner(async (run, { runs, atOnce, heldMiB = 0, setsVariable }) => {
   if (setsVariable) process.env.SET_BY_THE_HOST = 'yes';
   const held = Buffer.alloc(heldMiB * MIB, 1);
   /** @type {number[]} */
@@ -15,7 +15,6 @@ export const contenders = withEachRunner(async (run, { runs, atOnce, heldMiB = 0
     const running = run('/bin/true', []);
     blocked.push(performance.now() - start);
     assert.equal((await running).code, 0);
-    if (yields) await new Promise(setImmediate);
   };
   await repeat(Math.min(runs / 4, 50), atOnce, once);
   const totalMs = await milliseconds(() => repeat(runs, atOnce, once));

@@ -12,7 +12,6 @@ import {
   textOrBytes,
 } from '../options.js';
 import { PROCESS_CHECKS, type ProcessOptions, toNativeOptions } from './options.js';
-import { inSeries } from './series.js';
 
 const MIB = 1024 * 1024;
 const DEFAULT_OUTPUT_BYTES = 64 * MIB;
@@ -86,7 +85,7 @@ export async function run(
   }
   const nativeOptions = toNativeOptions(options);
   const [outcome, stdout, stderr] = await abortable(options.signal, (cancellation) =>
-    inSeries(() => native.run(command, args as string[], nativeOptions, capture, input, cancellation)),
+    native.run(command, args as string[], nativeOptions, capture, input, cancellation),
   );
   const result: RunResult<string | Buffer> = JSON.parse(outcome);
   result.stdout = stdout ?? (capture.asText ? '' : Buffer.alloc(0));

@@ -12,8 +12,4 @@ impl Lease {
         let Self(()) = self;
         std::future::ready(())
     }
-
-    pub fn dismiss_spares() -> impl Future<Output = ()> {
-        std::future::ready(())
-    }
 }

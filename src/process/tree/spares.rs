@@ -1,6 +1,6 @@
 //! Hands keepers on between trees that follow each other closely, since a new one is a third of a short command's cost.
 //!
-//! Spares exist only while somebody holds a `Lease`, so a host that has nothing to run has no keeper either.
+//! Spares exist only while somebody holds a `Lease`, so a host that has nothing running has no keeper either.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -53,11 +53,6 @@ impl Lease {
         if pool().leases == 0 {
             dismiss(|pool| if pool.leases == 0 { pool.spares.len() } else { 0 }).await;
         }
-    }
-
-    /// Returns when no spare is left, whoever holds a lease.
-    pub async fn dismiss_spares() {
-        dismiss(|pool| pool.spares.len()).await;
     }
 }
 
