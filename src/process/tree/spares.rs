@@ -1,4 +1,4 @@
-//! Hands keepers on between trees that follow each other closely, since a new one is a third of a short command's cost.
+//! Hands keepers on between trees that follow each other closely, since a new one is much of a short command's cost.
 //!
 //! Spares exist only while somebody holds a `Lease`, so a host that has nothing running has no keeper either.
 
