@@ -20,7 +20,6 @@
 //! | [`List`] | the elements, each of any field type, or nothing if the value is absent or no array |
 
 use std::fmt;
-use std::marker::PhantomData;
 
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
@@ -30,8 +29,11 @@ pub use super::json_value::Json;
 pub struct NotJson;
 
 /// Reads a whole JSON text into a field type.
+#[inline]
 pub fn parse<'a, T: Field<'a>>(text: &'a str) -> Result<T, NotJson> {
-    read_all(text, Seed::<T, false>(PhantomData)).or_else(|_| read_all(text, Seed::<T, true>(PhantomData)))
+    let mut value = T::default();
+    read_all(text, Seed::<T, false>(&mut value)).or_else(|_| read_all(text, Seed::<T, true>(&mut value)))?;
+    Ok(value)
 }
 
 /// The fields of a frame that is known to be an object. Of any other text, every field is absent.
@@ -39,18 +41,18 @@ pub fn fields_of<'a, S: Shape<'a>>(text: &'a str) -> S {
     parse::<Option<S>>(text).ok().flatten().unwrap_or_default()
 }
 
-fn read_all<'a, S: DeserializeSeed<'a>>(text: &'a str, seed: S) -> Result<S::Value, NotJson> {
+fn read_all<'a>(text: &'a str, seed: impl DeserializeSeed<'a, Value = ()>) -> Result<(), NotJson> {
     let mut deserializer = serde_json::Deserializer::from_str(text);
-    let value = seed.deserialize(&mut deserializer).map_err(|_| NotJson)?;
-    deserializer.end().map_err(|_| NotJson)?;
-    Ok(value)
+    seed.deserialize(&mut deserializer).and_then(|()| deserializer.end()).map_err(|_| NotJson)
 }
 
 /// What a value can be read into. The default stands for an absent value.
 pub trait Field<'a>: Default {
+    /// Replaces all of `self`. A shape is too large to be returned through each of serde's layers.
+    ///
     /// The quick reading may give up on valid JSON that is unusual. The `CAREFUL` one, which first skips over each
     /// value and then looks at its text again, may not.
-    fn read<D: Deserializer<'a>, const CAREFUL: bool>(deserializer: D) -> Result<Self, D::Error>;
+    fn read<D: Deserializer<'a>, const CAREFUL: bool>(&mut self, deserializer: D) -> Result<(), D::Error>;
 }
 
 /// An object's wanted fields. Implemented by [`shape!`].
@@ -77,13 +79,10 @@ macro_rules! shape {
             ) -> Result<(), M::Error> {
                 match key {
                     $($crate::events::json::shape!(@key $field $($key)?) => {
-                        self.$field = $crate::events::json::next_value::<_, M, CAREFUL>(map)?;
+                        $crate::events::json::next_value::<_, M, CAREFUL>(map, &mut self.$field)
                     })+
-                    _ => {
-                        map.next_value::<serde::de::IgnoredAny>()?;
-                    }
+                    _ => map.next_value::<serde::de::IgnoredAny>().map(drop),
                 }
-                Ok(())
             }
         }
     )+};
@@ -93,25 +92,28 @@ macro_rules! shape {
 pub(crate) use shape;
 
 #[inline]
-pub fn next_value<'a, T: Field<'a>, M: MapAccess<'a>, const CAREFUL: bool>(map: &mut M) -> Result<T, M::Error> {
-    map.next_value_seed(Seed::<T, CAREFUL>(PhantomData))
+pub fn next_value<'a, T: Field<'a>, M: MapAccess<'a>, const CAREFUL: bool>(
+    map: &mut M,
+    field: &mut T,
+) -> Result<(), M::Error> {
+    map.next_value_seed(Seed::<T, CAREFUL>(field))
 }
 
-struct Seed<T, const CAREFUL: bool>(PhantomData<T>);
+struct Seed<'place, T, const CAREFUL: bool>(&'place mut T);
 
-impl<'a, T: Field<'a>, const CAREFUL: bool> DeserializeSeed<'a> for Seed<T, CAREFUL> {
-    type Value = T;
+impl<'a, T: Field<'a>, const CAREFUL: bool> DeserializeSeed<'a> for Seed<'_, T, CAREFUL> {
+    type Value = ();
 
     #[inline]
-    fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<T, D::Error> {
-        T::read::<D, CAREFUL>(deserializer)
+    fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<(), D::Error> {
+        self.0.read::<D, CAREFUL>(deserializer)
     }
 }
 
 impl<'a> Field<'a> for Json<'a> {
     #[inline]
-    fn read<D: Deserializer<'a>, const CAREFUL: bool>(deserializer: D) -> Result<Self, D::Error> {
-        Self::deserialize(deserializer)
+    fn read<D: Deserializer<'a>, const CAREFUL: bool>(&mut self, deserializer: D) -> Result<(), D::Error> {
+        Self::deserialize(deserializer).map(|value| *self = value)
     }
 }
 
@@ -122,39 +124,40 @@ macro_rules! absent_if_null_or_string {
             formatter.write_str("the usual type")
         }
 
-        fn visit_unit<E: Error>(self) -> Result<Self::Value, E> {
-            Ok(Default::default())
+        fn visit_unit<E: Error>(self) -> Result<(), E> {
+            Ok(())
         }
 
-        fn visit_str<E: Error>(self, _: &str) -> Result<Self::Value, E> {
-            Ok(Default::default())
+        fn visit_str<E: Error>(self, _: &str) -> Result<(), E> {
+            Ok(())
         }
     };
 }
 
 impl<'a, S: Shape<'a>> Field<'a> for Option<S> {
     #[inline]
-    fn read<D: Deserializer<'a>, const CAREFUL: bool>(deserializer: D) -> Result<Self, D::Error> {
+    fn read<D: Deserializer<'a>, const CAREFUL: bool>(&mut self, deserializer: D) -> Result<(), D::Error> {
+        *self = None;
         if !CAREFUL {
-            return deserializer.deserialize_any(ObjectVisitor::<S, false>(PhantomData));
+            return deserializer.deserialize_any(ObjectVisitor::<S, false>(self));
         }
         let value = Json::deserialize(deserializer)?;
-        let Some(object) = value.raw().filter(|_| value.is_object()) else { return Ok(None) };
-        let visitor = ObjectVisitor::<S, true>(PhantomData);
+        let Some(object) = value.raw().filter(|_| value.is_object()) else { return Ok(()) };
+        let visitor = ObjectVisitor::<S, true>(self);
         serde_json::Deserializer::from_str(object).deserialize_map(visitor).map_err(Error::custom)
     }
 }
 
-struct ObjectVisitor<S, const CAREFUL: bool>(PhantomData<S>);
+struct ObjectVisitor<'place, S, const CAREFUL: bool>(&'place mut Option<S>);
 
-impl<'a, S: Shape<'a>, const CAREFUL: bool> Visitor<'a> for ObjectVisitor<S, CAREFUL> {
-    type Value = Option<S>;
+impl<'a, S: Shape<'a>, const CAREFUL: bool> Visitor<'a> for ObjectVisitor<'_, S, CAREFUL> {
+    type Value = ();
 
     absent_if_null_or_string!();
 
     #[inline]
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Option<S>, M::Error> {
-        let mut shape = S::default();
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
+        let shape = self.0.insert(S::default());
         if CAREFUL {
             while let Some(key) = map.next_key::<Json>()? {
                 shape.read_entry::<M, true>(&key.text().unwrap_or_default(), &mut map)?;
@@ -164,7 +167,7 @@ impl<'a, S: Shape<'a>, const CAREFUL: bool> Visitor<'a> for ObjectVisitor<S, CAR
                 shape.read_entry::<M, false>(key, &mut map)?;
             }
         }
-        Ok(Some(shape))
+        Ok(())
     }
 }
 
@@ -196,30 +199,33 @@ impl<'a, T: Field<'a>> List<'a, T> {
 
 impl<'a, T: Field<'a>> Field<'a> for List<'a, T> {
     #[inline]
-    fn read<D: Deserializer<'a>, const CAREFUL: bool>(deserializer: D) -> Result<Self, D::Error> {
+    fn read<D: Deserializer<'a>, const CAREFUL: bool>(&mut self, deserializer: D) -> Result<(), D::Error> {
+        self.0 = None;
         if !CAREFUL {
-            return deserializer.deserialize_any(ArrayVisitor(PhantomData));
+            return deserializer.deserialize_any(ArrayVisitor(self));
         }
         let value = Json::deserialize(deserializer)?;
-        Ok(Self(value.is_array().then_some(Elements::Unread(value))))
+        self.0 = value.is_array().then_some(Elements::Unread(value));
+        Ok(())
     }
 }
 
-struct ArrayVisitor<T>(PhantomData<T>);
+struct ArrayVisitor<'place, 'a, T>(&'place mut List<'a, T>);
 
-impl<'a, T: Field<'a>> Visitor<'a> for ArrayVisitor<T> {
-    type Value = List<'a, T>;
+impl<'a, T: Field<'a>> Visitor<'a> for ArrayVisitor<'_, 'a, T> {
+    type Value = ();
 
     absent_if_null_or_string!();
 
-    fn visit_seq<A: SeqAccess<'a>>(self, mut array: A) -> Result<Self::Value, A::Error> {
-        let mut elements = Vec::new();
-        while let Some(element) = array.next_element_seed(Seed::<T, false>(PhantomData))? {
+    fn visit_seq<A: SeqAccess<'a>>(self, mut array: A) -> Result<(), A::Error> {
+        let (mut elements, mut element) = (Vec::new(), T::default());
+        while array.next_element_seed(Seed::<T, false>(&mut element))?.is_some() {
             if elements.len() == MAX_HELD_ELEMENTS {
                 return Err(Error::custom("a long array"));
             }
-            elements.push(element);
+            elements.push(std::mem::take(&mut element));
         }
-        Ok(List(Some(Elements::Held(elements))))
+        self.0.0 = Some(Elements::Held(elements));
+        Ok(())
     }
 }

@@ -107,8 +107,8 @@ fn take_line<'a>(chunk: &mut &'a [u8]) -> (&'a [u8], bool) {
 
 /// A framed line as text, with U+FFFD for what is not UTF-8.
 pub fn decode(line: &[u8]) -> Cow<'_, str> {
-    // The lossy decoder walks byte by byte; the strict one is several times faster on valid text.
-    std::str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed)
+    // The lossy decoder walks byte by byte, which valid text need not wait for.
+    simdutf8::basic::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed)
 }
 
 #[cfg(test)]
