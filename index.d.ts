@@ -322,13 +322,6 @@ export interface NativeAgentOptions {
   isolation?: NativeIsolationOptions
 }
 
-export interface NativeAgentResult {
-  /** All of the result but `exit`. */
-  json: string
-  /** A turn has none. */
-  exit?: Exit
-}
-
 export interface NativeAnswer {
   /** The message of a denial. Without one, the call is allowed. */
   denial?: string
@@ -369,7 +362,7 @@ export interface NativeCommand {
 
 export interface NativeDelivery {
   /**
-   * JSON of three lists: the ticket of each batch, the length of each, and all their `ProgressEvent`s.
+   * JSON of one flat list. Each batch has its ticket, its length, and then its `ProgressEvent`s.
    * A ticket can occur more than once, and no batch is empty.
    */
   batches: string
@@ -379,8 +372,9 @@ export interface NativeDelivery {
 
 export interface NativeFeedEnd {
   ticket: number
-  /** Text says why there is none. */
-  result: NativeAgentResult | string
+  hasResult: boolean
+  /** The result as JSON, or why there is none. */
+  text: string
 }
 
 export interface NativeHook {

@@ -1,9 +1,10 @@
 // The iterator over the events of a run or of a turn.
 import type * as native from '../native.js';
 import { type FeedEnd, Inbox } from './inbox.js';
-import { type AgentEvent, parseResult } from './results.js';
+import { type AgentEvent, parseSummary } from './results.js';
 
 type Step<Result> = IteratorResult<AgentEvent<Result>, void>;
+type Answer<Result> = (step: Step<Result> | Promise<Step<Result>>) => void;
 type Open = () => native.NativeAgentFeed | Promise<native.NativeAgentFeed>;
 type OnEnd<Result> = (result: Result | undefined) => void;
 
@@ -20,7 +21,7 @@ export class Events<Result> implements AsyncGenerator<AgentEvent<Result>, void, 
   #inbox: Inbox | undefined;
   #unanswered = 0;
   #lastCall: Promise<unknown> = Promise.resolve();
-  #answer: ((step: Step<Result> | Promise<Step<Result>>) => void) | undefined;
+  #answer: Answer<Result> | undefined;
 
   constructor(open: Open, onEnd: OnEnd<Result>) {
     this.#generator = this.#generate(open, onEnd);
@@ -33,7 +34,7 @@ export class Events<Result> implements AsyncGenerator<AgentEvent<Result>, void, 
     if (inbox === undefined || inbox.end !== undefined) return this.#inTurn(() => this.#generator.next());
     this.#unanswered++;
     inbox.whenFilled(this.#onFilled);
-    return (this.#lastCall = new Promise<Step<Result>>((resolve) => (this.#answer = resolve)));
+    return (this.#lastCall = new Promise(this.#awaitAnswer));
   }
 
   return(value: void | PromiseLike<void>): Promise<Step<Result>> {
@@ -55,6 +56,10 @@ export class Events<Result> implements AsyncGenerator<AgentEvent<Result>, void, 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.return();
   }
+
+  readonly #awaitAnswer = (resolve: Answer<Result>): void => {
+    this.#answer = resolve;
+  };
 
   readonly #onFilled = (): void => {
     const value = this.#inbox?.take();
@@ -85,7 +90,7 @@ export class Events<Result> implements AsyncGenerator<AgentEvent<Result>, void, 
       feed?.leave();
       end = await this.#inbox?.skipToEnd();
       this.#inbox = undefined;
-      result = end?.result && parseResult<Result>(end.result);
+      result = end?.result === undefined ? undefined : parseSummary<Result>(end.result);
       onEnd(result);
     }
     if (result === undefined) throw end?.error;
@@ -99,5 +104,5 @@ export async function resultOf<Result>(feed: native.NativeAgentFeed): Promise<Re
   // Until this use, the feed cannot be collected as garbage.
   feed.leave();
   if (result === undefined) throw error;
-  return parseResult(result);
+  return parseSummary<Result>(result);
 }

@@ -1,14 +1,13 @@
 // Takes the addon's deliveries, each of which has the batches of many feeds, and sorts them into an inbox for each feed.
 import { fromNative, HostrunError } from '../error.js';
 import * as native from '../native.js';
+import { readBatches } from './delivery.js';
 
-/** A result, or why there is none. */
+/** A result as JSON, or why there is none. */
 export interface FeedEnd {
-  result?: native.NativeAgentResult;
+  result?: string;
   error?: unknown;
 }
-
-type Batches = [tickets: number[], lengths: number[], events: native.ProgressEvent[]];
 
 /** A ticket is used again after this many feeds. */
 const TICKETS = 2 ** 30;
@@ -98,15 +97,13 @@ async function collect(): Promise<void> {
   collecting = false;
 }
 
+function addBatch(ticket: number, events: native.ProgressEvent[]): void {
+  inboxes.get(ticket)?.add(events);
+}
+
 function deliver({ batches, ends }: native.NativeDelivery): void {
-  const [tickets, lengths, events]: Batches = JSON.parse(batches);
-  for (let index = 0, start = 0; index < tickets.length; index++) {
-    const batch = events.slice(start, (start += lengths[index] as number));
-    inboxes.get(tickets[index] as number)?.add(batch);
-  }
-  for (const { ticket, result } of ends) {
-    inboxes
-      .get(ticket)
-      ?.close(typeof result === 'string' ? { error: new HostrunError('INTERNAL', result) } : { result });
+  readBatches(batches, addBatch);
+  for (const { ticket, hasResult, text } of ends) {
+    inboxes.get(ticket)?.close(hasResult ? { result: text } : { error: new HostrunError('INTERNAL', text) });
   }
 }

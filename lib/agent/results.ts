@@ -20,21 +20,22 @@ export interface TurnResult extends native.AgentSummary {
 /** Something that an agent said or did, or its result, which comes last. More types may be added. */
 export type AgentEvent<Result = AgentResult> = native.ProgressEvent | { type: 'result'; result: Result };
 
-export function parseResult<Result>({ json, exit }: native.NativeAgentResult): Result {
-  return Object.assign(parseSummary(json), exit && { exit }) as Result;
+type ToolCallKind = [idLength: number, name: string, parentId: string | null, status: native.ToolCall['status']];
+type ToolCallColumns = [ids: string, kindOfEach: number[], kinds: ToolCallKind[]];
+
+/** Reads a summary, or a result that extends one. */
+export function parseSummary<Summary = native.AgentSummary>(json: string): Summary {
+  const summary = JSON.parse(json);
+  summary.toolCalls = toolCallsIn(summary.toolCalls);
+  return summary;
 }
 
-type ToolCallKind = [name: string, parentId: string | null, status: native.ToolCall['status']];
-
-/** Tool calls cross as columns, which is several times faster. */
-export function parseSummary(json: string): native.AgentSummary {
-  const summary = JSON.parse(json);
-  const [ids, idLengths, kindOfEach, kinds]: [string, number[], number[], ToolCallKind[]] = summary.toolCalls;
-  let start = 0;
-  summary.toolCalls = kindOfEach.map((place, index) => {
-    const kind = kinds[place] as ToolCallKind;
-    const id = ids.slice(start, (start += idLengths[index] as number));
-    return { id, name: kind[0], parentId: kind[1], status: kind[2] };
-  });
-  return summary;
+/** They cross as columns, which is several times faster. */
+function toolCallsIn([ids, kindOfEach, kinds]: ToolCallColumns): native.ToolCall[] {
+  const calls: native.ToolCall[] = [];
+  for (let index = 0, start = 0; index < kindOfEach.length; index++) {
+    const kind = kinds[kindOfEach[index] as number] as ToolCallKind;
+    calls.push({ id: ids.slice(start, (start += kind[0])), name: kind[1], parentId: kind[2], status: kind[3] });
+  }
+  return calls;
 }

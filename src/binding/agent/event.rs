@@ -1,17 +1,16 @@
-//! Events as JavaScript sees them. A batch crosses as one JSON text, as a summary does.
+//! Events as JavaScript sees them. They cross as JSON without keys, which would be much of the time to parse it.
 
 use napi_derive::napi;
-use serde::Serialize;
 use serde::de::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
+use serde::ser::SerializeSeq;
 use serde_json::value::RawValue;
 
 use crate::events::{Event, EventFilter, EventKind, ToolStatus};
 
 /// Something that an agent said or did. `parentId` names the call that started a subagent.
 #[napi(discriminant_case = "snake_case", use_nullable = true, object_from_js = false, object_to_js = false)]
-#[derive(Serialize)]
-#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[allow(dead_code, reason = "it only declares the type")]
 pub enum ProgressEvent {
     Started {
         session_id: String,
@@ -50,19 +49,25 @@ pub enum ProgressEvent {
     },
 }
 
-impl From<Event> for ProgressEvent {
-    fn from(event: Event) -> Self {
-        match event {
-            Event::Started { session_id, model, cli_version } => Self::Started { session_id, model, cli_version },
-            Event::Text { text, parent_id } => Self::Text { text, parent_id },
-            Event::Reasoning { text, parent_id } => Self::Reasoning { text, parent_id },
-            Event::ToolCall { id, name, input, parent_id } => Self::ToolCall { id, name, input, parent_id },
-            Event::ToolResult { id, status, output } => Self::ToolResult { id, status, output },
-            Event::Retry { message } => Self::Retry { message },
-            Event::Warning { message } => Self::Warning { message },
-            Event::Unknown { raw } => Self::Unknown { raw },
-        }
+/// Adds the number of the event's kind to a list, and then its fields. `lib/agent/delivery.ts` reads them.
+pub fn write_event<List: SerializeSeq>(list: &mut List, event: &Event) -> Result<(), List::Error> {
+    macro_rules! row {
+        ($kind:ident, $($field:ident),+) => {{
+            list.serialize_element(&(EventKind::$kind as u8))?;
+            $(list.serialize_element($field)?;)+
+        }};
     }
+    match event {
+        Event::Started { session_id, model, cli_version } => row!(Started, session_id, model, cli_version),
+        Event::Text { text, parent_id } => row!(Text, text, parent_id),
+        Event::Reasoning { text, parent_id } => row!(Reasoning, text, parent_id),
+        Event::ToolCall { id, name, input, parent_id } => row!(ToolCall, id, name, input, parent_id),
+        Event::ToolResult { id, status, output } => row!(ToolResult, id, status, output),
+        Event::Retry { message } => row!(Retry, message),
+        Event::Warning { message } => row!(Warning, message),
+        Event::Unknown { raw } => row!(Unknown, raw),
+    }
+    Ok(())
 }
 
 /// Every event if no types are given. `result` is no kind of event here: it always comes.

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use napi::{Either, Env};
+use napi::Env;
 use napi_derive::napi;
+use serde::ser::{Serialize, SerializeSeq, Serializer};
 
-use super::event::ProgressEvent;
-use super::feed::{NativeAgentFeed, NativeAgentResult, Source};
+use super::event::write_event;
+use super::feed::{NativeAgentFeed, Source};
 use crate::agent::{Batch, Bell};
 use crate::binding::json::to_json;
 use crate::binding::promise::{self, Promise, Result};
@@ -18,7 +19,7 @@ const FULL_BYTES: usize = 64 * 1024;
 
 #[napi(object, object_from_js = false)]
 pub struct NativeDelivery {
-    /// JSON of three lists: the ticket of each batch, the length of each, and all their `ProgressEvent`s.
+    /// JSON of one flat list. Each batch has its ticket, its length, and then its `ProgressEvent`s.
     /// A ticket can occur more than once, and no batch is empty.
     pub batches: String,
     /// The feeds that have no further batch.
@@ -28,8 +29,23 @@ pub struct NativeDelivery {
 #[napi(object, object_from_js = false)]
 pub struct NativeFeedEnd {
     pub ticket: u32,
-    /// Text says why there is none.
-    pub result: Either<NativeAgentResult, String>,
+    pub has_result: bool,
+    /// The result as JSON, or why there is none.
+    pub text: String,
+}
+
+struct Batches(Vec<(u32, Vec<Event>)>);
+
+impl Serialize for Batches {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(None)?;
+        for (ticket, events) in &self.0 {
+            list.serialize_element(ticket)?;
+            list.serialize_element(&events.len())?;
+            events.iter().try_for_each(|event| write_event(&mut list, event))?;
+        }
+        list.end()
+    }
 }
 
 #[napi]
@@ -84,34 +100,29 @@ impl NativeExchange {
     }
 
     fn take(&self) -> Option<NativeDelivery> {
-        let (mut tickets, mut lengths, mut all_events, mut ends) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut batches, mut ends) = (Vec::new(), Vec::new());
         let mut bytes = 0;
         while let Some(ticket) = self.bell.next_ticket() {
-            let (events, result) = match self.flowing(ticket).and_then(|source| source.take()) {
+            let (events, end) = match self.flowing(ticket).and_then(|source| source.take()) {
                 None => continue,
-                Some(Ok(Batch { events, result })) => {
-                    bytes += result.as_ref().map_or(0, |result| result.json.len());
-                    (events, result.map(Either::A))
-                }
-                Some(Err(error)) => (Vec::new(), Some(Either::B(error.to_string()))),
+                Some(Ok(Batch { events, result })) => (events, result.map(|json| (true, json))),
+                Some(Err(error)) => (Vec::new(), Some((false, error.to_string()))),
             };
             bytes += events.iter().map(Event::size).sum::<usize>();
             if !events.is_empty() {
-                tickets.push(ticket);
-                lengths.push(events.len());
+                batches.push((ticket, events));
             }
-            all_events.extend(events.into_iter().map(ProgressEvent::from));
-            if let Some(result) = result {
+            if let Some((has_result, text)) = end {
+                bytes += text.len();
                 self.members().remove(&ticket);
-                ends.push(NativeFeedEnd { ticket, result });
+                ends.push(NativeFeedEnd { ticket, has_result, text });
             }
             if bytes >= FULL_BYTES {
                 self.bell.hurry();
                 break;
             }
         }
-        (tickets.len() + ends.len() > 0)
-            .then(|| NativeDelivery { batches: to_json(&(tickets, lengths, all_events)), ends })
+        (batches.len() + ends.len() > 0).then(|| NativeDelivery { batches: to_json(&Batches(batches)), ends })
     }
 
     /// A consumer that has gone never lets go of its hold, and its feed must still be removed.

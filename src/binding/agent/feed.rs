@@ -12,14 +12,6 @@ use crate::agent::{AgentError, Batch, Bell, Consumer};
 use crate::binding::json::to_json;
 use crate::binding::process::exit::Exit;
 
-#[napi(object, object_from_js = false)]
-pub struct NativeAgentResult {
-    /// All of the result but `exit`.
-    pub json: String,
-    /// A turn has none.
-    pub exit: Option<Exit>,
-}
-
 #[derive(Serialize)]
 struct Extended {
     #[serde(flatten)]
@@ -29,25 +21,21 @@ struct Extended {
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(untagged, rename_all_fields = "camelCase")]
 enum Extra {
-    Stderr(String),
-    TurnUsage(Option<AgentUsage>),
+    Run { stderr: String, exit: Exit },
+    Turn { turn_usage: Option<AgentUsage> },
 }
 
-impl From<AgentResult> for NativeAgentResult {
+impl From<AgentResult> for Extended {
     fn from(AgentResult { summary, exit, stderr }: AgentResult) -> Self {
-        Self {
-            json: to_json(&Extended { summary: summary.into(), extra: Extra::Stderr(stderr) }),
-            exit: Some(exit.into()),
-        }
+        Self { summary: summary.into(), extra: Extra::Run { stderr, exit: exit.into() } }
     }
 }
 
-impl From<TurnResult> for NativeAgentResult {
+impl From<TurnResult> for Extended {
     fn from(TurnResult { summary, turn_usage }: TurnResult) -> Self {
-        let extra = Extra::TurnUsage(turn_usage.map(Into::into));
-        Self { json: to_json(&Extended { summary: summary.into(), extra }), exit: None }
+        Self { summary: summary.into(), extra: Extra::Turn { turn_usage: turn_usage.map(Into::into) } }
     }
 }
 
@@ -72,9 +60,10 @@ impl Source {
         }
     }
 
-    pub fn take(&self) -> Option<Result<Batch<NativeAgentResult>, AgentError>> {
-        fn convert(Batch { events, result }: Batch<impl Into<NativeAgentResult>>) -> Batch<NativeAgentResult> {
-            Batch { events, result: result.map(Into::into) }
+    /// The result is JSON.
+    pub fn take(&self) -> Option<Result<Batch<String>, AgentError>> {
+        fn convert(Batch { events, result }: Batch<impl Into<Extended>>) -> Batch<String> {
+            Batch { events, result: result.map(|result| to_json(&result.into())) }
         }
         Some(match self {
             Self::Run(consumer) => consumer.take()?.map(convert),

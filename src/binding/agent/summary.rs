@@ -101,8 +101,8 @@ pub struct StreamCounts {
     pub truncated: bool,
 }
 
-/// The ids as one text, the length of each in UTF-16, each call's kind, and the kinds. Calls differ in little but their
-/// id, and as a list of objects they would be most of what a summary costs the JavaScript thread.
+/// The ids as one text, each call's kind, and the kinds, which include the id's length in UTF-16. Calls differ in little
+/// but their id, and as a list of objects they would be most of what a summary costs the JavaScript thread.
 fn as_columns<S: Serializer>(calls: &[ToolCall], serializer: S) -> Result<S::Ok, S::Error> {
     let (mut kinds, mut places) = (Vec::new(), HashMap::new());
     let mut place_of = |kind| {
@@ -112,11 +112,11 @@ fn as_columns<S: Serializer>(calls: &[ToolCall], serializer: S) -> Result<S::Ok,
         })
     };
     let ids: String = calls.iter().map(|call| call.id.as_str()).collect();
-    let (id_lengths, kind_of_each): (Vec<_>, Vec<_>) = calls
+    let kind_of_each: Vec<_> = calls
         .iter()
-        .map(|call| (call.id.encode_utf16().count(), place_of((&call.name, &call.parent_id, call.status))))
-        .unzip();
-    (ids, id_lengths, kind_of_each, kinds).serialize(serializer)
+        .map(|call| place_of((call.id.encode_utf16().count(), &call.name, &call.parent_id, call.status)))
+        .collect();
+    (ids, kind_of_each, kinds).serialize(serializer)
 }
 
 impl From<Summary> for AgentSummary {
