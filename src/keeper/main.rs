@@ -21,11 +21,8 @@ mod watch;
 
 use command::Failure;
 use protocol::{Report, Step};
-use sys::{Errno, Fd, SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXFSZ};
+use sys::{Errno, Fd, SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use watch::Watch;
-
-/// Always reset, since the host may stop ignoring one between the keeper's start and its own look at them.
-const OFTEN_IGNORED: [i32; 4] = [SIGCHLD, SIGHUP, SIGPIPE, SIGXFSZ];
 
 fn main() {
     let lifeline = Fd::inherited(0);
@@ -37,8 +34,6 @@ fn main() {
 fn serve(lifeline: &Fd) -> Result<(), Failure> {
     let signals = prepare(lifeline).map_err(|errno| (Step::Keeper, errno))?;
     while let Some((job, mut fds)) = command::next_job(lifeline, &signals) {
-        // Before there is a child: while SIGCHLD is ignored, the kernel discards statuses.
-        sys::reset_signals(job.ignored_signals | sys::signal_set(&OFTEN_IGNORED));
         let (command, leaf) = command::start(&job, &fds, lifeline)?;
         // By the time that the host hears of it, hold nothing of the command's: no pipe, and no inherited directory.
         fds.iter_mut().take(usize::from(job.command_fds) + usize::from(job.has_cwd)).for_each(|fd| *fd = None);
@@ -62,6 +57,8 @@ fn serve(lifeline: &Fd) -> Result<(), Failure> {
 fn prepare(lifeline: &Fd) -> Result<Fd, Errno> {
     sys::become_subreaper()?;
     sys::set_name(c"hostrun-keeper");
+    // What the host ignores would reach the command. And while SIGCHLD is ignored, the kernel discards statuses.
+    sys::reset_signals();
     lifeline.close_on_exec()?;
     Fd::for_signals(&[SIGCHLD, SIGHUP, SIGINT, SIGTERM])
 }

@@ -17,8 +17,6 @@ pub struct Job {
     pub grace_ms: i64,
     /// Whether the keeper waits for another job when this one's tree is gone.
     pub stay: bool,
-    /// Those that the keeper has inherited as ignored, and must reset. The lowest bit is signal 1.
-    pub ignored_signals: u64,
     /// The first descriptors are the command's. Then comes its directory, if it `has_cwd`. The rest are only held open
     /// until the tree is gone.
     pub command_fds: u8,
@@ -102,19 +100,18 @@ impl Job {
 
     pub fn encode(self) -> Message {
         let flags = i32::from_ne_bytes([self.stay.into(), self.command_fds, self.all_fds, self.has_cwd.into()]);
-        let large = [self.grace_ms, self.arguments.into(), self.variables.into(), self.ignored_signals.cast_signed()];
+        let large = [self.grace_ms, self.arguments.into(), self.variables.into()];
         pack(Self::TAG, flags, self.text_bytes.cast_signed(), &large)
     }
 
     pub fn decode(message: &Message) -> Option<Self> {
-        let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables, ignored_signals]) = unpack(message) else {
+        let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables, _]) = unpack(message) else {
             return None;
         };
         let [stay, command_fds, all_fds, has_cwd] = flags.to_ne_bytes();
         Some(Self {
             grace_ms,
             stay: stay != 0,
-            ignored_signals: ignored_signals.cast_unsigned(),
             command_fds,
             has_cwd: has_cwd != 0,
             all_fds,

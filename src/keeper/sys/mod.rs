@@ -23,12 +23,10 @@ pub use strings::Strings;
 pub const SIGHUP: i32 = 1;
 pub const SIGINT: i32 = 2;
 pub const SIGKILL: i32 = 9;
-pub const SIGPIPE: i32 = 13;
 pub const SIGTERM: i32 = 15;
 pub const SIGCHLD: i32 = 17;
 pub const SIGCONT: i32 = 18;
 pub const SIGSTOP: i32 = 19;
-pub const SIGXFSZ: i32 = 25;
 
 pub const ESRCH: Errno = Errno(3);
 const ECHILD: Errno = Errno(10);
@@ -89,14 +87,14 @@ pub fn lead_new_session() -> Result<(), Errno> {
     unsafe { call(Call::SetSid, []) }.map(drop)
 }
 
-pub fn signal_set(signals: &[i32]) -> u64 {
+fn signal_set(signals: &[i32]) -> u64 {
     signals.iter().fold(0, |set, signal| set | 1 << (signal - 1))
 }
 
-/// Gives each signal in the set its default action.
-pub fn reset_signals(set: u64) {
+/// Gives every signal its default action.
+pub fn reset_signals() {
     let default_action = [0_usize; 4];
-    for signal in (1..=64).filter(|signal| set >> (signal - 1) & 1 == 1) {
+    for signal in 1..=SIGNAL_SET_BYTES * 8 {
         // SAFETY: reads one sigaction, which is four words.
         let _ = unsafe { call(Call::SigAction, [signal, &raw const default_action as usize, 0, SIGNAL_SET_BYTES]) };
     }

@@ -20,7 +20,7 @@ use super::protocol::Usage;
 use super::{Environment, Signal};
 pub use platform::*;
 #[cfg(target_os = "linux")]
-pub use status::{Privileges, ignored_signals};
+pub use status::Privileges;
 #[cfg(target_os = "linux")]
 pub use variables::count_untouched_variables;
 

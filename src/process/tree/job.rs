@@ -33,12 +33,11 @@ pub(super) async fn give(
     keeper: &Keeper,
     launch: &Launch<'_>,
     plumbing: &mut Plumbing,
-    ignored_signals: u64,
 ) -> Result<Option<i32>, LaunchError> {
     let fds = plumbing.commands_ends().map_err(LaunchError::Pipes)?;
     let cwd = launch.cwd.map(open_directory).transpose()?;
     let deadline = Instant::now() + START_LIMIT;
-    match send(keeper, launch, &fds, cwd.as_ref().map(AsFd::as_fd), ignored_signals, deadline).await {
+    match send(keeper, launch, &fds, cwd.as_ref().map(AsFd::as_fd), deadline).await {
         // A keeper that has gone may have said why.
         Ok(()) | Err(Errno::EPIPE | Errno::ECONNRESET) => {}
         Err(errno @ (Errno::E2BIG | Errno::ETIMEDOUT)) => return Err(SpawnError::Exec(errno.into()).into()),
@@ -65,7 +64,6 @@ async fn send(
     launch: &Launch<'_>,
     command_fds: &[BorrowedFd<'_>],
     cwd: Option<BorrowedFd<'_>>,
-    ignored_signals: u64,
     deadline: Instant,
 ) -> Result<(), Errno> {
     let Launch { program, settings, .. } = launch;
@@ -83,7 +81,6 @@ async fn send(
     let job = Job {
         grace_ms: settings.kill_grace.as_millis().try_into().unwrap_or(i64::MAX),
         stay: keeper.privileges().is_some(),
-        ignored_signals,
         command_fds: command_fds.len() as u8,
         has_cwd: cwd.is_some(),
         all_fds: fds.len() as u8,

@@ -123,8 +123,7 @@ async fn employ(launch: &Launch<'_>, plumbing: &mut Plumbing) -> Result<(Keeper,
     loop {
         let is_spare = spare.is_some();
         let mut keeper = spare.take().map_or_else(|| Keeper::spawn(spares::have_takers()), Ok)?;
-        let ignored_signals = if is_spare { 0 } else { sys::ignored_signals().unwrap_or(u64::MAX) };
-        let failure = match job::give(&keeper, launch, plumbing, ignored_signals).await {
+        let failure = match job::give(&keeper, launch, plumbing).await {
             Ok(Some(pid)) => return Ok((keeper, pid)),
             // It was killed while it waited, so a new one is due.
             Ok(None) if is_spare => None,
