@@ -271,7 +271,7 @@ test('a command starts with default signals, an empty mask and three descriptors
 
 test('a command ignores no signal that the host ignores', { skip: !onLinux }, async (t) => {
   const script = 'exec grep SigIgn /proc/self/status';
-  const prefix = ['perl', '-e', '$SIG{$_} = "IGNORE" for qw(HUP TSTP WINCH NUM40 RTMAX); exec @ARGV'];
+  const prefix = ['perl', '-e', '$SIG{$_} = "IGNORE" for qw(HUP CHLD TSTP WINCH NUM40 RTMAX); exec @ARGV'];
   const { stdout, children } = await askHost(t, 'one-run', { script }, { prefix });
   assert.deepEqual([stdout, children], ['SigIgn:\t0000000000000000\n', 0]);
 });

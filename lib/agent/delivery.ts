@@ -1,4 +1,5 @@
 // Makes events of the flat list in which they cross from the addon. `src/binding/agent/event.rs` writes it.
+import { HostrunError } from '../error.js';
 import type { ProgressEvent } from '../native.js';
 
 class FlatList {
@@ -47,7 +48,9 @@ function readEvent(list: FlatList): ProgressEvent {
       return { type: 'retry', message: list.take() };
     case 6:
       return { type: 'warning', message: list.take() };
-    default:
+    case 7:
       return { type: 'unknown', raw: list.take() };
+    default:
+      throw new HostrunError('INTERNAL', 'internal error: the addon sent an event of no known kind');
   }
 }

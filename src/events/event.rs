@@ -40,7 +40,7 @@ impl Event {
     }
 }
 
-/// JavaScript knows these by their places.
+/// `lib/agent/delivery.ts` knows these by their places.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EventKind {

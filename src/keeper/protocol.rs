@@ -1,7 +1,7 @@
 //! What the host and the keeper say over the lifeline. Both compile this file.
 
 pub const MESSAGE_BYTES: usize = WORDS * 8;
-const WORDS: usize = 6;
+const WORDS: usize = 5;
 
 pub type Message = [u8; MESSAGE_BYTES];
 
@@ -105,7 +105,7 @@ impl Job {
     }
 
     pub fn decode(message: &Message) -> Option<Self> {
-        let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables, _]) = unpack(message) else {
+        let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables]) = unpack(message) else {
             return None;
         };
         let [stay, command_fds, all_fds, has_cwd] = flags.to_ne_bytes();
@@ -159,7 +159,7 @@ impl Report {
     }
 
     pub fn decode(message: &Message) -> Option<Self> {
-        let (tag, first, second, [user_micros, system_micros, max_rss_bytes, _]) = unpack(message);
+        let (tag, first, second, [user_micros, system_micros, max_rss_bytes]) = unpack(message);
         let steps = [Step::Keeper, Step::Fork, Step::Cgroup, Step::Cwd, Step::Exec];
         let step = steps.into_iter().find(|step| *step as i32 == second);
         let usage = Usage { user_micros, system_micros, max_rss_bytes };
@@ -175,7 +175,7 @@ impl Report {
     }
 }
 
-/// A tag, two small numbers and up to four large ones.
+/// A tag, two small numbers and up to three large ones.
 fn pack(tag: u8, first: i32, second: i32, large: &[i64]) -> Message {
     let mut message = [0; MESSAGE_BYTES];
     message[0] = tag;
@@ -187,8 +187,8 @@ fn pack(tag: u8, first: i32, second: i32, large: &[i64]) -> Message {
     message
 }
 
-fn unpack(message: &Message) -> (u8, i32, i32, [i64; 4]) {
+fn unpack(message: &Message) -> (u8, i32, i32, [i64; 3]) {
     let small = |index: usize| i32::from_ne_bytes(message.as_chunks().0[index]);
     let large = |index: usize| i64::from_ne_bytes(message.as_chunks().0[index]);
-    (message[0], small(2), small(3), [large(2), large(3), large(4), large(5)])
+    (message[0], small(2), small(3), [large(2), large(3), large(4)])
 }
