@@ -77,7 +77,7 @@ export declare class NativeExchange {
   /** Of a feed that is held, only the last batch is delivered. */
   hold(ticket: number, held: boolean): void
   /** One call at a time. */
-  collect(): Promise<NativeDelivery>
+  collect(): Promise<Array<NativeBatch>>
 }
 
 /** It is deleted when it is closed or collected, or the host dies, and the trees that were given it have ended. */
@@ -238,8 +238,8 @@ export interface CodexEventSummary {
 /** What holds a process tree together. */
 export type Containment = 'subreaper' | 'process-group'
 
-/** While this is not null and stays the same, the system's variables have not changed. */
-export declare function countUntouchedVariables(): number | null
+/** Each `type` of a `ProgressEvent`. */
+export declare function eventTypes(): Array<string>
 
 /** How a run ended. By the time you have this, its process tree is gone. */
 export interface Exit {
@@ -345,6 +345,16 @@ export interface NativeAskedCall {
   input: string
 }
 
+/** What one feed has for JavaScript. With a `result` or an `error`, it is the feed's last. */
+export interface NativeBatch {
+  ticket: number
+  /** A JSON array of `ProgressEvent`s, if there are any. */
+  events?: string
+  /** As JSON. */
+  result?: string
+  error?: string
+}
+
 export interface NativeCapture {
   maxBytes: number
   overflow: Overflow
@@ -358,23 +368,6 @@ export interface NativeCommand {
   /** A number is one of the host's descriptors. */
   stdio: Array<NativeStdio | number>
   stopSignal: number
-}
-
-export interface NativeDelivery {
-  /**
-   * JSON of one flat list. Each batch has its ticket, its length, and then its `ProgressEvent`s.
-   * A ticket can occur more than once, and no batch is empty.
-   */
-  batches: string
-  /** The feeds that have no further batch. */
-  ends: Array<NativeFeedEnd>
-}
-
-export interface NativeFeedEnd {
-  ticket: number
-  hasResult: boolean
-  /** The result as JSON, or why there is none. */
-  text: string
 }
 
 export interface NativeHook {

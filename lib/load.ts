@@ -1,6 +1,4 @@
 // Loads the native binary, or says why it cannot and what to do. The generated loader blames npm whatever the cause.
-import { existsSync } from 'node:fs';
-
 import { HostrunError } from './error.js';
 
 const REINSTALL = 'Delete node_modules and install again on this machine.';
@@ -17,41 +15,10 @@ const CURES: readonly (readonly [RegExp, string])[] = [
   [/code signature|system policy/, 'macOS refuses its signature. Sign it as you sign the application that loads it.'],
 ];
 
-/** @internal */
-export const addon: unknown = loadUsual() ?? loadAny();
-
-/**
- * The usual binaries, in the generated loader's order. That loader takes as long to read as all the rest of hostrun.
- * Each name is spelled out inside a `try`, as bundlers need it.
- */
-function loadUsual(): unknown {
-  const { platform, arch, env } = process;
-  if (env.NAPI_RS_NATIVE_LIBRARY_PATH || env.NAPI_RS_ENFORCE_VERSION_CHECK) return undefined;
-  const hasMusl = platform === 'linux' && existsSync(`/lib/ld-musl-${arch === 'x64' ? 'x86_64' : 'aarch64'}.so.1`);
-  const system = hasMusl ? undefined : `${platform}-${arch}`;
-  try {
-    if (system === 'linux-x64') return require('../hostrun.linux-x64-gnu.node');
-    if (system === 'linux-arm64') return require('../hostrun.linux-arm64-gnu.node');
-    if (system === 'darwin-arm64') return require('../hostrun.darwin-arm64.node');
-  } catch {
-    // None was built here.
-  }
-  try {
-    if (system === 'linux-x64') return require('@hostrun/binding-linux-x64-gnu');
-    if (system === 'linux-arm64') return require('@hostrun/binding-linux-arm64-gnu');
-    if (system === 'darwin-arm64') return require('@hostrun/binding-darwin-arm64');
-  } catch {
-    // The generated loader will find another, or the reason.
-  }
-  return undefined;
-}
-
-function loadAny(): unknown {
-  try {
-    return require('../index.js');
-  } catch (failure) {
-    throw explain(failure);
-  }
+try {
+  require('../index.js');
+} catch (failure) {
+  throw explain(failure);
 }
 
 /** The failure's chain of causes has one message for each place that it tried. */

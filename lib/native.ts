@@ -1,2 +1,4 @@
-// The addon. Nothing else in lib/ loads it. When lib/ is compiled, these names get their values from `load.ts`.
+// The addon. Nothing else in lib/ loads it.
+import './load.js';
+
 export * from '../index.js';

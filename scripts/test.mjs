@@ -1,7 +1,8 @@
 // Runs the tests: node scripts/test.mjs [--no-build] [--on node,bun,…] [FILE…]
 //
 // A lane is a runtime (node, node24, bun) and what differs about it (unprivileged, process-group), joined by "+".
-// With files or lanes given, the Rust tests are left out. node24 is the program that HOSTRUN_NODE24 names.
+// With files or lanes given, the Rust tests are left out. With files, the addon is built for debugging, and the one
+// default lane is node. node24 is the program that HOSTRUN_NODE24 names.
 import { chownSync, mkdirSync, readdirSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -20,12 +21,12 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
 });
 
-if (!values['no-build']) build();
+if (!values['no-build']) build(positionals.length > 0 ? ['--debug'] : []);
 installAgents();
 
 const files = positionals.length > 0 ? positionals.map((file) => resolve(file)) : allTestFiles();
 const offline = loopbackOnly();
-const lanes = (values.on ?? 'node,bun,node+process-group').split(',');
+const lanes = (values.on ?? (positionals.length > 0 ? 'node' : 'node,bun,node+process-group')).split(',');
 const wantsRust = positionals.length === 0 && values.on === undefined;
 
 const failed = wantsRust && !attempt('Rust tests', ['cargo', 'test', '--locked', '--quiet']) ? ['Rust'] : [];

@@ -110,10 +110,6 @@ test("a host's first change to a variable reaches its next command, however it i
   }
 });
 
-test('process.env is read only once while the host leaves it alone', { skip: onBun || !onLinux }, async (t) => {
-  assert.deepEqual(await askHost(t, 'counted-readings'), [1, 3]);
-});
-
 test('arguments and variables of any size arrive whole', async () => {
   for (const [count, length] of [
     [0, 0],

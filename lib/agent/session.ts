@@ -3,7 +3,7 @@ import { awaitNative, callNative, fromNative } from '../error.js';
 import * as native from '../native.js';
 import { aFunction, checkOptions, type Checks } from '../options.js';
 import { toNativeOptions } from '../process/options.js';
-import { Events, resultOf } from './events.js';
+import { eventsOf, resultOf } from './events.js';
 import { AGENT_CHECKS, type AgentOptions, aPrompt, toNativeAgentOptions } from './options.js';
 import { type PermissionHandler, servePermissions } from './permissions.js';
 import type { AgentEvent, TurnResult } from './results.js';
@@ -16,16 +16,35 @@ export interface SessionOptions extends AgentOptions {
 const SESSION_CHECKS: Checks<SessionOptions> = { ...AGENT_CHECKS, onPermission: aFunction };
 
 /** One live CLI, which takes one prompt after another. */
-export class AgentSession implements AsyncDisposable {
+export interface AgentSession extends AsyncDisposable {
   /** The CLI's process id. */
   readonly pid: number;
   /** Resolves when the CLI and every process that it started are gone, however the session ends. */
   readonly exited: Promise<native.Exit>;
+  /** The conversation's id, for `resume`. */
+  readonly sessionId: string;
+  /** Queues a turn, and gives its result. Turns run one at a time, in order. */
+  run(prompt: string): Promise<TurnResult>;
+  /** As `run`, with events. The turn is queued when the loop starts, and leaving the loop interrupts it. */
+  stream(prompt: string): AsyncGenerator<AgentEvent<TurnResult>, void, undefined>;
+  /** Ends the current turn and its running command, and resolves when they have ended. Queued turns go on. */
+  interrupt(): Promise<void>;
+  /** Stops the CLI and every process that it started, until `resume`. */
+  pause(): Promise<void>;
+  /** Lets a paused session go on. */
+  resume(): Promise<void>;
+  /** Ends the session. Unfinished turns settle as `aborted`. */
+  close(): Promise<native.Exit>;
+  /** Closes the session, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void>;
+}
 
+class Session implements AgentSession {
+  readonly pid: number;
+  readonly exited: Promise<native.Exit>;
   readonly #native: native.NativeAgentSession;
   #sessionId: string;
 
-  /** @internal */
   constructor(session: native.NativeAgentSession, exited: Promise<native.Exit>) {
     this.#native = session;
     this.#sessionId = session.id;
@@ -33,48 +52,40 @@ export class AgentSession implements AsyncDisposable {
     this.exited = exited;
   }
 
-  /** The conversation's id, for `resume`. */
   get sessionId(): string {
     return this.#sessionId;
   }
 
-  /** Queues a turn, and gives its result. Turns run one at a time, in order. */
   async run(prompt: string): Promise<TurnResult> {
     const result = await resultOf<TurnResult>(this.#queue(prompt, []));
     this.#note(result);
     return result;
   }
 
-  /** As `run`, with events. The turn is queued when the loop starts, and leaving the loop interrupts it. */
   stream(prompt: string): AsyncGenerator<AgentEvent<TurnResult>, void, undefined> {
-    return new Events<TurnResult>(
+    return eventsOf<TurnResult>(
       () => this.#queue(prompt),
       (result) => this.#note(result),
     );
   }
 
-  /** Ends the current turn and its running command, and resolves when they have ended. Queued turns go on. */
   interrupt(): Promise<void> {
     return awaitNative(() => this.#native.interrupt());
   }
 
-  /** Stops the CLI and every process that it started, until `resume`. */
   pause(): Promise<void> {
     return awaitNative(() => this.#native.pause());
   }
 
-  /** Lets a paused session go on. */
   resume(): Promise<void> {
     return awaitNative(() => this.#native.resume());
   }
 
-  /** Ends the session. Unfinished turns settle as `aborted`. */
   close(): Promise<native.Exit> {
     this.#native.close();
     return this.exited;
   }
 
-  /** Closes the session, for `await using`. */
   async [Symbol.asyncDispose](): Promise<void> {
     await this.close();
   }
@@ -90,6 +101,11 @@ export class AgentSession implements AsyncDisposable {
   }
 }
 
+/**
+ * Starts an agent's CLI for a conversation, and resolves when it can take a prompt.
+ *
+ * `timeoutMs`, `idleTimeoutMs` and `maxToolCalls` apply to each turn, and `signal` to the whole session.
+ */
 export async function openAgent(options: SessionOptions): Promise<AgentSession> {
   checkOptions(options, SESSION_CHECKS);
   const { signal, onPermission } = options;
@@ -97,7 +113,7 @@ export async function openAgent(options: SessionOptions): Promise<AgentSession> 
   try {
     const session = await native.openAgent(toNativeAgentOptions(options), toNativeOptions(options), cancellation);
     const ended = Promise.all([session.exited(), servePermissions(session, onPermission)]);
-    return new AgentSession(session, ended.then(([exit]) => exit).finally(release));
+    return new Session(session, ended.then(([exit]) => exit).finally(release));
   } catch (error) {
     release();
     throw signal?.aborted ? signal.reason : fromNative(error);

@@ -2,7 +2,6 @@ import { awaitNative, callNative } from '../error.js';
 import * as native from '../native.js';
 import { aName, anInteger, checkOptions, type Checks, textOrBytes } from '../options.js';
 import { anAgent } from './options.js';
-import { parseSummary } from './results.js';
 
 export interface SummarizeOptions {
   /** Default: told from the frames. */
@@ -18,14 +17,20 @@ const SUMMARIZE_CHECKS: Checks<SummarizeOptions> = {
   exitCode: (value, name) => value === null || anExitCode(value, name),
 };
 
+/**
+ * Summarizes the output of `claude --output-format stream-json` (or `json`) or of `codex exec --json`.
+ *
+ * It throws `NOT_A_TRANSCRIPT` for anything else.
+ */
 export function summarize(transcript: string | Uint8Array, options: SummarizeOptions = {}): native.AgentSummary {
   textOrBytes(transcript, 'transcript');
   checkOptions(options, SUMMARIZE_CHECKS);
-  return parseSummary(callNative(() => native.summarize(transcript, options.agent, options.exitCode)));
+  return JSON.parse(callNative(() => native.summarize(transcript, options.agent, options.exitCode)));
 }
 
+/** As `summarize`, for a file of any size, which is read off the JavaScript thread. */
 export async function summarizeFile(path: string, options: SummarizeOptions = {}): Promise<native.AgentSummary> {
   aName(path, 'path');
   checkOptions(options, SUMMARIZE_CHECKS);
-  return parseSummary(await awaitNative(() => native.summarizeFile(path, options.agent, options.exitCode)));
+  return JSON.parse(await awaitNative(() => native.summarizeFile(path, options.agent, options.exitCode)));
 }

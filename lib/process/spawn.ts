@@ -1,8 +1,8 @@
 import type { Readable, Stream, Writable } from 'node:stream';
 
-import { callNative } from '../error.js';
-import type { Child } from './child.js';
+import { Child } from './child.js';
 import type { ProcessOptions } from './options.js';
+import { planSpawn } from './spawn-plan.js';
 
 /** A pipe, `/dev/null`, the host's own descriptor, or another descriptor by its number or its stream. */
 export type StdioEntry = 'pipe' | 'overlapped' | 'ignore' | 'inherit' | number | Stream | null | undefined;
@@ -70,8 +70,5 @@ export function spawn(command: string, args?: readonly string[], options?: Spawn
 /** As `spawn`, without arguments, where `stdio` may leave a stream null. */
 export function spawn(command: string, options: SpawnOptions): Child;
 export function spawn(command: string, args?: readonly string[] | SpawnOptions, options?: SpawnOptions): Child {
-  // Loaded at first use, since Node's streams take longer to load than all the rest of hostrun.
-  const { Child } = callNative(() => require('./child.js') as typeof import('./child.js'));
-  const { planSpawn } = callNative(() => require('./spawn-plan.js') as typeof import('./spawn-plan.js'));
   return new Child(planSpawn(command, args, options));
 }

@@ -93,6 +93,11 @@ export function openNative(options: ShellOptions, privateTmp: boolean): Promise<
   return awaitNative(() => native.openShell(shell, toNativeOptions({ cwd: root, env })));
 }
 
+/** Opens a shell that keeps its directory and exported variables from line to line, and runs background jobs. */
+export function openShell(options: ShellOptions = {}): Promise<Shell> {
+  return openSession(options);
+}
+
 export async function openSession(options: ShellOptions, { privateTmp = false } = {}): Promise<Shell> {
   checkOptions(options, SHELL_CHECKS);
   const env = options.env ? { ...NON_INTERACTIVE, ...options.env } : { ...process.env, ...NON_INTERACTIVE };

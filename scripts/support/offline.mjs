@@ -1,4 +1,4 @@
-// Keeps the real CLIs away from the network and from the caller's own variables and logins.
+// Keeps tests away from the network, from other people's processes, and from the caller's own variables and logins.
 import { spawnSync } from 'node:child_process';
 import { chmodSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -10,15 +10,21 @@ const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin', '/usr/sbin', '/sbin']
 const RAISE_LOOPBACK = `ip link set lo up 2>/dev/null || ifconfig lo up 2>/dev/null || python3 -c "
 import fcntl, socket, struct
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
-fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack('16sH14x', b'lo', IFF_UP))" || exit; exec "$@"`;
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack('16sH14x', b'lo', IFF_UP))" || exit`;
 
-/** The prefix that runs a command with only loopback. It is empty where no network namespace may be made. */
+/** The shell stays as process 1, to reap orphans. Whatever is left in the namespace ends with it. */
+const OWN_PROCESSES = ['--pid', '--fork', '--kill-child', '--mount-proc'];
+
+/** The prefix that runs a command with only loopback and its own processes, as far as namespaces may be made. */
 export function loopbackOnly() {
-  const inside = ['sh', '-c', RAISE_LOOPBACK, 'sh'];
+  const inside = ['sh', '-c', `${RAISE_LOOPBACK}; "$@"; exit $?`, 'sh'];
   const asUser = ['--map-current-user', '--keep-caps', ...inside, 'setpriv', '--inh-caps=-all', '--ambient-caps=-all'];
   const args = ['--net', ...(process.getuid?.() === 0 ? inside : asUser)];
   const env = { PATH: SYSTEM_PATH.join(delimiter) };
-  if (spawnSync('unshare', [...args, 'true'], { env }).status === 0) return ['unshare', ...args];
+  const works = (/** @type {string[]} */ all) => spawnSync('unshare', [...all, 'true'], { env }).status === 0;
+  if (works([...OWN_PROCESSES, ...args])) return ['unshare', ...OWN_PROCESSES, ...args];
+  console.error('No PID namespace can be made here.');
+  if (works(args)) return ['unshare', ...args];
   console.error('No network namespace can be made here. The CLIs are still pointed at loopback, with made-up keys.');
   return [];
 }

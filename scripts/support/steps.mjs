@@ -66,10 +66,7 @@ export function build(args = []) {
   step('Building hostrun', [process.execPath, join(ROOT, 'scripts/build.mjs'), ...args]);
 }
 
-/**
- * A process of its own, since it imports tools that may only just have been installed.
- * @param {string} folder
- */
+/** @param {string} folder */
 export function compile(folder) {
-  step('Making dist/', [process.execPath, join(ROOT, 'scripts/compile.mjs'), folder]);
+  step('Compiling lib/', [tool('tsc'), '--outDir', folder]);
 }

@@ -1,57 +1,83 @@
 //! The one event schema for both agents.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::summary::ToolStatus;
 
-#[derive(Debug)]
-pub enum Event {
-    Started { session_id: String, model: Option<String>, cli_version: Option<String> },
-    Text { text: String, parent_id: Option<String> },
-    Reasoning { text: String, parent_id: Option<String> },
-    ToolCall { id: String, name: String, input: Option<Box<RawValue>>, parent_id: Option<String> },
-    ToolResult { id: String, status: ToolStatus, output: String },
-    Retry { message: String },
-    Warning { message: String },
-    Unknown { raw: String },
+/// The only list of the kinds of event. It is handed to a macro, so that `binding` declares its types from it too.
+///
+/// The text after `as` is a field's type in TypeScript, where Rust's does not tell.
+macro_rules! event_schema {
+    ($declare:ident) => {
+        $declare! {
+            Started { session_id: String, model: Option<String>, cli_version: Option<String> }
+            Text { text: String, parent_id: Option<String> }
+            Reasoning { text: String, parent_id: Option<String> }
+            ToolCall { id: String, name: String, input: Option<Box<RawValue>> as "unknown", parent_id: Option<String> }
+            ToolResult { id: String, status: ToolStatus as "'completed' | 'failed' | 'denied'", output: String }
+            Retry { message: String }
+            Warning { message: String }
+            Unknown { raw: String }
+        }
+    };
 }
+pub(crate) use event_schema;
 
-impl Event {
-    /// Roughly the memory that the event holds, for bounding a queue.
-    pub fn size(&self) -> usize {
-        let optional = |text: &Option<String>| text.as_ref().map_or(0, String::len);
-        size_of::<Self>()
-            + match self {
-                Self::Started { session_id, model, cli_version } => {
-                    session_id.len() + optional(model) + optional(cli_version)
-                }
-                Self::Text { text, parent_id } | Self::Reasoning { text, parent_id } => {
-                    text.len() + optional(parent_id)
-                }
-                Self::ToolCall { id, name, input, parent_id } => {
-                    id.len() + name.len() + input.as_ref().map_or(0, |raw| raw.get().len()) + optional(parent_id)
-                }
-                Self::ToolResult { id, output, .. } => id.len() + output.len(),
-                Self::Retry { message: text } | Self::Warning { message: text } | Self::Unknown { raw: text } => {
-                    text.len()
+macro_rules! declare_events {
+    ($($kind:ident { $($field:ident: $type:ty $(as $typescript:literal)?),+ })+) => {
+        #[derive(Debug, Serialize)]
+        #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+        pub enum Event {
+            $($kind { $($field: $type),+ }),+
+        }
+
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum EventKind {
+            $($kind),+
+        }
+
+        impl EventKind {
+            pub const ALL: &[Self] = &[$(Self::$kind),+];
+        }
+
+        impl Event {
+            /// Roughly the memory that the event holds, for bounding a queue.
+            pub fn size(&self) -> usize {
+                match self {
+                    $(Self::$kind { $($field),+ } => size_of::<Self>() $(+ $field.heap_bytes())+),+
                 }
             }
+        }
+    };
+}
+event_schema!(declare_events);
+
+trait HeapBytes {
+    fn heap_bytes(&self) -> usize {
+        0
     }
 }
 
-/// `lib/agent/delivery.ts` knows these by their places.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum EventKind {
-    Started,
-    Text,
-    Reasoning,
-    ToolCall,
-    ToolResult,
-    Retry,
-    Warning,
-    Unknown,
+impl HeapBytes for ToolStatus {}
+
+impl HeapBytes for String {
+    fn heap_bytes(&self) -> usize {
+        self.len()
+    }
+}
+
+impl HeapBytes for Box<RawValue> {
+    fn heap_bytes(&self) -> usize {
+        self.get().len()
+    }
+}
+
+impl<T: HeapBytes> HeapBytes for Option<T> {
+    fn heap_bytes(&self) -> usize {
+        self.as_ref().map_or(0, T::heap_bytes)
+    }
 }
 
 /// The kinds of event that somebody wants. The others are never decoded.

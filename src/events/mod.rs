@@ -15,6 +15,7 @@ mod tally;
 mod tool_calls;
 mod verdict;
 
+pub(crate) use event::event_schema;
 pub use event::{Event, EventFilter, EventKind};
 pub use reader::{DEFAULT_MAX_LINE_BYTES, FrameKind, Reader, StreamReader};
 pub use saved::{NotATranscript, SavedTranscript};

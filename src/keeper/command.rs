@@ -15,7 +15,7 @@ pub type Fds = [Option<Fd>; MAX_FDS];
 pub type Failure = (Step, Errno);
 
 /// `None` if the host has gone, or the keeper is told to end.
-pub fn next_job(lifeline: &Fd, signals: &Fd) -> Option<(Job, Fds)> {
+pub fn receive_job(lifeline: &Fd, signals: &Fd) -> Option<(Job, Fds)> {
     loop {
         let [signaled, _] = sys::wait_readable([Some(signals), Some(lifeline)], None);
         if signaled {
@@ -24,10 +24,7 @@ pub fn next_job(lifeline: &Fd, signals: &Fd) -> Option<(Job, Fds)> {
         }
         let mut message = [0; MESSAGE_BYTES];
         let (MESSAGE_BYTES, fds) = lifeline.receive(&mut message).ok()? else { return None };
-        // Anything else is an order about the last tree, which crossed with the report of its end.
-        if let Some(job) = Job::decode(&message) {
-            return Some((job, fds));
-        }
+        return Some((Job::decode(&message)?, fds));
     }
 }
 

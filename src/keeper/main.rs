@@ -33,27 +33,23 @@ fn main() {
 
 fn serve(lifeline: &Fd) -> Result<(), Failure> {
     let signals = prepare(lifeline).map_err(|errno| (Step::Keeper, errno))?;
-    while let Some((job, mut fds)) = command::next_job(lifeline, &signals) {
-        let (command, leaf) = command::start(&job, &fds, lifeline)?;
-        // By the time that the host hears of it, hold nothing of the command's: no pipe, and no inherited directory.
-        fds.iter_mut().take(usize::from(job.command_fds) + usize::from(job.has_cwd)).for_each(|fd| *fd = None);
-        sys::change_directory(c"/");
-        lifeline.send(&Report::Started { pid: command }.encode());
+    let Some((job, mut fds)) = command::receive_job(lifeline, &signals) else { return Ok(()) };
+    let (command, leaf) = command::start(&job, &fds, lifeline)?;
+    // By the time that the host hears of it, hold nothing of the command's: no pipe, and no inherited directory.
+    fds.iter_mut().take(usize::from(job.command_fds) + usize::from(job.has_cwd)).for_each(|fd| *fd = None);
+    sys::change_directory(c"/");
+    lifeline.send(&Report::Started { pid: command }.encode());
 
-        let ended = Watch::new(lifeline, &signals, command, job.grace_ms).outlive_tree();
-        if let Some(leaf) = leaf {
-            leaf.remove();
-        }
-        drop(fds);
-        lifeline.send(&ended.encode());
-        if !job.stay {
-            break;
-        }
+    let ended = Watch::new(lifeline, &signals, command, job.grace_ms).outlive_tree();
+    if let Some(leaf) = leaf {
+        leaf.remove();
     }
+    drop(fds);
+    lifeline.send(&ended.encode());
     Ok(())
 }
 
-/// Becomes the reaper of its trees, and returns the descriptor on which signals arrive.
+/// Becomes the reaper of its tree, and returns the descriptor on which signals arrive.
 fn prepare(lifeline: &Fd) -> Result<Fd, Errno> {
     sys::become_subreaper()?;
     sys::set_name(c"hostrun-keeper");

@@ -15,8 +15,6 @@ pub const MAX_FDS: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Job {
     pub grace_ms: i64,
-    /// Whether the keeper waits for another job when this one's tree is gone.
-    pub stay: bool,
     /// The first descriptors are the command's. Then comes its directory, if it `has_cwd`. The rest are only held open
     /// until the tree is gone.
     pub command_fds: u8,
@@ -99,7 +97,7 @@ impl Job {
     const TAG: u8 = 5;
 
     pub fn encode(self) -> Message {
-        let flags = i32::from_ne_bytes([self.stay.into(), self.command_fds, self.all_fds, self.has_cwd.into()]);
+        let flags = i32::from_ne_bytes([self.command_fds, self.all_fds, self.has_cwd.into(), 0]);
         let large = [self.grace_ms, self.arguments.into(), self.variables.into()];
         pack(Self::TAG, flags, self.text_bytes.cast_signed(), &large)
     }
@@ -108,10 +106,9 @@ impl Job {
         let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables]) = unpack(message) else {
             return None;
         };
-        let [stay, command_fds, all_fds, has_cwd] = flags.to_ne_bytes();
+        let [command_fds, all_fds, has_cwd, _] = flags.to_ne_bytes();
         Some(Self {
             grace_ms,
-            stay: stay != 0,
             command_fds,
             has_cwd: has_cwd != 0,
             all_fds,

@@ -32,7 +32,6 @@ pub(super) enum Request {
     Stop,
     Kill,
     Signal(Signal),
-    Timeout(Duration),
     Pause(oneshot::Sender<()>),
     Resume(oneshot::Sender<()>),
 }
@@ -71,11 +70,6 @@ impl Control {
     /// Signals the command alone.
     pub fn signal(&self, signal: Signal) {
         self.ask(Request::Signal(signal));
-    }
-
-    /// Replaces `Settings::timeout` with one that counts from now.
-    pub fn time_out_after(&self, limit: Duration) {
-        self.ask(Request::Timeout(self.shared.started.elapsed().saturating_add(limit)));
     }
 
     /// Stops every member. The request is made at once, so calls take effect in their order, awaited or not.

@@ -40,5 +40,4 @@ pub use run::{Ran, run};
 pub use runtime::runtime;
 pub use signal::Signal;
 pub use start::{Process, start};
-pub use sys::{Privileges, count_untouched_variables, is_same_folder_for_all, unread_bytes};
-pub use tree::{ForeignTree, Lease};
+pub use tree::ForeignTree;

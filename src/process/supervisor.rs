@@ -93,7 +93,6 @@ impl Supervisor {
                 }
             }
         };
-        self.tree.finish().await;
         self.settle(ended);
     }
 
@@ -152,7 +151,6 @@ impl Supervisor {
             Request::Stop => self.stop(self.settings.kill_grace).await,
             Request::Kill => self.stop(Duration::ZERO).await,
             Request::Signal(signal) => self.order(Order::Signal(signal.number())).await,
-            Request::Timeout(limit) => self.settings.timeout = Some(limit),
             Request::Pause(done) => {
                 self.paused = Some(self.shared.suspend_idle());
                 self.awaiting_obedience.push_back(done);

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use super::channel::Channel;
 use super::line::Line;
-use super::standby::{Conditions, Standby};
 use super::trees::Trees;
 use super::{Limits, Outcome, ShellError};
 use crate::process::PrivateFolder;
@@ -16,9 +15,6 @@ const MAX_SPILL_FILES: usize = 16;
 pub struct Desk {
     pub folder: PrivateFolder,
     pub channel: Channel,
-    /// Those of the last line, which are the standby's too.
-    pub conditions: Option<Conditions>,
-    pub standby: Option<Standby>,
     lines: u64,
     spills: VecDeque<PathBuf>,
 }
@@ -28,7 +24,7 @@ impl Desk {
         let folder = PrivateFolder::create(parent, "hostrun-shell-")?;
         let channel = Channel::create(folder.path());
         let channel = channel.map_err(|source| ShellError::NoChannel { folder: folder.path().to_owned(), source })?;
-        Ok(Self { folder, channel, conditions: None, standby: None, lines: 0, spills: VecDeque::new() })
+        Ok(Self { folder, channel, lines: 0, spills: VecDeque::new() })
     }
 
     /// Gives the line's outcome, and what its shell has reported.

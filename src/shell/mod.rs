@@ -1,7 +1,7 @@
 //! The tool side of a harness: a shell that remembers, its background jobs, and command hooks.
 //!
 //! No shell process lasts. Each line gets a new one (`script`), which reports its directory and variables through a
-//! `channel` as it exits. That `state` is what the next line starts with, often in a `standby` that was started ahead.
+//! `channel` as it exits. That `state` is what the next line starts with.
 
 mod channel;
 mod desk;
@@ -15,7 +15,6 @@ mod notice;
 mod recorder;
 mod script;
 mod session;
-mod standby;
 mod state;
 mod trees;
 

@@ -12,11 +12,10 @@ use tokio_util::sync::CancellationToken;
 use super::desk::Desk;
 use super::line::Line;
 use super::script::{self, Role};
-use super::standby::{self, Conditions, Ready, Standby};
 use super::trees::Trees;
 use super::{Job, Limits, Notice, Outcome, ShellError, State};
 use crate::process::{
-    AfterExit, Environment, FolderHold, Lease, PrivateFolder, Process, Reason, Settings, StartError, find_program,
+    AfterExit, Environment, FolderHold, PrivateFolder, Process, Reason, Settings, StartError, find_program,
 };
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -44,9 +43,6 @@ pub struct Shell {
     /// Held for the whole of a line, so that two never share the channel.
     desk: tokio::sync::Mutex<Option<Desk>>,
     private_tmp: Mutex<Option<PrivateFolder>>,
-    /// Lets a line hand its keeper to the next.
-    lease: Mutex<Option<Lease>>,
-    uses_standby: bool,
 }
 
 impl Shell {
@@ -69,8 +65,6 @@ impl Shell {
             job_slots: Arc::new(Semaphore::new(options.max_jobs)),
             desk: tokio::sync::Mutex::new(None),
             private_tmp: Mutex::new(private_tmp),
-            lease: Mutex::new(Some(Lease::begin())),
-            uses_standby: standby::suits(&options.program),
             options,
         };
 
@@ -98,20 +92,6 @@ impl Shell {
             Some(intact) => desk.insert(intact),
             None => desk.insert(Desk::create(&self.options.tmp)?),
         };
-        if let Some(standby) = self.turn_standby(desk, &line)
-            && let Some(Ready { pass, mut process, receipt }) = standby.claim().await
-        {
-            process.control.time_out_after(limits.timeout);
-            let assignment = script::assignment(&self.state(), desk.channel.path(), &line);
-            let stdin = process.stdin.take();
-            let assigning = async { Some(stdin?.write_all(&assignment).await) };
-            let following = desk.follow(Line { pass, process, started }, limits, &self.trees);
-            let (_, (outcome, report)) = tokio::join!(assigning, following);
-            if receipt.was_given() || !matches!(outcome.reason, Some(Reason::Exited | Reason::Signaled)) {
-                return Ok(self.take_over(outcome, &report));
-            }
-        }
-
         let settings = self.settings(Some(limits.timeout), Some(desk.folder.hold()));
         let process = match self.launch_here(line, Role::Reporting(desk.channel.path()), settings).await {
             Err(ShellError::DirectoryLost(notice)) => {
@@ -154,10 +134,6 @@ impl Shell {
     /// Returns when every tree and file is gone.
     pub async fn close(&self) {
         self.trees.close().await;
-        let lease = self.lease.lock().unwrap_or_else(PoisonError::into_inner).take();
-        if let Some(lease) = lease {
-            lease.end().await;
-        }
         let mut desk = self.desk.lock().await;
         let private_tmp = self.private_tmp.lock().unwrap_or_else(PoisonError::into_inner).take();
         for folder in [desk.take().map(|desk| desk.folder), private_tmp].into_iter().flatten() {
@@ -177,17 +153,6 @@ impl Shell {
             }
             launched => Ok(launched?),
         }
-    }
-
-    /// Gives the standby that can run this line, and starts the next. After a line that changed a variable none is
-    /// started, so that a series of such lines wastes no shells.
-    fn turn_standby(&self, desk: &mut Desk, line: &str) -> Option<Standby> {
-        let now = self.uses_standby.then(|| Conditions::of(&self.state())).flatten();
-        let (before, standby) = (std::mem::replace(&mut desk.conditions, now), desk.standby.take());
-        let conditions = desk.conditions.as_ref().filter(|now| before.as_ref() == Some(now))?;
-        let (program, settings) = (self.options.program.clone(), self.settings(None, Some(desk.folder.hold())));
-        desk.standby = Some(Standby::start(program, conditions, settings, self.trees.admit().ok()?));
-        standby.filter(|_| line.len() <= script::MAX_INLINE_BYTES)
     }
 
     fn take_over(&self, mut outcome: Outcome, report: &[u8]) -> Outcome {

@@ -58,10 +58,6 @@ impl Trees {
 }
 
 impl Pass {
-    pub async fn closing(&self) {
-        self.closing.cancelled().await;
-    }
-
     /// Awaits `work`, and stops the tree if the shell is closed meanwhile.
     pub async fn oversee<T>(&self, control: &Control, work: impl Future<Output = T>) -> T {
         stop_on(&self.closing, Reason::Stopped, control, work).await

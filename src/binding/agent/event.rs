@@ -1,73 +1,28 @@
-//! Events as JavaScript sees them. They cross as JSON without keys, which would be much of the time to parse it.
+//! Events as JavaScript sees them. They cross as JSON, so napi only declares their type.
 
 use napi_derive::napi;
 use serde::de::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
-use serde::ser::SerializeSeq;
 use serde_json::value::RawValue;
 
-use crate::events::{Event, EventFilter, EventKind, ToolStatus};
+use crate::events::{EventFilter, EventKind, ToolStatus, event_schema};
 
-/// Something that an agent said or did. `parentId` names the call that started a subagent.
-#[napi(discriminant_case = "snake_case", use_nullable = true, object_from_js = false, object_to_js = false)]
-#[allow(dead_code, reason = "it only declares the type")]
-pub enum ProgressEvent {
-    Started {
-        session_id: String,
-        model: Option<String>,
-        cli_version: Option<String>,
-    },
-    Text {
-        text: String,
-        parent_id: Option<String>,
-    },
-    Reasoning {
-        text: String,
-        parent_id: Option<String>,
-    },
-    ToolCall {
-        id: String,
-        name: String,
-        #[napi(ts_type = "unknown")]
-        input: Option<Box<RawValue>>,
-        parent_id: Option<String>,
-    },
-    ToolResult {
-        id: String,
-        #[napi(ts_type = "'completed' | 'failed' | 'denied'")]
-        status: ToolStatus,
-        output: String,
-    },
-    Retry {
-        message: String,
-    },
-    Warning {
-        message: String,
-    },
-    Unknown {
-        raw: String,
-    },
+macro_rules! declare_type {
+    ($($kind:ident { $($field:ident: $type:ty $(as $typescript:tt)?),+ })+) => {
+        /// Something that an agent said or did. `parentId` names the call that started a subagent.
+        #[napi(discriminant_case = "snake_case", use_nullable = true, object_from_js = false, object_to_js = false)]
+        #[allow(dead_code, reason = "it only declares the type")]
+        pub enum ProgressEvent {
+            $($kind { $($(#[napi(ts_type = $typescript)])? $field: $type),+ }),+
+        }
+    };
 }
+event_schema!(declare_type);
 
-/// Adds the number of the event's kind to a list, and then its fields. `lib/agent/delivery.ts` reads them.
-pub fn write_event<List: SerializeSeq>(list: &mut List, event: &Event) -> Result<(), List::Error> {
-    macro_rules! row {
-        ($kind:ident, $($field:ident),+) => {{
-            list.serialize_element(&(EventKind::$kind as u8))?;
-            $(list.serialize_element($field)?;)+
-        }};
-    }
-    match event {
-        Event::Started { session_id, model, cli_version } => row!(Started, session_id, model, cli_version),
-        Event::Text { text, parent_id } => row!(Text, text, parent_id),
-        Event::Reasoning { text, parent_id } => row!(Reasoning, text, parent_id),
-        Event::ToolCall { id, name, input, parent_id } => row!(ToolCall, id, name, input, parent_id),
-        Event::ToolResult { id, status, output } => row!(ToolResult, id, status, output),
-        Event::Retry { message } => row!(Retry, message),
-        Event::Warning { message } => row!(Warning, message),
-        Event::Unknown { raw } => row!(Unknown, raw),
-    }
-    Ok(())
+/// Each `type` of a `ProgressEvent`.
+#[napi]
+pub fn event_types() -> Vec<String> {
+    EventKind::ALL.iter().filter_map(|kind| Some(serde_json::to_value(kind).ok()?.as_str()?.to_owned())).collect()
 }
 
 /// Every event if no types are given. `result` is no kind of event here: it always comes.

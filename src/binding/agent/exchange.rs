@@ -5,47 +5,24 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use napi::Env;
 use napi_derive::napi;
-use serde::ser::{Serialize, SerializeSeq, Serializer};
 
-use super::event::write_event;
 use super::feed::{NativeAgentFeed, Source};
 use crate::agent::{Batch, Bell};
 use crate::binding::json::to_json;
 use crate::binding::promise::{self, Promise, Result};
-use crate::events::Event;
 
 /// A delivery with this much takes no further batch, so that it is read quickly, and is no large object to V8.
 const FULL_BYTES: usize = 64 * 1024;
 
+/// What one feed has for JavaScript. With a `result` or an `error`, it is the feed's last.
 #[napi(object, object_from_js = false)]
-pub struct NativeDelivery {
-    /// JSON of one flat list. Each batch has its ticket, its length, and then its `ProgressEvent`s.
-    /// A ticket can occur more than once, and no batch is empty.
-    pub batches: String,
-    /// The feeds that have no further batch.
-    pub ends: Vec<NativeFeedEnd>,
-}
-
-#[napi(object, object_from_js = false)]
-pub struct NativeFeedEnd {
+pub struct NativeBatch {
     pub ticket: u32,
-    pub has_result: bool,
-    /// The result as JSON, or why there is none.
-    pub text: String,
-}
-
-struct Batches(Vec<(u32, Vec<Event>)>);
-
-impl Serialize for Batches {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        let mut list = serializer.serialize_seq(None)?;
-        for (ticket, events) in &self.0 {
-            list.serialize_element(ticket)?;
-            list.serialize_element(&events.len())?;
-            events.iter().try_for_each(|event| write_event(&mut list, event))?;
-        }
-        list.end()
-    }
+    /// A JSON array of `ProgressEvent`s, if there are any.
+    pub events: Option<String>,
+    /// As JSON.
+    pub result: Option<String>,
+    pub error: Option<String>,
 }
 
 #[napi]
@@ -87,42 +64,38 @@ impl NativeExchange {
 
     /// One call at a time.
     #[napi]
-    pub fn collect(&self, env: &Env) -> Result<Promise<NativeDelivery>> {
+    pub fn collect(&self, env: &Env) -> Result<Promise<Vec<NativeBatch>>> {
         let exchange = self.clone();
         promise::spawn(env, async move {
             loop {
                 exchange.bell.due().await;
-                if let Some(delivery) = exchange.take() {
-                    return Ok(delivery);
+                let batches = exchange.take();
+                if !batches.is_empty() {
+                    return Ok(batches);
                 }
             }
         })
     }
 
-    fn take(&self) -> Option<NativeDelivery> {
-        let (mut batches, mut ends) = (Vec::new(), Vec::new());
-        let mut bytes = 0;
+    fn take(&self) -> Vec<NativeBatch> {
+        let (mut batches, mut bytes) = (Vec::new(), 0);
         while let Some(ticket) = self.bell.next_ticket() {
-            let (events, end) = match self.flowing(ticket).and_then(|source| source.take()) {
+            let (events, result, error) = match self.flowing(ticket).and_then(|source| source.take()) {
                 None => continue,
-                Some(Ok(Batch { events, result })) => (events, result.map(|json| (true, json))),
-                Some(Err(error)) => (Vec::new(), Some((false, error.to_string()))),
+                Some(Ok(Batch { events, result })) => ((!events.is_empty()).then(|| to_json(&events)), result, None),
+                Some(Err(error)) => (None, None, Some(error.to_string())),
             };
-            bytes += events.iter().map(Event::size).sum::<usize>();
-            if !events.is_empty() {
-                batches.push((ticket, events));
-            }
-            if let Some((has_result, text)) = end {
-                bytes += text.len();
+            if result.is_some() || error.is_some() {
                 self.members().remove(&ticket);
-                ends.push(NativeFeedEnd { ticket, has_result, text });
             }
+            bytes += events.iter().chain(&result).map(String::len).sum::<usize>();
+            batches.push(NativeBatch { ticket, events, result, error });
             if bytes >= FULL_BYTES {
                 self.bell.hurry();
                 break;
             }
         }
-        (batches.len() + ends.len() > 0).then(|| NativeDelivery { batches: to_json(&Batches(batches)), ends })
+        batches
     }
 
     /// A consumer that has gone never lets go of its hold, and its feed must still be removed.

@@ -1,6 +1,6 @@
 //! `summarize`, `runAgent`, `streamAgent` and `openAgent`.
 
-mod event;
+pub mod event;
 pub mod exchange;
 mod feed;
 pub mod options;

@@ -3,10 +3,8 @@
 //! It crosses as JSON text: that is written off the JavaScript thread, and `JSON.parse` builds objects several times
 //! faster than one napi call for each field. napi only declares the types.
 
-use std::collections::HashMap;
-
 use napi_derive::napi;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::events::{self, Agent, FailureKind, Outcome, Summary, ToolStatus, Usage};
@@ -33,7 +31,6 @@ pub struct AgentSummary {
     /// The conversation's total so far, resumed turns included, as the CLI last reported it.
     pub usage: Option<AgentUsage>,
     /// The first 10,000 calls, in order.
-    #[serde(serialize_with = "as_columns")]
     pub tool_calls: Vec<ToolCall>,
     /// The first 100 retries and warnings, and a count of whatever a list left out.
     pub warnings: Vec<String>,
@@ -71,6 +68,8 @@ pub struct AgentUsage {
 
 /// One call of a tool, under the CLI's own name for it.
 #[napi(object, use_nullable = true, object_from_js = false, object_to_js = false)]
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
@@ -99,24 +98,6 @@ pub struct StreamCounts {
     pub oversized_lines: u64,
     /// The output ended inside a frame.
     pub truncated: bool,
-}
-
-/// The ids as one text, each call's kind, and the kinds, which include the id's length in UTF-16. Calls differ in little
-/// but their id, and as a list of objects they would be most of what a summary costs the JavaScript thread.
-fn as_columns<S: Serializer>(calls: &[ToolCall], serializer: S) -> Result<S::Ok, S::Error> {
-    let (mut kinds, mut places) = (Vec::new(), HashMap::new());
-    let mut place_of = |kind| {
-        *places.entry(kind).or_insert_with(|| {
-            kinds.push(kind);
-            kinds.len() - 1
-        })
-    };
-    let ids: String = calls.iter().map(|call| call.id.as_str()).collect();
-    let kind_of_each: Vec<_> = calls
-        .iter()
-        .map(|call| place_of((call.id.encode_utf16().count(), &call.name, &call.parent_id, call.status)))
-        .collect();
-    (ids, kind_of_each, kinds).serialize(serializer)
 }
 
 impl From<Summary> for AgentSummary {

@@ -58,12 +58,6 @@ impl NativeProcessOptions {
     }
 }
 
-/// While this is not null and stays the same, the system's variables have not changed.
-#[napi]
-pub fn count_untouched_variables() -> Option<u32> {
-    process::count_untouched_variables()
-}
-
 /// The start happens on another thread, perhaps after a `process.chdir`. A host whose own directory cannot be
 /// reached by its path can still hand it down.
 fn directory_at_call(cwd: Option<String>) -> Option<PathBuf> {

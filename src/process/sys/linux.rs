@@ -5,10 +5,9 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::io::{self, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
-use std::path::Path;
 
 use nix::errno::Errno;
-use nix::fcntl::{AT_FDCWD, FcntlArg, OFlag, OpenHow, ResolveFlag, fcntl, openat2};
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::signal::{SigSet, SigmaskHow};
 use nix::sys::stat::Mode;
 use nix::unistd::{Pid, SysconfVar};
@@ -159,12 +158,6 @@ pub fn watch_readable(fd: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
 /// Refused once the user's pipes have reached their quota, which costs only speed.
 pub fn grow_pipe(pipe: BorrowedFd, bytes: usize) {
     let _ = fcntl(pipe, FcntlArg::F_SETPIPE_SZ(bytes.try_into().unwrap_or(c_int::MAX)));
-}
-
-/// False for a path through such links as /proc/self/cwd, and wherever that cannot be told.
-pub fn is_same_folder_for_all(path: &Path) -> bool {
-    let how = OpenHow::new().flags(OFlag::O_PATH | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC);
-    openat2(AT_FDCWD, path, how.resolve(ResolveFlag::RESOLVE_NO_MAGICLINKS)).is_ok()
 }
 
 pub fn list_pids() -> Vec<i32> {

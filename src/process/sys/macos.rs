@@ -172,22 +172,3 @@ pub fn describe_process(pid: i32) -> Option<Listed> {
         stopped: information.pbi_status == libc::SSTOP,
     })
 }
-
-// These serve only shortcuts, which macOS does without.
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Privileges {}
-
-impl Privileges {
-    pub fn of_host() -> Option<Self> {
-        None
-    }
-}
-
-pub fn is_same_folder_for_all(_path: &std::path::Path) -> bool {
-    false
-}
-
-pub fn count_untouched_variables() -> Option<u32> {
-    None
-}

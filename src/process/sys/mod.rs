@@ -3,10 +3,6 @@
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
-#[cfg(target_os = "linux")]
-mod status;
-#[cfg(target_os = "linux")]
-mod variables;
 
 use std::ffi::{CStr, c_char};
 use std::io;
@@ -19,10 +15,6 @@ use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use super::protocol::Usage;
 use super::{Environment, Signal};
 pub use platform::*;
-#[cfg(target_os = "linux")]
-pub use status::Privileges;
-#[cfg(target_os = "linux")]
-pub use variables::count_untouched_variables;
 
 /// A new process: the leader of its own session, with default signal handling and no descriptors but `fds`.
 pub struct Spawn<'a> {

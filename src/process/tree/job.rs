@@ -80,7 +80,6 @@ async fn send(
     #[expect(clippy::cast_possible_truncation, reason = "the limits above keep these small")]
     let job = Job {
         grace_ms: settings.kill_grace.as_millis().try_into().unwrap_or(i64::MAX),
-        stay: keeper.privileges().is_some(),
         command_fds: command_fds.len() as u8,
         has_cwd: cwd.is_some(),
         all_fds: fds.len() as u8,

@@ -15,7 +15,7 @@ use super::{LaunchError, image};
 use crate::process::child::OwnChild;
 use crate::process::error::is_shortage;
 use crate::process::protocol::{MESSAGE_BYTES, Report};
-use crate::process::sys::{self, Executable, Privileges, Spawn, SpawnError};
+use crate::process::sys::{self, Executable, Spawn, SpawnError};
 use crate::process::{Environment, Signal};
 
 /// A command can stop its parent, and nothing tells the host. A silent keeper is sent SIGCONT this often.
@@ -28,14 +28,10 @@ const FULL_POLL: Duration = Duration::from_millis(1);
 pub(super) struct Keeper {
     process: OwnChild,
     lifeline: AsyncFd<OwnedFd>,
-    born: Instant,
-    /// Known only of one that stays for further jobs.
-    privileges: Option<Privileges>,
 }
 
 impl Keeper {
-    /// One that is to `stay` does so only if its privileges can be told.
-    pub fn spawn(stay: bool) -> Result<Self, LaunchError> {
+    pub fn spawn() -> Result<Self, LaunchError> {
         let (ours, theirs) = socketpair(AddressFamily::Unix, SockType::SeqPacket, None, SockFlag::SOCK_CLOEXEC)
             .map_err(|errno| SpawnError::Fork(errno.into()))?;
         let lifeline = sys::watch_readable(ours).map_err(SpawnError::Fork)?;
@@ -47,21 +43,9 @@ impl Keeper {
                 Err(SpawnError::Exec(error)) if !is_shortage(&error) && error.raw_os_error() != Some(libc::ETXTBSY) => {
                     image::reject(&image, &error);
                 }
-                spawned => {
-                    let process = spawned?;
-                    let privileges = stay.then(|| Privileges::of(process.pid())).flatten();
-                    return Ok(Self { process, lifeline, born: Instant::now(), privileges });
-                }
+                spawned => return Ok(Self { process: spawned?, lifeline }),
             }
         }
-    }
-
-    pub fn age(&self) -> Duration {
-        self.born.elapsed()
-    }
-
-    pub fn privileges(&self) -> Option<&Privileges> {
-        self.privileges.as_ref()
     }
 
     pub fn nudge(&self) {

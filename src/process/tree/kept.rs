@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 
 use super::keeper::Keeper;
 use super::members::{FIRST_POLL, LAST_POLL, Members};
-use super::{Ended, Launch, LaunchError, Lease, News, job, spares};
+use super::{Ended, Launch, LaunchError, News, job};
 use crate::process::cgroup::Leaf;
 use crate::process::plumbing::Plumbing;
 use crate::process::protocol::{Order, Report};
@@ -18,9 +18,7 @@ use crate::process::{Signal, Status};
 const ORDER_LIMIT: Duration = Duration::from_secs(1);
 
 pub(in crate::process) struct Kept {
-    /// `None` once it has become a spare.
-    keeper: Option<Keeper>,
-    lease: Option<Lease>,
+    keeper: Keeper,
     pid: i32,
     /// When the keeper reaped the command, on the clock of start times.
     exited_at: Option<u64>,
@@ -37,17 +35,18 @@ enum Phase {
 
 impl Kept {
     pub async fn launch(launch: &Launch<'_>, plumbing: &mut Plumbing) -> Result<Self, LaunchError> {
-        let lease = Lease::begin();
-        match employ(launch, plumbing).await {
-            Ok((keeper, pid)) => {
-                let (keeper, lease) = (Some(keeper), Some(lease));
-                Ok(Self { keeper, lease, pid, exited_at: None, phase: Phase::Serving })
+        let mut keeper = Keeper::spawn()?;
+        let failure = match job::give(&keeper, launch, plumbing).await {
+            Ok(Some(pid)) => return Ok(Self { keeper, pid, exited_at: None, phase: Phase::Serving }),
+            Ok(None) => SpawnError::Fork(io::Error::other("its keeper was killed during the start")).into(),
+            // It is stuck, and is reaped whenever it ends.
+            Err(LaunchError::Spawn(SpawnError::Exec(error))) if error.kind() == io::ErrorKind::TimedOut => {
+                return Err(SpawnError::Exec(error).into());
             }
-            Err(error) => {
-                lease.end().await;
-                Err(error)
-            }
-        }
+            Err(error) => error,
+        };
+        keeper.dismiss().await;
+        Err(failure)
     }
 
     pub fn pid(&self) -> i32 {
@@ -55,10 +54,8 @@ impl Kept {
     }
 
     pub async fn order(&mut self, order: Order) {
-        if let Some(keeper) = &self.keeper {
-            keeper.nudge();
-            let _ = keeper.send(&order.encode(), &[], Instant::now() + ORDER_LIMIT).await;
-        }
+        self.keeper.nudge();
+        let _ = self.keeper.send(&order.encode(), &[], Instant::now() + ORDER_LIMIT).await;
     }
 
     pub fn so_far(&self) -> Ended {
@@ -70,11 +67,11 @@ impl Kept {
     }
 
     pub async fn news(&mut self, leaf: Option<&Leaf>) -> News {
-        while let Some(keeper) = &mut self.keeper {
+        loop {
             match &mut self.phase {
                 Phase::Serving => {}
                 Phase::Leaving(_) => {
-                    keeper.dismiss().await;
+                    self.keeper.dismiss().await;
                     break;
                 }
                 Phase::Lost(members) => {
@@ -87,7 +84,7 @@ impl Kept {
                     continue;
                 }
             }
-            match keeper.receive(None).await {
+            match self.keeper.receive(None).await {
                 Ok(Report::Exited { wait_status }) => {
                     self.exited_at = Some(sys::start_clock());
                     return News::Exited(Status::from_wait(wait_status));
@@ -97,7 +94,6 @@ impl Kept {
                     let (status, killed) = (Some(Status::from_wait(wait_status)), killed.unsigned_abs());
                     let resources = usage.into();
                     self.phase = Phase::Leaving(Ended { status, resources, killed, emptied: true, confirmed: true });
-                    self.keeper = self.keeper.take().and_then(spares::offer);
                 }
                 Ok(Report::Forked { .. } | Report::Started { .. } | Report::NotStarted { .. }) => {}
                 Err(_) => {
@@ -107,36 +103,5 @@ impl Kept {
             }
         }
         News::Ended(self.so_far())
-    }
-
-    pub async fn finish(&mut self) {
-        if let Some(lease) = self.lease.take() {
-            lease.end().await;
-        }
-    }
-}
-
-/// Has a spare keeper or a new one start the command, and returns it with the command's pid.
-async fn employ(launch: &Launch<'_>, plumbing: &mut Plumbing) -> Result<(Keeper, i32), LaunchError> {
-    // A spare has left the directory that it inherited.
-    let mut spare = launch.cwd.and_then(|_| spares::take());
-    loop {
-        let is_spare = spare.is_some();
-        let mut keeper = spare.take().map_or_else(|| Keeper::spawn(spares::have_takers()), Ok)?;
-        let failure = match job::give(&keeper, launch, plumbing).await {
-            Ok(Some(pid)) => return Ok((keeper, pid)),
-            // It was killed while it waited, so a new one is due.
-            Ok(None) if is_spare => None,
-            Ok(None) => Some(SpawnError::Fork(io::Error::other("its keeper was killed during the start")).into()),
-            // It is stuck, and is reaped whenever it ends.
-            Err(LaunchError::Spawn(SpawnError::Exec(error))) if error.kind() == io::ErrorKind::TimedOut => {
-                return Err(SpawnError::Exec(error).into());
-            }
-            Err(error) => Some(error),
-        };
-        keeper.dismiss().await;
-        if let Some(failure) = failure {
-            return Err(failure);
-        }
     }
 }

@@ -11,8 +11,6 @@ mod keeper;
 #[cfg(target_os = "linux")]
 mod kept;
 mod members;
-#[cfg_attr(not(target_os = "linux"), path = "no_spares.rs")]
-mod spares;
 
 use std::ffi::CStr;
 use std::os::fd::BorrowedFd;
@@ -25,7 +23,6 @@ use super::sys::SpawnError;
 use super::{Containment, Resources, Settings, Status};
 pub use foreign::ForeignTree;
 use group::Group;
-pub use spares::Lease;
 
 pub(super) struct Launch<'a> {
     pub program: &'a Program,
@@ -124,15 +121,6 @@ impl Tree {
             #[cfg(target_os = "linux")]
             Self::Kept(kept) => kept.news(leaf).await,
             Self::Group(group) => group.news(leaf).await,
-        }
-    }
-
-    /// After the end. The last tree to end takes the spare keepers with it.
-    pub async fn finish(&mut self) {
-        match self {
-            #[cfg(target_os = "linux")]
-            Self::Kept(kept) => kept.finish().await,
-            Self::Group(_) => {}
         }
     }
 }

@@ -1,0 +1,43 @@
+// A command gets what the host has at the call, and nothing of another command's.
+import assert from 'node:assert/strict';
+import { closeSync, openSync } from 'node:fs';
+import { test } from 'node:test';
+
+import { run, spawn } from 'hostrun';
+
+import { askHost } from '../support/hosts.mjs';
+import { childrenOf, containment, isRoot, onLinux, scratch } from '../support/processes.mjs';
+
+const say = async (script, options) => (await run('sh', ['-c', script], options)).stdout.trim();
+
+test('what a command does to its keeper reaches no later run', { skip: containment !== 'subreaper' }, async () => {
+  const other = spawn('cat');
+  const inherited = () => say('echo $(nice) $(ulimit -n)');
+  const before = await inherited();
+  for (let round = 0; round < 10; round++) {
+    assert.equal(await say('renice -n 19 -p $PPID >/dev/null && prlimit --pid $PPID --nofile=99 && echo done'), 'done');
+    assert.equal(await inherited(), before);
+  }
+  await other.stop();
+  assert.deepEqual(childrenOf(), []);
+});
+
+test("a directory under /proc/self is the host's", { skip: !onLinux }, async (t) => {
+  const folder = scratch(t);
+  const fd = openSync(folder, 'r');
+  t.after(() => closeSync(fd));
+  assert.equal(await say('pwd -P', { cwd: `/dev/fd/${fd}` }), folder);
+  assert.equal(await say('pwd -P', { cwd: '/proc/self/cwd' }), process.cwd());
+  assert.deepEqual(childrenOf(), []);
+});
+
+test('a command never has a umask, a priority or a user that the host has given up', async (t) => {
+  const { masks, niceness, users } = await askHost(t, 'drops-privileges');
+  assert.deepEqual(masks, Array.from({ length: 20 }, () => ['0022', '0077']).flat());
+  assert.deepEqual(niceness, [17, 18, 19]);
+  if (isRoot) assert.deepEqual(users, ['0 0', '0 65534', '65534 65534']);
+});
+
+test('once loaded, hostrun needs none of its own files, as after a setuid', async (t) => {
+  assert.deepEqual(await askHost(t, 'loses-its-files', { folder: scratch(t) }), [true, true, null, 'completed']);
+});
