@@ -7,6 +7,8 @@ pub mod binding;
 pub mod error;
 pub mod events;
 pub mod evidence;
+pub mod hooks;
+pub mod os;
 pub mod process;
 pub mod shell;
 pub mod stream;

@@ -1,9 +1,9 @@
 //! Tells the consumer of many feeds which of them have a batch, and when to take those.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
@@ -20,13 +20,13 @@ pub struct Bell {
 
 impl Bell {
     pub fn ring(&self, ticket: u32) {
-        self.tickets().push_back(ticket);
+        self.tickets.lock().push_back(ticket);
         self.rung.notify_one();
     }
 
     /// For what must not wait for others: a result, or events that hold their CLI back.
     pub fn ring_urgently(&self, ticket: u32) {
-        self.tickets().push_back(ticket);
+        self.tickets.lock().push_back(ticket);
         self.hurry();
     }
 
@@ -48,10 +48,6 @@ impl Bell {
 
     /// In the order of their rings. A feed can ring more than once for one batch.
     pub fn next_ticket(&self) -> Option<u32> {
-        self.tickets().pop_front()
-    }
-
-    fn tickets(&self) -> MutexGuard<'_, VecDeque<u32>> {
-        self.tickets.lock().unwrap_or_else(PoisonError::into_inner)
+        self.tickets.lock().pop_front()
     }
 }

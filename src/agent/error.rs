@@ -7,7 +7,8 @@ use super::isolation::IsolationError;
 use super::session::MAX_QUEUED_TURNS;
 use crate::error::Coded;
 use crate::events::{Agent, NotATranscript};
-use crate::process::{StartError, errno_code};
+use crate::os::errno_code;
+use crate::process::StartError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AgentError {

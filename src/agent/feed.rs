@@ -1,7 +1,8 @@
 //! Hands a turn's events, and then its result, to a consumer that pulls them in batches.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::bell::Bell;
@@ -46,12 +47,6 @@ impl<T> State<T> {
     }
 }
 
-impl<T> Shared<T> {
-    fn state(&self) -> MutexGuard<'_, State<T>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 pub struct Batch<T> {
     pub events: Vec<Event>,
     /// Only in the last batch.
@@ -65,7 +60,7 @@ impl<T> Producer<T> {
         if events.is_empty() || self.is_abandoned() {
             return;
         }
-        let mut state = self.0.state();
+        let mut state = self.0.state.lock();
         let is_first = state.events.is_empty();
         state.bytes += events.iter().map(Event::size).sum::<usize>();
         state.events.append(&mut events);
@@ -75,12 +70,12 @@ impl<T> Producer<T> {
     }
 
     pub fn has_room(&self) -> bool {
-        let state = self.0.state();
+        let state = self.0.state.lock();
         !state.is_full() || state.abandoned
     }
 
     pub fn is_abandoned(&self) -> bool {
-        self.0.state().abandoned
+        self.0.state.lock().abandoned
     }
 
     /// Ends when the consumer has made room or has left.
@@ -90,13 +85,13 @@ impl<T> Producer<T> {
     }
 
     pub fn finish(self, result: T) {
-        self.0.state().result = Some(result);
+        self.0.state.lock().result = Some(result);
     }
 }
 
 impl<T> Drop for Producer<T> {
     fn drop(&mut self) {
-        let mut state = self.0.state();
+        let mut state = self.0.state.lock();
         state.ended = true;
         state.announce();
     }
@@ -108,18 +103,18 @@ pub struct Consumer<T>(Arc<Shared<T>>);
 impl<T> Consumer<T> {
     /// Has `bell` rung for each batch, and for one that is waiting now.
     pub fn connect(&self, bell: &Arc<Bell>, ticket: u32) {
-        let mut state = self.0.state();
+        let mut state = self.0.state.lock();
         state.bell = Some((Arc::clone(bell), ticket));
         state.announce();
     }
 
     pub fn has_ended(&self) -> bool {
-        self.0.state().ended
+        self.0.state.lock().ended
     }
 
     /// At least one event, or the result. `None` if there is neither yet.
     pub fn take(&self) -> Option<Result<Batch<T>, AgentError>> {
-        let mut state = self.0.state();
+        let mut state = self.0.state.lock();
         if state.events.is_empty() && !state.ended {
             return None;
         }
@@ -132,7 +127,7 @@ impl<T> Consumer<T> {
 
     /// Tells the producer to stop. The result still comes.
     pub fn leave(&self) {
-        self.0.state().abandoned = true;
+        self.0.state.lock().abandoned = true;
         self.0.stirred.notify_one();
     }
 }

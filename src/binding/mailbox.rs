@@ -8,10 +8,11 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use napi::bindgen_prelude::{ToNapiValue, Unknown};
 use napi::{Env, JsValue, check_status, sys};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 type Letter = Box<dyn FnOnce(&Env, &Mailbox) + Send>;
@@ -73,7 +74,7 @@ impl Mailbox {
     /// Keeps the event loop alive until a matching `release`.
     pub fn hold(&self) {
         if self.holds.replace(self.holds.get() + 1) == 0
-            && let Some(bell) = &self.slot.lock().bell
+            && let Some(bell) = &self.slot.0.lock().bell
         {
             // SAFETY: the function is not retired, and this is its environment's thread.
             unsafe { sys::napi_ref_threadsafe_function(self.env, bell.0) };
@@ -82,7 +83,7 @@ impl Mailbox {
 
     pub fn release(&self) {
         if self.holds.replace(self.holds.get().saturating_sub(1)) == 1
-            && let Some(bell) = &self.slot.lock().bell
+            && let Some(bell) = &self.slot.0.lock().bell
         {
             // SAFETY: as in `hold`.
             unsafe { sys::napi_unref_threadsafe_function(self.env, bell.0) };
@@ -95,7 +96,7 @@ impl Mailbox {
     }
 
     fn close(&self) {
-        let retired = std::mem::take(&mut *self.slot.lock());
+        let retired = std::mem::take(&mut *self.slot.0.lock());
         drop(retired);
         self.closing.cancel();
         let _ = MAILBOXES.try_with(|all| all.borrow_mut().retain(|mailbox| mailbox.env != self.env));
@@ -105,7 +106,7 @@ impl Mailbox {
 impl Slot {
     /// Has `letter` run on the JavaScript thread, or drops it if that has ended.
     pub fn post(&self, letter: impl FnOnce(&Env, &Mailbox) + Send + 'static) {
-        let mut guard = self.lock();
+        let mut guard = self.0.lock();
         let post = &mut *guard;
         let Some(bell) = &post.bell else { return };
         post.letters.push(Box::new(letter));
@@ -121,11 +122,7 @@ impl Slot {
     }
 
     fn take(&self) -> Vec<Letter> {
-        std::mem::take(&mut self.lock().letters)
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Post> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        std::mem::take(&mut self.0.lock().letters)
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod cancel;
 pub mod h2a;
+pub mod hooks;
 pub mod isolation;
 mod json;
 #[allow(unsafe_code, reason = "Node-API calls")]

@@ -4,7 +4,7 @@
 //! is gone. It ends the tree when the host orders it to, or when the lifeline closes because the host has died.
 //!
 //! `build.rs` compiles it on its own, without std or libc. It starts with every signal blocked and with one
-//! descriptor, the lifeline, over which it gets its job.
+//! descriptor, the lifeline, over which it gets its request.
 
 #![no_std]
 #![no_main]
@@ -33,14 +33,14 @@ fn main() {
 
 fn serve(lifeline: &Fd) -> Result<(), Failure> {
     let signals = prepare(lifeline).map_err(|errno| (Step::Keeper, errno))?;
-    let Some((job, mut fds)) = command::receive_job(lifeline, &signals) else { return Ok(()) };
-    let (command, leaf) = command::start(&job, &fds, lifeline)?;
+    let Some((request, mut fds)) = command::receive_request(lifeline, &signals) else { return Ok(()) };
+    let (command, leaf) = command::start(&request, &fds, lifeline)?;
     // By the time that the host hears of it, hold nothing of the command's: no pipe, and no inherited directory.
-    fds.iter_mut().take(usize::from(job.command_fds) + usize::from(job.has_cwd)).for_each(|fd| *fd = None);
+    fds.iter_mut().take(usize::from(request.command_fds) + usize::from(request.has_cwd)).for_each(|fd| *fd = None);
     sys::change_directory(c"/");
     lifeline.send(&Report::Started { pid: command }.encode());
 
-    let ended = Watch::new(lifeline, &signals, command, job.grace_ms).outlive_tree();
+    let ended = Watch::new(lifeline, &signals, command, request.grace_ms).outlive_tree();
     if let Some(leaf) = leaf {
         leaf.remove();
     }

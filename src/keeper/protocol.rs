@@ -5,7 +5,7 @@ const WORDS: usize = 5;
 
 pub type Message = [u8; MESSAGE_BYTES];
 
-/// The most descriptors that a job can have.
+/// The most descriptors that a request can have.
 pub const MAX_FDS: usize = 16;
 
 /// A command to run. Its descriptors come with this message, and its strings in the messages that follow.
@@ -13,7 +13,7 @@ pub const MAX_FDS: usize = 16;
 /// The strings each end with a NUL. They are a cgroup leaf's folder (or nothing), the program, its arguments and its
 /// variables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Job {
+pub struct StartRequest {
     pub grace_ms: i64,
     /// The first descriptors are the command's. Then comes its directory, if it `has_cwd`. The rest are only held open
     /// until the tree is gone.
@@ -25,7 +25,7 @@ pub struct Job {
     pub text_bytes: u32,
 }
 
-/// From the host, about the running job. A lifeline that closes means `Stop`, with SIGTERM and the job's grace.
+/// From the host, about the running tree. A lifeline that closes means `Stop`, with SIGTERM and the request's grace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
     /// Sends `signal` to the whole tree, and SIGKILL after the grace. A later order can only shorten the grace.
@@ -92,7 +92,7 @@ impl Usage {
     }
 }
 
-impl Job {
+impl StartRequest {
     /// No `Order` has it.
     const TAG: u8 = 5;
 

@@ -2,13 +2,13 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::os::fd::{OwnedFd, RawFd};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Environment, FolderHold, Signal, sys};
+use super::{Environment, FolderHold, Signal};
+use crate::os::{self, Descriptor};
 
 #[derive(Debug)]
 pub struct Command {
@@ -44,13 +44,13 @@ impl Command {
 pub enum Stdio {
     Null,
     Pipe,
-    Given(OwnedFd),
+    Given(Descriptor),
 }
 
 impl Stdio {
     /// A copy of one of the host's descriptors.
-    pub fn inherit(fd: RawFd) -> io::Result<Self> {
-        sys::duplicate_blocking(fd).map(Self::Given)
+    pub fn inherit(fd: i32) -> io::Result<Self> {
+        os::duplicate_blocking(fd).map(Self::Given)
     }
 }
 

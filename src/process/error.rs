@@ -3,9 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
-use nix::errno::Errno;
-
 use crate::error::Coded;
+use crate::os::{describe, errno, errno_code};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -42,14 +41,14 @@ impl StartError {
     /// The error number that a plain `exec` would have given.
     pub fn errno(&self) -> i32 {
         match self {
-            Self::NotFound { .. } | Self::BadInterpreter { .. } => libc::ENOENT,
+            Self::NotFound { .. } | Self::BadInterpreter { .. } => errno::ENOENT,
             Self::NotExecutable { source, .. }
             | Self::BadCwd { source, .. }
             | Self::NoFolder { source, .. }
-            | Self::System { source, .. } => source.raw_os_error().unwrap_or(libc::EIO),
-            Self::TooBig { .. } => libc::E2BIG,
-            Self::HasNul { .. } => libc::EINVAL,
-            Self::NoKeeper { .. } | Self::NoCgroup { .. } => libc::ENOTSUP,
+            | Self::System { source, .. } => source.raw_os_error().unwrap_or(errno::EIO),
+            Self::TooBig { .. } => errno::E2BIG,
+            Self::HasNul { .. } => errno::EINVAL,
+            Self::NoKeeper { .. } | Self::NoCgroup { .. } => errno::ENOTSUP,
         }
     }
 }
@@ -63,35 +62,6 @@ impl Coded for StartError {
             Self::NoKeeper { .. } | Self::NoCgroup { .. } => "UNSUPPORTED",
             _ => errno_code(&io::Error::from_raw_os_error(self.errno())),
         }
-    }
-}
-
-/// The name of a system error, as Node has it. Those that a caller cannot act on are all `EIO`.
-pub fn errno_code(error: &io::Error) -> &'static str {
-    macro_rules! name_among {
-        ($($name:ident)*) => {
-            match error.raw_os_error() {
-                $(Some(libc::$name) => stringify!($name),)*
-                _ => "EIO",
-            }
-        };
-    }
-    name_among! {
-        E2BIG EACCES EAGAIN EBADF EDQUOT EEXIST EINVAL EISDIR ELOOP EMFILE ENAMETOOLONG ENFILE ENOENT ENOEXEC ENOMEM
-        ENOSPC ENOTDIR EPERM EROFS ETIMEDOUT ETXTBSY
-    }
-}
-
-/// Whether the system is short of something for now, so that the same call may work later.
-pub(super) fn is_shortage(error: &io::Error) -> bool {
-    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::EAGAIN))
-}
-
-pub(super) fn describe(error: &io::Error) -> String {
-    match error.raw_os_error() {
-        Some(libc::EAGAIN) => "the limit on processes and threads has been reached".to_owned(),
-        Some(number) => Errno::from_raw(number).desc().to_lowercase(),
-        None => error.to_string(),
     }
 }
 

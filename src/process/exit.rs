@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::protocol::Usage;
-use super::{Containment, Signal};
+use super::Containment;
+use crate::os::{Resources, Status};
 
 /// The first cause of a run's end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,26 +15,6 @@ pub enum Reason {
     Aborted,
     Stopped,
     Overflow,
-}
-
-/// The command's own end. Both fields are `None` if nobody saw it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Status {
-    pub code: Option<i32>,
-    pub signal: Option<Signal>,
-}
-
-impl Status {
-    pub(super) fn from_wait(status: i32) -> Self {
-        Self {
-            code: libc::WIFEXITED(status).then(|| libc::WEXITSTATUS(status)),
-            signal: libc::WIFSIGNALED(status).then(|| Signal(libc::WTERMSIG(status))),
-        }
-    }
-
-    pub(super) fn reason(self) -> Reason {
-        if self.code.is_some() { Reason::Exited } else { Reason::Signaled }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,23 +36,6 @@ impl Exit {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Resources {
-    pub user: Duration,
-    pub system: Duration,
-    pub max_rss_bytes: u64,
-}
-
-impl From<Usage> for Resources {
-    fn from(usage: Usage) -> Self {
-        Self {
-            user: Duration::from_micros(usage.user_micros.unsigned_abs()),
-            system: Duration::from_micros(usage.system_micros.unsigned_abs()),
-            max_rss_bytes: usage.max_rss_bytes.unsigned_abs(),
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cleanup {
     pub containment: Containment,
@@ -86,6 +49,10 @@ pub struct Cleanup {
 }
 
 impl Cleanup {
+    pub(super) fn unconfirmed(containment: Containment, killed: u32) -> Self {
+        Self { containment, cgroup: false, emptied: false, confirmed: false, killed }
+    }
+
     /// All that the containment could hold is gone. A process group is never confirmed, but a survivor in it is seen.
     pub fn is_thorough(self) -> bool {
         self.confirmed || (self.emptied && self.containment == Containment::ProcessGroup)

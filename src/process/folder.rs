@@ -1,25 +1,12 @@
 //! A private folder that is deleted when its users are gone, even if the host was killed.
 
-use std::ffi::CStr;
-use std::fs::{self, Permissions};
-use std::io::{self, PipeWriter};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 use std::time::Duration;
 
-use super::child::OwnChild;
-use super::program::c_string;
-use super::{StartError, runtime, script};
-
-/// Runs inside the folder, and so can tell whether the path still names it. Neither `rm` nor `find` follows links.
-/// Given a `$2`, it removes the parent too, if that is then empty.
-const GUARD: &CStr = cr#"trap '' HUP INT TERM
-read -r _
-[ ! -L "$1" ] && [ "$1" -ef . ] || exit
-cd /
-rm -rf "$1" || { chmod u+rwx "$1"; find "$1" -type d -exec chmod u+rwx {} \; ; rm -rf "$1"; }
-[ -z "$2" ] || rmdir "${1%/*}""#;
+use super::{StartError, runtime};
+use crate::os::{self, Descriptor, FileId, FolderGuard};
 
 const RANDOM_LETTERS: usize = 10;
 
@@ -30,42 +17,41 @@ const GUARD_LIMIT: Duration = Duration::from_secs(10);
 #[derive(Debug)]
 pub struct PrivateFolder {
     path: PathBuf,
-    identity: Option<(u64, u64)>,
-    guard: OwnChild,
-    lifeline: Arc<PipeWriter>,
+    identity: Option<FileId>,
+    guard: FolderGuard,
 }
 
 /// For `Settings::folders`. By itself it keeps nothing alive.
 #[derive(Clone, Debug)]
-pub struct FolderHold(pub(super) Weak<PipeWriter>);
+pub struct FolderHold(pub(super) Weak<Descriptor>);
 
 impl PrivateFolder {
     /// Makes a folder that only its owner can enter. The guard is armed when this returns, and the path has no links.
     pub fn create(parent: impl AsRef<Path>, prefix: &str) -> Result<Self, StartError> {
-        Self::make(parent.as_ref(), prefix, RANDOM_LETTERS, c"")
+        Self::make(parent.as_ref(), prefix, RANDOM_LETTERS, false)
     }
 
     /// As `create`, with exactly this name, which must be new.
     pub fn create_named(parent: &Path, name: &str) -> Result<Self, StartError> {
-        Self::make(parent, name, 0, c"")
+        Self::make(parent, name, 0, false)
     }
 
     /// As `create`, in a parent that goes with the last such folder in it.
     pub fn create_in_shared(parent: &Path) -> Result<Self, StartError> {
-        Self::make(parent, "", RANDOM_LETTERS, c"shared")
+        Self::make(parent, "", RANDOM_LETTERS, true)
     }
 
-    fn make(parent: &Path, prefix: &str, random_letters: usize, shared: &CStr) -> Result<Self, StartError> {
+    fn make(parent: &Path, prefix: &str, random_letters: usize, shared: bool) -> Result<Self, StartError> {
         let failed = |source: io::Error| StartError::NoFolder { parent: parent.to_owned(), source };
         runtime()?;
         let real_parent = parent.canonicalize().map_err(failed)?;
         let mut builder = tempfile::Builder::new();
-        builder.prefix(prefix).rand_bytes(random_letters).permissions(Permissions::from_mode(0o700));
-        let made = builder.tempdir_in(real_parent).map_err(failed)?;
-        let path = c_string(made.path().as_os_str(), || "a folder's name".to_owned())?;
-        let (guard, lifeline) = script::start_on_lifeline(GUARD, &[c"hostrun-guard", &path, shared], &path, &[])
-            .map_err(StartError::system("start a private folder's guard"))?;
-        Ok(Self { identity: identity_of(made.path()), path: made.keep(), guard, lifeline: Arc::new(lifeline) })
+        builder.prefix(prefix).rand_bytes(random_letters).disable_cleanup(true);
+        let made = builder.make_in(real_parent, |path| os::private_folder().create(path)).map_err(failed)?;
+        let path = made.path().to_owned();
+        let guard = FolderGuard::arm(&path, shared).inspect_err(|_| drop(std::fs::remove_dir(&path)));
+        let guard = guard.map_err(StartError::system("start a private folder's guard"))?;
+        Ok(Self { identity: FileId::of(&path), path, guard })
     }
 
     pub fn path(&self) -> &Path {
@@ -73,19 +59,14 @@ impl PrivateFolder {
     }
 
     pub fn hold(&self) -> FolderHold {
-        FolderHold(Arc::downgrade(&self.lifeline))
+        FolderHold(self.guard.lifeline())
     }
 
     /// Deletes the folder; call it when its trees have finished. Returns whether the folder is gone.
     pub async fn close(self) -> bool {
-        let Self { path, identity, mut guard, lifeline } = self;
-        drop(lifeline);
-        let _ = tokio::time::timeout(GUARD_LIMIT, guard.reap()).await;
+        let Self { path, identity, guard } = self;
+        let _ = tokio::time::timeout(GUARD_LIMIT, guard.release()).await;
         // The guard may have been killed, or may have had no process to spare for `rm`.
-        identity_of(&path) != identity || tokio::fs::remove_dir_all(&path).await.is_ok()
+        FileId::of(&path) != identity || tokio::fs::remove_dir_all(&path).await.is_ok()
     }
-}
-
-fn identity_of(path: &Path) -> Option<(u64, u64)> {
-    fs::symlink_metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()))
 }

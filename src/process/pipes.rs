@@ -2,15 +2,10 @@
 
 use std::cell::RefCell;
 use std::io::{self, ErrorKind};
-use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Arc, Weak};
 
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use tokio::net::unix::pipe::{Receiver, Sender};
-
 use super::control::Shared;
-use super::sys;
+use crate::os::{PipeReader, PipeWriter, Unread};
 
 const DEFAULT_PIPE_BYTES: usize = 64 * 1024;
 
@@ -22,32 +17,15 @@ thread_local! {
     static SCRATCH: RefCell<Vec<u8>> = RefCell::new(vec![0; BUSY_PIPE_BYTES]);
 }
 
-/// A pipe to a command: our end, and the command's.
-pub(super) fn to_command() -> io::Result<(Sender, OwnedFd)> {
-    let (theirs, ours) = io::pipe()?;
-    Ok((Sender::from_owned_fd_unchecked(nonblocking(ours.into())?)?, theirs.into()))
-}
-
-/// A pipe from a command: our end, and the command's.
-pub(super) fn from_command() -> io::Result<(Receiver, OwnedFd)> {
-    let (ours, theirs) = io::pipe()?;
-    Ok((Receiver::from_owned_fd_unchecked(nonblocking(ours.into())?)?, theirs.into()))
-}
-
-fn nonblocking(fd: OwnedFd) -> io::Result<OwnedFd> {
-    fcntl(&fd, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-    Ok(fd)
-}
-
 /// A command's stdin. Dropping it closes the pipe.
 #[derive(Debug)]
 pub struct Input {
-    pipe: Sender,
+    pipe: PipeWriter,
     shared: Arc<Shared>,
 }
 
 impl Input {
-    pub(super) fn new(pipe: Sender, shared: &Arc<Shared>) -> Self {
+    pub(super) fn new(pipe: PipeWriter, shared: &Arc<Shared>) -> Self {
         Self { pipe, shared: Arc::clone(shared) }
     }
 
@@ -58,7 +36,7 @@ impl Input {
             tokio::select! {
                 biased;
                 _ = self.shared.exit.wait() => return false,
-                ready = self.pipe.writable() => match ready.and_then(|()| self.pipe.try_write(bytes)) {
+                written = self.pipe.write(bytes) => match written {
                     Ok(written) => bytes = &bytes[written..],
                     Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
                     Err(_) => return false,
@@ -72,49 +50,45 @@ impl Input {
 /// A command's stdout or stderr. Not reading it holds the command back; dropping it closes the pipe.
 #[derive(Debug)]
 pub struct Output {
-    pipe: Arc<Receiver>,
+    pipe: Arc<PipeReader>,
     shared: Arc<Shared>,
     grown: bool,
-    /// Once the tree is gone: how much of what was in the pipe then is still unread.
-    left_bytes: Option<usize>,
+    /// Once the tree is gone: what was in the pipe then.
+    rest: Option<Unread>,
 }
 
 impl Output {
-    pub(super) fn new(pipe: Receiver, shared: &Arc<Shared>) -> Self {
-        Self { pipe: Arc::new(pipe), shared: Arc::clone(shared), grown: false, left_bytes: None }
+    pub(super) fn new(pipe: PipeReader, shared: &Arc<Shared>) -> Self {
+        Self { pipe: Arc::new(pipe), shared: Arc::clone(shared), grown: false, rest: None }
     }
 
     /// Waits for the next bytes and lends them to `consume`. `None` is the end. Cancel-safe.
     pub async fn read_with<R>(&mut self, consume: impl FnOnce(&[u8]) -> R) -> Option<R> {
         tokio::task::consume_budget().await;
         let mut consume = Some(consume);
-        while self.left_bytes.is_none() {
+        while self.rest.is_none() {
             tokio::select! {
                 biased;
-                _ = self.shared.exit.wait() => self.left_bytes = Some(sys::unread_bytes(self.pipe.as_fd())),
+                _ = self.shared.exit.wait() => self.rest = Some(self.pipe.unread()),
                 ready = self.pipe.readable() => {
                     ready.ok()?;
-                    match self.read_once(Receiver::try_read, |bytes| consume.take().map(|consume| consume(bytes))) {
+                    match self.read_once(PipeReader::try_read, |bytes| consume.take().map(|consume| consume(bytes))) {
                         Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
-                        result => return result.ok()??.1,
+                        result => return result.ok()??,
                     }
                 }
             }
         }
-        let left_bytes = self.left_bytes.filter(|left_bytes| *left_bytes > 0)?;
-        let (length, result) = self.read_once(read_regardless, consume?).ok()??;
-        self.left_bytes = Some(left_bytes.saturating_sub(length));
-        Some(result)
+        let mut rest = self.rest.take()?;
+        let read = self.read_once(|pipe, buffer| pipe.read_unread(&mut rest, buffer), consume?);
+        self.rest = Some(rest);
+        read.ok()?
     }
 
     /// Lends `consume` what is in the pipe now, without waiting for more.
     pub fn read_buffered(&mut self, mut consume: impl FnMut(&[u8])) {
-        let mut left_bytes = sys::unread_bytes(self.pipe.as_fd());
-        while left_bytes > 0
-            && let Ok(Some((length, ()))) = self.read_once(read_regardless, &mut consume)
-        {
-            left_bytes = left_bytes.saturating_sub(length);
-        }
+        let mut unread = self.pipe.unread();
+        while let Ok(Some(())) = self.read_once(|pipe, buffer| pipe.read_unread(&mut unread, buffer), &mut consume) {}
     }
 
     pub(super) fn watch(&self) -> OutputWatch {
@@ -124,40 +98,30 @@ impl Output {
     /// `Ok(None)` is end-of-file.
     fn read_once<R>(
         &mut self,
-        read: fn(&Receiver, &mut [u8]) -> io::Result<usize>,
+        read: impl FnOnce(&PipeReader, &mut [u8]) -> io::Result<usize>,
         consume: impl FnOnce(&[u8]) -> R,
-    ) -> io::Result<Option<(usize, R)>> {
+    ) -> io::Result<Option<R>> {
         SCRATCH.with_borrow_mut(|scratch| {
             // From before the read, or the idle check could meet an empty pipe and an old time.
             let _reading = self.shared.suspend_idle();
             let length = read(&self.pipe, scratch)?;
             if length >= DEFAULT_PIPE_BYTES && !std::mem::replace(&mut self.grown, true) {
-                sys::grow_pipe(self.pipe.as_fd(), BUSY_PIPE_BYTES);
+                self.pipe.grow(BUSY_PIPE_BYTES);
             }
-            Ok((length > 0).then(|| (length, consume(&scratch[..length]))))
+            Ok((length > 0).then(|| consume(&scratch[..length])))
         })
     }
-}
-
-/// Reads even if the runtime has not yet noticed that there is something to read.
-fn read_regardless(pipe: &Receiver, buffer: &mut [u8]) -> io::Result<usize> {
-    Ok(nix::unistd::read(pipe, buffer)?)
 }
 
 /// The supervisor's view of an `Output`, which does not keep the pipe open.
-pub(super) struct OutputWatch(Weak<Receiver>);
+pub(super) struct OutputWatch(Weak<PipeReader>);
 
 impl OutputWatch {
     pub fn has_unread_bytes(&self) -> bool {
-        self.0.upgrade().is_some_and(|pipe| sys::unread_bytes(pipe.as_fd()) > 0)
+        self.0.upgrade().is_some_and(|pipe| pipe.has_unread_bytes())
     }
 
-    /// Whether any process could still write to it.
     pub fn is_held(&self) -> bool {
-        self.0.upgrade().is_some_and(|pipe| {
-            let mut polled = [PollFd::new(pipe.as_fd(), PollFlags::POLLIN)];
-            let _ = poll(&mut polled, PollTimeout::ZERO);
-            !polled[0].revents().is_some_and(|events| events.contains(PollFlags::POLLHUP))
-        })
+        self.0.upgrade().is_some_and(|pipe| pipe.is_held())
     }
 }

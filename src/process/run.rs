@@ -1,8 +1,7 @@
 //! Runs a command to its end, feeding its stdin and capturing its stdout and stderr all at once.
 
-use std::os::fd::AsFd;
-
-use super::{Command, Control, Exit, Input, Output, Process, Reason, StartError, Stdio, pipes, start, sys};
+use super::{Command, Control, Exit, Input, Output, Process, Reason, StartError, Stdio, start};
+use crate::os::{self, PipeWriter};
 use crate::stream::capture::{Capture, Captured};
 
 #[derive(Debug)]
@@ -19,7 +18,7 @@ pub async fn run(mut command: Command, input: Option<Vec<u8>>, captures: [Captur
     // A write succeeds whether or not it is ever read. Our own copy of the far end shows what was left.
     let mut feed = None;
     if let Some(bytes) = input {
-        let (pipe, theirs) = pipes::to_command().map_err(StartError::system("make pipes"))?;
+        let (pipe, theirs) = PipeWriter::new().map_err(StartError::system("make pipes"))?;
         feed = Some((bytes, pipe, theirs.try_clone().map_err(StartError::system("make pipes"))?));
         command.stdio[0] = Stdio::Given(theirs);
     }
@@ -30,7 +29,7 @@ pub async fn run(mut command: Command, input: Option<Vec<u8>>, captures: [Captur
         let written = Input::new(pipe, &control.shared).write_all(&bytes).await;
         drop(bytes);
         control.finished().await;
-        written && sys::unread_bytes(far_end.as_fd()) == 0
+        written && os::is_empty(&far_end)
     };
     let [stdout_capture, stderr_capture] = captures;
     let (input_consumed, stdout, stderr) =

@@ -7,12 +7,10 @@ use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
 
-use super::cgroup::Leaf;
 use super::control::{IdleSuspension, Request, Shared};
 use super::pipes::OutputWatch;
-use super::protocol::Order;
-use super::tree::{Ended, News, Tree};
-use super::{AfterExit, Cleanup, Containment, Exit, Reason, Settings, Status};
+use super::tree::{Change, Ended, Tree};
+use super::{AfterExit, Exit, Reason, Settings, Status};
 
 /// How long after SIGKILL a run settles even though something is still alive.
 const SETTLE_LIMIT: Duration = Duration::from_secs(5);
@@ -21,9 +19,7 @@ const SETTLE_LIMIT: Duration = Duration::from_secs(5);
 const DRAIN_POLL: Duration = Duration::from_millis(5);
 
 pub(super) struct Supervisor {
-    tree: Tree,
-    leaf: Option<Leaf>,
-    containment: Containment,
+    tree: Box<dyn Tree>,
     settings: Settings,
     shared: Arc<Shared>,
     outputs: Vec<OutputWatch>,
@@ -47,53 +43,36 @@ enum Phase {
 }
 
 impl Supervisor {
-    pub fn new(
-        (tree, containment, leaf): (Tree, Containment, Option<Leaf>),
-        settings: Settings,
-        shared: Arc<Shared>,
-        outputs: Vec<OutputWatch>,
-    ) -> Self {
+    pub fn new(tree: Box<dyn Tree>, settings: Settings, shared: Arc<Shared>, outputs: Vec<OutputWatch>) -> Self {
         let (phase, awaiting_obedience) = (Phase::Running, VecDeque::new());
-        Self {
-            tree,
-            leaf,
-            containment,
-            settings,
-            shared,
-            outputs,
-            phase,
-            drained: true,
-            paused: None,
-            awaiting_obedience,
-        }
+        Self { tree, settings, shared, outputs, phase, drained: true, paused: None, awaiting_obedience }
     }
 
     pub async fn supervise(mut self, mut requests: mpsc::UnboundedReceiver<Request>) {
         let cancel = self.settings.cancel.clone();
-        let ended = loop {
+        loop {
             let wake_at = self.next_wake();
             let stopping = matches!(self.phase, Phase::Stopping { .. });
             tokio::select! {
                 // A command that has ended by itself has not timed out, however late this task runs.
                 biased;
-                news = self.tree.news(self.leaf.as_ref()) => match news {
-                    News::Ended(ended) => break ended,
-                    News::Exited(status) => self.command_exited(status).await,
-                    News::Obeyed => drop(self.awaiting_obedience.pop_front()),
-                    #[cfg(target_os = "linux")]
-                    News::KeeperLost => self.stop(Duration::ZERO).await,
+                change = self.tree.next_change() => match change {
+                    Change::Ended => break,
+                    Change::Exited(status) => self.command_exited(status),
+                    Change::Obeyed => drop(self.awaiting_obedience.pop_front()),
+                    Change::Broken => self.stop(Duration::ZERO),
                 },
-                () = cancel.cancelled(), if !stopping => self.stop_for(Reason::Aborted).await,
-                Some(request) = requests.recv() => self.serve(request).await,
+                () = cancel.cancelled(), if !stopping => self.stop_for(Reason::Aborted),
+                Some(request) = requests.recv() => self.serve(request),
                 () = sleep_until(wake_at.unwrap_or(self.shared.started)), if wake_at.is_some() => {
                     if stopping {
-                        break self.tree.so_far();
+                        break;
                     }
-                    self.check_deadlines().await;
+                    self.check_deadlines();
                 }
             }
-        };
-        self.settle(ended);
+        }
+        self.settle();
     }
 
     fn next_wake(&self) -> Option<Instant> {
@@ -114,90 +93,81 @@ impl Supervisor {
         self.shared.idle_since().checked_add(limit)
     }
 
-    async fn check_deadlines(&mut self) {
+    fn check_deadlines(&mut self) {
         let now = Instant::now();
         let is_due = |deadline: Option<Instant>| deadline.is_some_and(|deadline| deadline <= now);
         if let Phase::Draining { until } = self.phase {
             let held = self.outputs.iter().any(OutputWatch::is_held);
             if !held || until <= now {
                 self.drained = !held;
-                self.stop(self.settings.kill_grace).await;
+                self.stop(self.settings.kill_grace);
             }
         } else if is_due(self.timeout_at()) {
-            self.stop_for(Reason::Timeout).await;
+            self.stop_for(Reason::Timeout);
         } else if self.outputs.iter().any(OutputWatch::has_unread_bytes) {
             // It is the reader that is slow, not the command.
             self.shared.note_activity();
         } else if is_due(self.idle_at()) {
-            self.stop_for(Reason::Idle).await;
+            self.stop_for(Reason::Idle);
         }
     }
 
-    async fn command_exited(&mut self, status: Status) {
+    fn command_exited(&mut self, status: Status) {
         self.publish(status);
         match (self.phase, self.settings.after_exit) {
             (Phase::Running, AfterExit::Linger) => self.phase = Phase::Lingering,
             (Phase::Running, AfterExit::Drain(limit)) => {
                 let until = Instant::now() + limit;
                 self.phase = Phase::Draining { until: self.timeout_at().map_or(until, |timeout| timeout.min(until)) };
-                self.check_deadlines().await;
+                self.check_deadlines();
             }
             _ => {}
         }
     }
 
-    async fn serve(&mut self, request: Request) {
+    fn serve(&mut self, request: Request) {
         match request {
-            Request::Stop => self.stop(self.settings.kill_grace).await,
-            Request::Kill => self.stop(Duration::ZERO).await,
-            Request::Signal(signal) => self.order(Order::Signal(signal.number())).await,
+            Request::Stop => self.stop(self.settings.kill_grace),
+            Request::Kill => self.stop(Duration::ZERO),
+            Request::Signal(signal) => self.tree.signal(signal),
             Request::Pause(done) => {
                 self.paused = Some(self.shared.suspend_idle());
                 self.awaiting_obedience.push_back(done);
-                self.order(Order::Pause).await;
+                self.tree.pause();
             }
             Request::Resume(done) => {
                 self.paused = None;
                 self.awaiting_obedience.push_back(done);
-                self.order(Order::Resume).await;
+                self.tree.resume();
             }
         }
     }
 
-    async fn stop_for(&mut self, reason: Reason) {
+    fn stop_for(&mut self, reason: Reason) {
         let _ = self.shared.cause.set(reason);
-        self.stop(self.settings.kill_grace).await;
+        self.stop(self.settings.kill_grace);
     }
 
-    async fn stop(&mut self, grace: Duration) {
+    fn stop(&mut self, grace: Duration) {
         let settle_at = Instant::now() + grace + SETTLE_LIMIT;
         if matches!(self.phase, Phase::Stopping { settle_at: earlier } if earlier <= settle_at) {
             return;
         }
         self.phase = Phase::Stopping { settle_at };
-        let grace_ms = grace.as_millis().try_into().unwrap_or(i64::MAX);
-        self.order(Order::Stop { signal: self.settings.stop_signal.number(), grace_ms }).await;
-    }
-
-    async fn order(&mut self, order: Order) {
-        self.tree.order(order, self.leaf.as_ref()).await;
+        self.tree.stop(grace);
     }
 
     fn publish(&self, status: Status) -> (Reason, Status) {
-        let reason = *self.shared.cause.get_or_init(|| status.reason());
+        let own_end = if status.code.is_some() { Reason::Exited } else { Reason::Signaled };
+        let reason = *self.shared.cause.get_or_init(|| own_end);
         let _ = self.shared.status.set(status);
         (reason, self.shared.status.get().copied().unwrap_or(status))
     }
 
-    fn settle(&mut self, Ended { status, resources, killed, emptied, confirmed }: Ended) {
-        let leaf = self.leaf.take();
-        if let Some(leaf) = leaf.as_ref().filter(|_| !emptied) {
-            leaf.kill();
-        }
-        let cleanup = Cleanup { containment: self.containment, cgroup: leaf.is_some(), emptied, confirmed, killed };
-        drop(leaf);
+    fn settle(&mut self) {
+        let Ended { status, resources, cleanup } = self.tree.finish();
         let (reason, status) = self.publish(status.unwrap_or_default());
-        let drained = self.drained && (confirmed || !self.outputs.iter().any(OutputWatch::is_held));
+        let drained = self.drained && (cleanup.confirmed || !self.outputs.iter().any(OutputWatch::is_held));
         let (pid, duration) = (self.shared.pid, self.shared.started.elapsed());
         let _ = self.shared.exit.set(Exit { reason, status, pid, duration, resources, cleanup, drained });
     }
@@ -207,7 +177,7 @@ impl Supervisor {
 impl Drop for Supervisor {
     fn drop(&mut self) {
         if !self.shared.exit.initialized() {
-            self.settle(self.tree.so_far());
+            self.settle();
         }
     }
 }

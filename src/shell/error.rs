@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use super::Notice;
 use crate::error::Coded;
-use crate::process::{StartError, errno_code};
+use crate::os::errno_code;
+use crate::process::StartError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ShellError {

@@ -1,16 +1,15 @@
-//! The tool side of a harness: a shell that remembers, its background jobs, and command hooks.
+//! A shell that remembers, and its background jobs.
 //!
 //! No shell process lasts. Each line gets a new one (`script`), which reports its directory and variables through a
 //! `channel` as it exits. That `state` is what the next line starts with.
 
 mod channel;
-mod desk;
 mod error;
 mod exports;
-pub mod hooks;
 mod job;
 mod job_log;
 mod line;
+mod line_files;
 mod notice;
 mod recorder;
 mod script;

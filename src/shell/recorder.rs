@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use tokio::fs::File;
+use tokio::fs::{File, OpenOptions};
 use tokio::io::AsyncWriteExt;
 
 use super::Notice;
+use crate::os;
 use crate::stream::capture::{Capture, Captured, Overflow};
 
 const MAX_SPILL_BYTES: u64 = 64 * 1024 * 1024;
@@ -76,7 +77,7 @@ impl Spill {
     /// A full or missing disk costs the file, never the line.
     async fn write(&mut self, bytes: &[u8]) {
         if let Self::Planned(path) = self {
-            let opened = File::options().write(true).create_new(true).mode(0o600).open(&path).await;
+            let opened = OpenOptions::from(os::private_file()).create_new(true).open(&path).await;
             *self = opened.map_or(Self::None, |file| Self::Open { path: path.clone(), file, room: MAX_SPILL_BYTES });
         }
         if let Self::Open { file, room, .. } = self {

@@ -2,15 +2,16 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::desk::Desk;
 use super::line::Line;
+use super::line_files::LineFiles;
 use super::script::{self, Role};
 use super::trees::Trees;
 use super::{Job, Limits, Notice, Outcome, ShellError, State};
@@ -41,7 +42,7 @@ pub struct Shell {
     trees: Trees,
     job_slots: Arc<Semaphore>,
     /// Held for the whole of a line, so that two never share the channel.
-    desk: tokio::sync::Mutex<Option<Desk>>,
+    files: tokio::sync::Mutex<Option<LineFiles>>,
     private_tmp: Mutex<Option<PrivateFolder>>,
 }
 
@@ -63,7 +64,7 @@ impl Shell {
             state: Mutex::new(State::new(options.root.clone(), env)),
             trees: Trees::default(),
             job_slots: Arc::new(Semaphore::new(options.max_jobs)),
-            desk: tokio::sync::Mutex::new(None),
+            files: tokio::sync::Mutex::new(None),
             private_tmp: Mutex::new(private_tmp),
             options,
         };
@@ -81,25 +82,25 @@ impl Shell {
     }
 
     pub fn cwd(&self) -> PathBuf {
-        self.state().cwd.clone()
+        self.state.lock().cwd.clone()
     }
 
     /// Runs a line in the current state, and takes over the state that it leaves.
     pub async fn exec(&self, line: String, limits: &Limits) -> Result<Outcome, ShellError> {
-        let mut desk = self.desk.lock().await;
+        let mut files = self.files.lock().await;
         let (pass, started) = (self.trees.admit()?, Instant::now());
-        let desk = match desk.take().filter(|desk| desk.channel.is_in_place()) {
-            Some(intact) => desk.insert(intact),
-            None => desk.insert(Desk::create(&self.options.tmp)?),
+        let files = match files.take().filter(|files| files.channel.is_in_place()) {
+            Some(intact) => files.insert(intact),
+            None => files.insert(LineFiles::create(&self.options.tmp)?),
         };
-        let settings = self.settings(Some(limits.timeout), Some(desk.folder.hold()));
-        let process = match self.launch_here(line, Role::Reporting(desk.channel.path()), settings).await {
+        let settings = self.settings(Some(limits.timeout), Some(files.folder.hold()));
+        let process = match self.launch_here(line, Role::Reporting(files.channel.path()), settings).await {
             Err(ShellError::DirectoryLost(notice)) => {
                 return Ok(Outcome { notices: vec![notice], ..Outcome::default() });
             }
             launched => launched?,
         };
-        let (outcome, report) = desk.follow(Line { pass, process, started }, limits, &self.trees).await;
+        let (outcome, report) = files.follow(Line { pass, process, started }, limits, &self.trees).await;
         Ok(self.take_over(outcome, &report))
     }
 
@@ -126,7 +127,7 @@ impl Shell {
 
     /// The current state, in another directory and with more variables.
     pub fn state_with(&self, cwd: &Path, added: &Environment) -> State {
-        let mut env = self.state().env.clone();
+        let mut env = self.state.lock().env.clone();
         added.iter().for_each(|(name, value)| env.set(name, value));
         State::new(self.options.root.join(cwd).components().collect(), env)
     }
@@ -134,20 +135,20 @@ impl Shell {
     /// Returns when every tree and file is gone.
     pub async fn close(&self) {
         self.trees.close().await;
-        let mut desk = self.desk.lock().await;
-        let private_tmp = self.private_tmp.lock().unwrap_or_else(PoisonError::into_inner).take();
-        for folder in [desk.take().map(|desk| desk.folder), private_tmp].into_iter().flatten() {
+        let mut files = self.files.lock().await;
+        let private_tmp = self.private_tmp.lock().take();
+        for folder in [files.take().map(|files| files.folder), private_tmp].into_iter().flatten() {
             folder.close().await;
         }
     }
 
     /// If the current directory is gone, nothing starts and the shell goes back to its root.
     async fn launch_here(&self, line: String, role: Role<'_>, settings: Settings) -> Result<Process, ShellError> {
-        let (state, root) = (self.state().clone(), &self.options.root);
+        let (state, root) = (self.state.lock().clone(), &self.options.root);
         let lost = state.cwd.clone();
         match script::launch(&self.options.program, line, role, state, settings).await {
             Err(StartError::BadCwd { .. }) if lost != *root => {
-                let mut state = self.state();
+                let mut state = self.state.lock();
                 *state = State::new(root.clone(), std::mem::take(&mut state.env));
                 Err(ShellError::DirectoryLost(Notice::DirectoryLost { lost, root: root.clone() }))
             }
@@ -158,7 +159,7 @@ impl Shell {
     fn take_over(&self, mut outcome: Outcome, report: &[u8]) -> Outcome {
         // Bash runs its EXIT trap on SIGTERM too, and would report a line that is half done.
         let report = if outcome.reason == Some(Reason::Exited) { report } else { &[] };
-        let mut state = self.state();
+        let mut state = self.state.lock();
         if !state.is_unchanged_by(report) {
             match state.after(report) {
                 Some((next, notice)) => {
@@ -175,9 +176,5 @@ impl Shell {
         let mut settings = Settings { timeout, ..self.options.settings.clone() };
         settings.folders.extend(folder);
         settings
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -3,24 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use nix::unistd::{SysconfVar, sysconf};
-
 use super::script::PRIVATE_PREFIX;
 use super::{Notice, exports};
-use crate::process::Environment;
+use crate::os::{self, Environment};
 
 /// Linux refuses to execute with a longer `NAME=value`, counting its NUL.
 const MAX_ENTRY_BYTES: usize = 128 * 1024;
 
-/// Half of what `exec` takes, which leaves the other half for arguments. Linux never takes more than 6 MiB.
-static MAX_ENVIRONMENT_BYTES: LazyLock<usize> = LazyLock::new(|| {
-    let arg_max = sysconf(SysconfVar::ARG_MAX).ok().flatten().and_then(|bytes| usize::try_from(bytes).ok());
-    arg_max.unwrap_or(256 * 1024).min(6 * 1024 * 1024) / 2
-});
+/// Half of what `exec` takes, which leaves the other half for arguments.
+static MAX_ENVIRONMENT_BYTES: LazyLock<usize> = LazyLock::new(|| os::max_exec_bytes() / 2);
 
 #[derive(Clone, Debug)]
 pub struct State {
@@ -36,7 +30,7 @@ impl State {
     /// `PWD` lets the shell keep the name that a directory was entered by, links included. The scripts' own names
     /// are left out, since they are added for each line.
     pub fn new(cwd: PathBuf, mut env: Environment) -> Self {
-        let is_private = |name: &&OsStr| name.as_bytes().starts_with(PRIVATE_PREFIX);
+        let is_private = |name: &&OsStr| name.as_encoded_bytes().starts_with(PRIVATE_PREFIX);
         let private: Vec<_> = env.iter().map(|(name, _)| name).filter(is_private).map(OsStr::to_owned).collect();
         for name in private {
             env.remove(name);
@@ -54,7 +48,7 @@ impl State {
     pub(super) fn after(&self, report: &[u8]) -> Option<(Self, Option<Notice>)> {
         let mut parts = report.splitn(3, |byte| *byte == 0);
         let (pwd, listing, _complete) = (parts.next()?, parts.next()?, parts.next()?);
-        let cwd = Some(Path::new(OsStr::from_bytes(pwd.strip_suffix(b"\n")?))).filter(|cwd| cwd.is_absolute())?;
+        let cwd = Some(Path::new(os::os_str(pwd.strip_suffix(b"\n")?))).filter(|cwd| cwd.is_absolute())?;
         let reported = exports::parse(listing)?;
 
         let reported = reported.iter().map(|(name, value)| (name.as_slice(), value.as_slice()));
@@ -69,7 +63,7 @@ impl State {
     }
 
     fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
-        self.env.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes()))
+        self.env.iter().map(|(name, value)| (name.as_encoded_bytes(), value.as_encoded_bytes()))
     }
 
     /// Takes back the largest changes until the next shell can start, and gives their names.

@@ -1,8 +1,9 @@
 //! Accounts for every tree that a shell starts, so that closing it can end them all and wait.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 use tokio_util::sync::CancellationToken;
 
@@ -38,7 +39,7 @@ impl Trees {
         if control.exit().is_some() {
             return None;
         }
-        let mut lingering = self.lingering.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut lingering = self.lingering.lock();
         lingering.retain(|control| control.exit().is_none());
         lingering.push_back(control.clone());
         let [stdout, stderr] = outputs.map(|output| pour(output, |_| {}));

@@ -107,8 +107,7 @@ fn take_line<'a>(chunk: &mut &'a [u8]) -> (&'a [u8], bool) {
 
 /// A framed line as text, with U+FFFD for what is not UTF-8.
 pub fn decode(line: &[u8]) -> Cow<'_, str> {
-    // The lossy decoder walks byte by byte, which valid text need not wait for.
-    simdutf8::basic::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed)
+    encoding_rs::UTF_8.decode_without_bom_handling(line).0
 }
 
 #[cfg(test)]

@@ -4,8 +4,9 @@ mod outbox;
 mod pipes;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
 
 pub use self::outbox::Outbox;
 use self::pipes::Pipes;
@@ -111,7 +112,7 @@ impl Worker {
 
     /// The reader of Claude's frames, if this worker has one.
     pub fn records(&self) -> Option<MutexGuard<'_, RecordReader>> {
-        self.records.as_ref().map(|reader| reader.lock().unwrap_or_else(PoisonError::into_inner))
+        self.records.as_ref().map(|reader| reader.lock())
     }
 
     /// Sends SIGTERM to the command alone, so that it can end its children in its own way, and kills all after `grace`.

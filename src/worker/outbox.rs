@@ -1,8 +1,9 @@
 //! A worker's backlog, shared between the task that fills it and the caller that collects from it.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
 use crate::stream::backlog::{Backlog, Caps, Chunk};
@@ -21,7 +22,7 @@ impl Outbox {
     }
 
     pub fn backlog(&self) -> MutexGuard<'_, Backlog> {
-        self.0.backlog.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.backlog.lock()
     }
 
     pub fn collect(&self) -> VecDeque<Chunk> {

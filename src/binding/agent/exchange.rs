@@ -1,10 +1,11 @@
 //! Carries the batches of all feeds to JavaScript together, since a crossing costs more than a batch does.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use napi::Env;
 use napi_derive::napi;
+use parking_lot::Mutex;
 
 use super::feed::{NativeAgentFeed, Source};
 use crate::agent::{Batch, Bell};
@@ -47,14 +48,14 @@ impl NativeExchange {
     /// Delivers the feed's batches under this ticket, until its end.
     #[napi]
     pub fn add(&self, feed: &NativeAgentFeed, ticket: u32) {
-        self.members().insert(ticket, Member { source: feed.source.clone(), held: false });
+        self.members.lock().insert(ticket, Member { source: feed.source.clone(), held: false });
         feed.source.connect(&self.bell, ticket);
     }
 
     /// Of a feed that is held, only the last batch is delivered.
     #[napi]
     pub fn hold(&self, ticket: u32, held: bool) {
-        let mut members = self.members();
+        let mut members = self.members.lock();
         let Some(member) = members.get_mut(&ticket) else { return };
         member.held = held;
         if !held {
@@ -86,7 +87,7 @@ impl NativeExchange {
                 Some(Err(error)) => (None, None, Some(error.to_string())),
             };
             if result.is_some() || error.is_some() {
-                self.members().remove(&ticket);
+                self.members.lock().remove(&ticket);
             }
             bytes += events.iter().chain(&result).map(String::len).sum::<usize>();
             batches.push(NativeBatch { ticket, events, result, error });
@@ -100,14 +101,10 @@ impl NativeExchange {
 
     /// A consumer that has gone never lets go of its hold, and its feed must still be removed.
     fn flowing(&self, ticket: u32) -> Option<Source> {
-        let members = self.members();
+        let members = self.members.lock();
         members
             .get(&ticket)
             .filter(|member| !member.held || member.source.has_ended())
             .map(|member| member.source.clone())
-    }
-
-    fn members(&self) -> MutexGuard<'_, HashMap<u32, Member>> {
-        self.members.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

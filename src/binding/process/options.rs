@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use napi::Env;
 use napi_derive::napi;
-use nix::unistd::{AccessFlags, access};
 
 use super::exit::Containment;
 use crate::binding::cancel::{Cancellation, token_for};
@@ -65,7 +64,7 @@ fn directory_at_call(cwd: Option<String>) -> Option<PathBuf> {
     if cwd.as_ref().is_some_and(|cwd| cwd.is_absolute()) {
         return cwd;
     }
-    match (std::env::current_dir().ok().filter(|own| access(own, AccessFlags::X_OK).is_ok()), cwd) {
+    match (std::env::current_dir().ok().filter(|own| crate::os::check_executable(own).is_ok()), cwd) {
         (Some(own), Some(cwd)) => Some(own.join(cwd)),
         (own, cwd) => own.or(cwd),
     }

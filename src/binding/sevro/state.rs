@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use napi::Env;
 use napi_derive::napi;
+use parking_lot::{Mutex, MutexGuard};
 use toml::toml;
 
 use super::blocking;
@@ -192,5 +193,5 @@ fn paths(texts: Vec<String>) -> Vec<PathBuf> {
 }
 
 fn lock(provisions: &Mutex<Provisions>) -> MutexGuard<'_, Provisions> {
-    provisions.lock().unwrap_or_else(PoisonError::into_inner)
+    provisions.lock()
 }

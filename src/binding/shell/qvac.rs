@@ -5,13 +5,13 @@ use std::time::Duration;
 use napi::Env;
 use napi_derive::napi;
 
-use super::hooks::NativeHook;
 use crate::binding::cancel::Cancellation;
+use crate::binding::hooks::NativeHook;
 use crate::binding::process::exit::Exit;
 use crate::binding::process::options::NativeProcessOptions;
 use crate::binding::promise::{self, Promise, Result};
+use crate::hooks::Hook;
 use crate::process::{ForeignTree, Ran, Signal};
-use crate::shell::hooks::Hook;
 
 #[napi(object, use_nullable = true, object_from_js = false)]
 pub struct QvacHookRun {

@@ -5,7 +5,8 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::members::{FIRST_POLL, LAST_POLL, Members};
-use crate::process::{Signal, sys};
+use crate::os::unix::sys;
+use crate::process::Signal;
 
 /// How long SIGKILL may take.
 const KILL_LIMIT: Duration = Duration::from_secs(5);
@@ -21,16 +22,16 @@ pub struct ForeignTree {
 impl ForeignTree {
     /// `None` for a tree that the host is part of.
     pub fn find(leader: i32) -> Option<Self> {
-        let host = sys::describe_process(nix::unistd::getpid().as_raw())?;
+        let host = sys::describe_process(sys::own_pid())?;
         let mut lineage = std::iter::successors(Some(host), |process| sys::describe_process(process.parent));
         let holds_host = lineage.any(|process| process.pid == leader || process.session == leader);
-        let started = sys::describe_process(leader).map(|process| process.started);
+        let started = sys::start_time(leader);
         (leader > 1 && !holds_host).then_some(Self { leader, started })
     }
 
     /// `None` unless `leader` is the host's own child. A pid that a test double made up is somebody else's.
     pub fn find_child(leader: i32) -> Option<Self> {
-        let child = sys::describe_process(leader).filter(|child| child.parent == nix::unistd::getpid().as_raw())?;
+        let child = sys::describe_process(leader).filter(|child| child.parent == sys::own_pid())?;
         Some(Self { leader, started: Some(child.started) })
     }
 
@@ -69,13 +70,11 @@ impl ForeignTree {
 
 #[cfg(test)]
 mod tests {
-    use nix::unistd::{getpid, getppid};
-
     use super::*;
 
     #[test]
     fn no_tree_that_holds_the_host_is_found() {
-        for pid in [-1, 0, 1, getpid().as_raw(), getppid().as_raw()] {
+        for pid in [-1, 0, 1, sys::own_pid(), sys::describe_process(sys::own_pid()).unwrap().parent] {
             assert!(ForeignTree::find(pid).is_none() && ForeignTree::find_child(pid).is_none(), "{pid}");
         }
     }

@@ -2,24 +2,25 @@
 
 use std::ffi::{CStr, CString};
 use std::io::{PipeWriter, Write};
-use std::os::fd::BorrowedFd;
+use std::pin::Pin;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::cgroup::Leaf;
 use super::members::{FIRST_POLL, LAST_POLL, Members};
-use super::{Ended, Launch, News};
-use crate::process::cgroup::Leaf;
-use crate::process::child::OwnChild;
-use crate::process::protocol::Order;
-use crate::process::sys::{self, Executable, Spawn, SpawnError};
-use crate::process::{Signal, Status, script};
+use super::{Change, Ended, Launch, LaunchError, Tree};
+use crate::os::unix::child::OwnChild;
+use crate::os::unix::script;
+use crate::os::unix::sys::{self, Executable, Listed, Spawn, SpawnError, c_string};
+use crate::process::{Cleanup, Containment, Signal, Status};
 
-/// Reads the group's id, then waits for the host to die. `$1` is the grace in tenths of a second, `$2` the cgroup.
+/// Reads the group's id, then waits for the host to die, or to dismiss it with another line.
+/// `$1` is the grace in tenths of a second, `$2` the cgroup.
 /// Nothing pins the id by then, so it is not signalled again once the group has been seen empty.
 const WATCHDOG: &CStr = cr#"trap '' HUP INT TERM
 read -r group
-read -r _
+read -r _ && exit
 alive() { [ "$group" -gt 1 ] && kill -s "$1" -- "-$group" || ! group=0; }
 tenths=$1
 [ "$tenths" -gt 0 ] && alive TERM && alive CONT
@@ -38,11 +39,15 @@ const STANDSTILL_LIMIT: Duration = Duration::from_secs(1);
 /// Each poll reads the whole process table, and a server that a shell left behind may linger for days.
 const LINGERING_POLL: Duration = Duration::from_secs(2);
 
-pub(in crate::process) struct Group {
+pub(super) struct Group {
     /// Unreaped until the end, so that the ids of its group and session cannot be reused.
     leader: OwnChild,
     watchdog: Watchdog,
     members: Members,
+    leaf: Option<Leaf>,
+    stop_signal: Signal,
+    /// Those that have been told to pause and have not yet been seen to, and how long that is waited for.
+    pausing: (Vec<Listed>, Instant),
     status: Option<Status>,
     /// Set once no member is left, while the watchdog is being dismissed.
     ended: Option<Ended>,
@@ -59,26 +64,29 @@ struct Watchdog {
 }
 
 impl Group {
-    pub async fn launch(launch: &Launch<'_>, fds: &[BorrowedFd<'_>]) -> Result<Self, SpawnError> {
-        let mut watchdog = Watchdog::start(launch)?;
-        let argv: Vec<_> = launch.program.argv.iter().map(CString::as_c_str).collect();
+    pub async fn launch(launch: &Launch<'_>, leaf: &mut Option<Leaf>) -> Result<Box<dyn Tree>, LaunchError> {
+        let mut watchdog = Watchdog::start(launch, leaf.as_ref())?;
+        let argv: Vec<_> = launch.program.argv.iter().map(c_string).collect();
         let spawned = OwnChild::spawn(&Spawn {
-            file: Executable::Path(&launch.program.path),
-            argv: &argv,
+            file: Executable::Path(&c_string(&launch.program.path)),
+            argv: &argv.iter().map(CString::as_c_str).collect::<Vec<_>>(),
             env: &launch.settings.env,
-            cwd: launch.cwd,
-            fds,
-            cgroup: launch.leaf.map(Leaf::procs_file).as_deref(),
+            cwd: launch.settings.cwd.as_ref().map(c_string).as_deref(),
+            fds: launch.stdio,
+            cgroup: leaf.as_ref().map(|leaf| c_string(leaf.path().join("cgroup.procs"))).as_deref(),
         });
         let leader = match spawned {
             Ok(leader) => leader,
             Err(error) => {
                 watchdog.dismiss().await;
-                return Err(error);
+                return Err(error.into());
             }
         };
         let _ = watchdog.lifeline.write_all(format!("{}\n", leader.pid()).as_bytes());
-        Ok(Self {
+        Ok(Box::new(Self {
+            leaf: leaf.take(),
+            stop_signal: launch.settings.stop_signal,
+            pausing: (Vec::new(), Instant::now()),
             members: Members::new(leader.pid(), u64::MAX),
             leader,
             watchdog,
@@ -89,47 +97,24 @@ impl Group {
             kill_at: None,
             poll_at: Instant::now(),
             poll_interval: FIRST_POLL,
-        })
+        }))
     }
 
-    pub fn pid(&self) -> i32 {
-        self.leader.pid()
+    fn so_far(&self) -> Ended {
+        let cleanup = Cleanup::unconfirmed(Containment::ProcessGroup, self.members.killed());
+        self.ended.unwrap_or(Ended::unconfirmed(self.status, cleanup))
     }
 
-    pub async fn order(&mut self, order: Order, leaf: Option<&Leaf>) {
-        match order {
-            Order::Stop { signal, grace_ms } => {
-                if grace_ms == 0 {
-                    self.end(&[Signal::KILL], leaf);
-                } else if self.kill_at.is_none() {
-                    self.end(&[Signal(signal), Signal::CONTINUE], leaf);
-                }
-                let kill_at = Instant::now() + Duration::from_millis(grace_ms.unsigned_abs());
-                self.kill_at = Some(self.kill_at.map_or(kill_at, |earlier| earlier.min(kill_at)));
-                (self.poll_at, self.poll_interval) = (Instant::now(), FIRST_POLL);
-            }
-            Order::Signal(signal) => self.leader.signal(Signal(signal)),
-            // A tree that is ending keeps the use of its grace.
-            Order::Pause if self.kill_at.is_some() => {}
-            Order::Pause => self.pause(leaf).await,
-            Order::Resume => self.members.resume(leaf),
-        }
-        self.unanswered_orders += usize::from(matches!(order, Order::Pause | Order::Resume));
-    }
-
-    pub fn so_far(&self) -> Ended {
-        self.ended.unwrap_or(Ended { status: self.status, killed: self.members.killed(), ..Ended::default() })
-    }
-
-    pub async fn news(&mut self, leaf: Option<&Leaf>) -> News {
+    async fn change(&mut self) -> Change {
         if self.unanswered_orders > 0 {
+            self.await_standstill().await;
             self.unanswered_orders -= 1;
-            return News::Obeyed;
+            return Change::Obeyed;
         }
         loop {
-            if let Some(ended) = self.ended {
+            if self.ended.is_some() {
                 self.watchdog.dismiss().await;
-                return News::Ended(ended);
+                return Change::Ended;
             }
             let must_poll = self.status.is_some() || self.kill_at.is_some();
             tokio::select! {
@@ -139,55 +124,102 @@ impl Group {
                 () = sleep_until(self.poll_at), if must_poll => {}
             }
             if self.kill_at.is_some_and(|kill_at| kill_at <= Instant::now()) {
-                self.end(&[Signal::KILL], leaf);
+                self.end(&[Signal::KILL]);
             }
             self.poll_at = Instant::now() + self.poll_interval;
             let longest = if self.kill_at.is_some() { LAST_POLL } else { LINGERING_POLL };
             self.poll_interval = longest.min(self.poll_interval * 2);
 
             let Some(status) = self.status else { continue };
+            let leaf = self.leaf.as_ref();
             if self.members.living(leaf).is_empty() && leaf.is_none_or(Leaf::is_empty) {
                 // For a member that the listing missed, by forking behind it.
                 self.leader.signal_group(Signal::KILL);
-                let resources = self.leader.reap().await.map(|(_, usage)| usage.into()).unwrap_or_default();
-                self.ended = Some(Ended { resources, emptied: true, confirmed: leaf.is_some(), ..self.so_far() });
+                let resources = self.leader.reap().await.unwrap_or_default();
+                let cleanup = Cleanup { emptied: true, confirmed: leaf.is_some(), ..self.so_far().cleanup };
+                self.ended = Some(Ended { status: self.status, resources, cleanup });
             } else if !std::mem::replace(&mut self.announced_exit, true) {
-                return News::Exited(status);
+                return Change::Exited(status);
             }
         }
     }
 
-    fn end(&mut self, signals: &[Signal], leaf: Option<&Leaf>) {
+    fn end(&mut self, signals: &[Signal]) {
         // The process table cannot be read at the descriptor limit, or without /proc.
-        if !self.members.end(signals, leaf) {
+        if !self.members.end(signals, self.leaf.as_ref()) {
             for signal in signals {
                 self.leader.signal_group(*signal);
             }
         }
     }
 
-    async fn pause(&mut self, leaf: Option<&Leaf>) {
-        let deadline = Instant::now() + STANDSTILL_LIMIT;
-        for member in self.members.freeze(leaf) {
-            while sys::describe_process(member.pid).is_some_and(|now| now.living && !now.stopped)
-                && Instant::now() < deadline
-            {
+    async fn await_standstill(&mut self) {
+        let (members, deadline) = &mut self.pausing;
+        while let Some(member) = members.last().filter(|_| Instant::now() < *deadline) {
+            if sys::describe_process(member.pid).is_some_and(|now| now.living && !now.stopped) {
                 sleep(FIRST_POLL).await;
+            } else {
+                members.pop();
             }
         }
     }
 }
 
+impl Tree for Group {
+    fn pid(&self) -> i32 {
+        self.leader.pid()
+    }
+
+    fn stop(&mut self, grace: Duration) {
+        self.pausing.0.clear();
+        if grace.is_zero() {
+            self.end(&[Signal::KILL]);
+        } else if self.kill_at.is_none() {
+            self.end(&[self.stop_signal, Signal::CONTINUE]);
+        }
+        let kill_at = Instant::now() + grace;
+        self.kill_at = Some(self.kill_at.map_or(kill_at, |earlier| earlier.min(kill_at)));
+        (self.poll_at, self.poll_interval) = (Instant::now(), FIRST_POLL);
+    }
+
+    fn signal(&mut self, signal: Signal) {
+        self.leader.signal(signal);
+    }
+
+    fn pause(&mut self) {
+        if self.kill_at.is_none() {
+            self.pausing = (self.members.freeze(self.leaf.as_ref()), Instant::now() + STANDSTILL_LIMIT);
+        }
+        self.unanswered_orders += 1;
+    }
+
+    fn resume(&mut self) {
+        self.pausing.0.clear();
+        self.members.resume(self.leaf.as_ref());
+        self.unanswered_orders += 1;
+    }
+
+    fn next_change(&mut self) -> Pin<Box<dyn Future<Output = Change> + Send + '_>> {
+        Box::pin(self.change())
+    }
+
+    fn finish(&mut self) -> Ended {
+        self.so_far().leaving(self.leaf.take())
+    }
+}
+
 impl Watchdog {
-    fn start(launch: &Launch) -> Result<Self, SpawnError> {
-        let tenths = CString::new(launch.settings.kill_grace.as_millis().div_ceil(100).to_string()).unwrap_or_default();
-        let arguments = [c"hostrun-watchdog", &tenths, launch.leaf.map(Leaf::path).unwrap_or_default()];
+    fn start(launch: &Launch, leaf: Option<&Leaf>) -> Result<Self, SpawnError> {
+        let tenths = c_string(launch.settings.kill_grace.as_millis().div_ceil(100).to_string());
+        let arguments = [c"hostrun-watchdog", &tenths, &leaf.map(Leaf::path).map(c_string).unwrap_or_default()];
         let (process, lifeline) =
             script::start_on_lifeline(WATCHDOG, &arguments, c"/", launch.held).map_err(SpawnError::Fork)?;
         Ok(Self { process, lifeline })
     }
 
     async fn dismiss(&mut self) {
+        // A host that has changed its user since can no longer signal it.
+        let _ = self.lifeline.write_all(b"\n\n");
         self.process.signal(Signal::KILL);
         self.process.reap().await;
     }

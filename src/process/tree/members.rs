@@ -3,11 +3,9 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use nix::unistd::{Pid, getpid, getsid};
-
+use super::cgroup::Leaf;
+use crate::os::unix::sys::{self, Listed, own_pid, session_of};
 use crate::process::Signal;
-use crate::process::cgroup::Leaf;
-use crate::process::sys::{self, Listed};
 
 /// A member may fork between the listing and its SIGSTOP, so the listing is repeated, at most this often.
 const MAX_PASSES: usize = 16;
@@ -40,7 +38,7 @@ impl Members {
     /// The members that are alive, ancestors first.
     pub fn living(&mut self, leaf: Option<&Leaf>) -> Vec<Listed> {
         // Whatever went wrong before, the system's session (0 or 1) and the host's are never a tree of ours.
-        if self.leader <= 1 || [getpid(), getsid(None).unwrap_or(getpid())].contains(&Pid::from_raw(self.leader)) {
+        if self.leader <= 1 || [Some(own_pid()), session_of(own_pid())].contains(&Some(self.leader)) {
             return Vec::new();
         }
         let in_leaf = leaf.map(Leaf::members).unwrap_or_default().into_iter().filter_map(sys::describe_process);
@@ -103,9 +101,7 @@ impl Members {
 
     /// Asking for a process's session costs a hundredth of describing it, so that comes first.
     fn in_session(&self) -> impl Iterator<Item = Listed> {
-        let likely = sys::list_pids()
-            .into_iter()
-            .filter(|pid| getsid(Some(Pid::from_raw(*pid))) == Ok(Pid::from_raw(self.leader)));
+        let likely = sys::list_pids().into_iter().filter(|pid| session_of(*pid) == Some(self.leader));
         likely
             .filter_map(sys::describe_process)
             .filter(|process| process.session == self.leader && process.started <= self.session_valid_until)
@@ -126,7 +122,7 @@ mod tests {
 
     #[test]
     fn neither_the_system_nor_the_host_is_ever_a_tree() {
-        for leader in [-1, 0, 1, getpid().as_raw(), getsid(None).unwrap().as_raw()] {
+        for leader in [-1, 0, 1, own_pid(), session_of(own_pid()).unwrap()] {
             let started = sys::describe_process(leader).map_or(0, |process| process.started);
             assert!(Members::new(leader, u64::MAX).with_leader(started).living(None).is_empty(), "{leader}");
         }

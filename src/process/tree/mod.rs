@@ -1,40 +1,92 @@
-//! One command's process tree, under either containment. Both take the keeper's orders and give the same news.
+//! One command's process tree. Each kind of containment is one `Tree`.
 
+mod cgroup;
 mod foreign;
 mod group;
 #[cfg(target_os = "linux")]
-mod image;
-#[cfg(target_os = "linux")]
-mod job;
-#[cfg(target_os = "linux")]
 mod keeper;
-#[cfg(target_os = "linux")]
-mod kept;
+mod launch;
 mod members;
 
-use std::ffi::CStr;
-use std::os::fd::BorrowedFd;
+use std::pin::Pin;
+use std::time::Duration;
 
-use super::cgroup::Leaf;
-use super::plumbing::Plumbing;
-use super::program::Program;
-use super::protocol::Order;
-use super::sys::SpawnError;
-use super::{Containment, Resources, Settings, Status};
 pub use foreign::ForeignTree;
-use group::Group;
+pub(super) use launch::launch;
 
-pub(super) struct Launch<'a> {
-    pub program: &'a Program,
-    pub settings: &'a Settings,
-    pub cwd: Option<&'a CStr>,
-    /// Kept open, out of the command's reach, until the tree is gone.
-    pub held: &'a [BorrowedFd<'a>],
-    pub leaf: Option<&'a Leaf>,
+use super::program::Program;
+use super::{Cleanup, Resources, Settings, Signal, Status};
+use crate::os::Descriptor;
+use crate::os::unix::sys::SpawnError;
+
+/// An order does not wait: the tree carries it out by the time that `next_change` has been polled.
+pub(super) trait Tree: Send {
+    /// The command's, as the host sees it.
+    fn pid(&self) -> i32;
+
+    /// Asks every member to end, and after `grace` ends them. A later call can only shorten the grace.
+    fn stop(&mut self, grace: Duration);
+
+    /// Signals the command alone.
+    fn signal(&mut self, signal: Signal);
+
+    /// [`Change::Obeyed`] follows. A tree that is being stopped keeps the use of its grace.
+    fn pause(&mut self);
+
+    /// [`Change::Obeyed`] follows.
+    fn resume(&mut self);
+
+    /// Cancel-safe.
+    fn next_change(&mut self) -> Pin<Box<dyn Future<Output = Change> + Send + '_>>;
+
+    /// Says what is known, after [`Change::Ended`] or when there is no more time to wait for that.
+    fn finish(&mut self) -> Ended;
 }
 
-pub(super) enum LaunchError {
-    Pipes(std::io::Error),
+pub(super) enum Change {
+    /// The command has ended, and others live on.
+    Exited(Status),
+    /// The oldest `pause` or `resume` has been carried out.
+    Obeyed,
+    /// The containment has broken. What can still be found is being killed.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a keeper can be lost"))]
+    Broken,
+    /// The last.
+    Ended,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Ended {
+    pub status: Option<Status>,
+    pub resources: Resources,
+    pub cleanup: Cleanup,
+}
+
+impl Ended {
+    fn unconfirmed(status: Option<Status>, cleanup: Cleanup) -> Self {
+        Self { status, resources: Resources::default(), cleanup }
+    }
+
+    /// Kills what may be left in the tree's cgroup, and removes that.
+    fn leaving(mut self, leaf: Option<cgroup::Leaf>) -> Self {
+        self.cleanup.cgroup = leaf.is_some();
+        if let Some(leaf) = leaf.filter(|_| !self.cleanup.emptied) {
+            leaf.kill();
+        }
+        self
+    }
+}
+
+/// What a tree is started from. If that succeeds, the tree also takes the cgroup that it was offered.
+struct Launch<'a> {
+    program: &'a Program,
+    settings: &'a Settings,
+    stdio: &'a [&'a Descriptor],
+    /// Kept open, out of the command's reach, until the tree is gone.
+    held: &'a [&'a Descriptor],
+}
+
+enum LaunchError {
     Spawn(SpawnError),
     /// The keeper cannot run on this system, for this reason.
     NoKeeper(String),
@@ -43,84 +95,5 @@ pub(super) enum LaunchError {
 impl From<SpawnError> for LaunchError {
     fn from(error: SpawnError) -> Self {
         Self::Spawn(error)
-    }
-}
-
-pub(super) enum News {
-    /// The command has ended, and others live on.
-    Exited(Status),
-    /// The oldest `Pause` or `Resume` has been carried out.
-    Obeyed,
-    /// The keeper has died. What can still be found is being killed.
-    #[cfg(target_os = "linux")]
-    KeeperLost,
-    Ended(Ended),
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Ended {
-    pub status: Option<Status>,
-    pub resources: Resources,
-    pub killed: u32,
-    pub emptied: bool,
-    pub confirmed: bool,
-}
-
-pub(super) enum Tree {
-    #[cfg(target_os = "linux")]
-    Kept(kept::Kept),
-    Group(Group),
-}
-
-impl Tree {
-    pub async fn launch(
-        containment: Containment,
-        launch: &Launch<'_>,
-        plumbing: &mut Plumbing,
-    ) -> Result<Self, LaunchError> {
-        match containment {
-            #[cfg(target_os = "linux")]
-            Containment::Subreaper => kept::Kept::launch(launch, plumbing).await.map(Self::Kept),
-            #[cfg(not(target_os = "linux"))]
-            Containment::Subreaper => Err(LaunchError::NoKeeper("it needs Linux".to_owned())),
-            Containment::ProcessGroup => {
-                let fds = plumbing.commands_ends().map_err(LaunchError::Pipes)?;
-                Ok(Self::Group(Group::launch(launch, &fds).await?))
-            }
-        }
-    }
-
-    pub fn pid(&self) -> i32 {
-        match self {
-            #[cfg(target_os = "linux")]
-            Self::Kept(kept) => kept.pid(),
-            Self::Group(group) => group.pid(),
-        }
-    }
-
-    pub async fn order(&mut self, order: Order, leaf: Option<&Leaf>) {
-        match self {
-            #[cfg(target_os = "linux")]
-            Self::Kept(kept) => kept.order(order).await,
-            Self::Group(group) => group.order(order, leaf).await,
-        }
-    }
-
-    /// What is known when there is no more time to wait for `News::Ended`.
-    pub fn so_far(&self) -> Ended {
-        match self {
-            #[cfg(target_os = "linux")]
-            Self::Kept(kept) => kept.so_far(),
-            Self::Group(group) => group.so_far(),
-        }
-    }
-
-    /// Cancel-safe. `Ended` is the last.
-    pub async fn news(&mut self, leaf: Option<&Leaf>) -> News {
-        match self {
-            #[cfg(target_os = "linux")]
-            Self::Kept(kept) => kept.news(leaf).await,
-            Self::Group(group) => group.news(leaf).await,
-        }
     }
 }

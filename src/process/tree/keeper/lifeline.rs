@@ -1,7 +1,7 @@
 //! A keeper process, and the host's end of its lifeline.
 
 use std::io::IoSlice;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -11,11 +11,11 @@ use nix::sys::socket::{
 use tokio::io::unix::AsyncFd;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::protocol::{MESSAGE_BYTES, Report};
 use super::{LaunchError, image};
-use crate::process::child::OwnChild;
-use crate::process::error::is_shortage;
-use crate::process::protocol::{MESSAGE_BYTES, Report};
-use crate::process::sys::{self, Executable, Spawn, SpawnError};
+use crate::os::is_shortage;
+use crate::os::unix::child::OwnChild;
+use crate::os::unix::sys::{self, Executable, Spawn, SpawnError};
 use crate::process::{Environment, Signal};
 
 /// A command can stop its parent, and nothing tells the host. A silent keeper is sent SIGCONT this often.
@@ -35,7 +35,7 @@ impl Keeper {
         let (ours, theirs) = socketpair(AddressFamily::Unix, SockType::SeqPacket, None, SockFlag::SOCK_CLOEXEC)
             .map_err(|errno| SpawnError::Fork(errno.into()))?;
         let lifeline = sys::watch_readable(ours).map_err(SpawnError::Fork)?;
-        let (argv, env, fds) = (&[c"hostrun-keeper"], &Environment::default(), &[theirs.as_fd()]);
+        let (argv, env, fds) = (&[c"hostrun-keeper"], &Environment::default(), &[&theirs]);
         loop {
             let image = image::get()?;
             let file = Executable::Keeper(image.as_fd());
@@ -52,8 +52,8 @@ impl Keeper {
         self.process.signal(Signal::CONTINUE);
     }
 
-    pub async fn send(&self, message: &[u8], fds: &[BorrowedFd<'_>], deadline: Instant) -> Result<(), Errno> {
-        let fds: Vec<_> = fds.iter().map(AsRawFd::as_raw_fd).collect();
+    pub async fn send(&self, message: &[u8], fds: &[&OwnedFd], deadline: Instant) -> Result<(), Errno> {
+        let fds: Vec<_> = fds.iter().map(|fd| fd.as_raw_fd()).collect();
         let rights = [ControlMessage::ScmRights(&fds)];
         let rights = if fds.is_empty() { &[][..] } else { &rights };
         let flags = MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_NOSIGNAL;
@@ -91,14 +91,9 @@ impl Keeper {
         }
     }
 
-    /// Tells it that no further job will come.
-    pub fn release(&self) {
-        let _ = shutdown(self.lifeline.as_raw_fd(), Shutdown::Write);
-    }
-
     /// For a keeper that has no tree: returns when it is gone. Cancel-safe.
     pub async fn dismiss(&mut self) {
-        self.release();
+        let _ = shutdown(self.lifeline.as_raw_fd(), Shutdown::Write);
         while timeout(NUDGE_INTERVAL, self.process.reap()).await.is_err() {
             self.nudge();
         }

@@ -9,7 +9,7 @@ use crate::binding::cancel::Cancellation;
 use crate::binding::process::exit::Exit;
 use crate::binding::process::options::{NativeProcessOptions, duration};
 use crate::binding::promise::{self, Promise, Result};
-use crate::shell::hooks::{self, Decision, Event, Hook, Outcome, Report};
+use crate::hooks::{self, Decision, Event, Hook, Outcome, Report};
 
 #[napi(object, object_to_js = false)]
 pub struct NativeHook {

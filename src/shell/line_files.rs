@@ -12,14 +12,14 @@ use crate::process::PrivateFolder;
 const MAX_SPILL_FILES: usize = 16;
 
 #[derive(Debug)]
-pub struct Desk {
+pub struct LineFiles {
     pub folder: PrivateFolder,
     pub channel: Channel,
     lines: u64,
     spills: VecDeque<PathBuf>,
 }
 
-impl Desk {
+impl LineFiles {
     pub fn create(parent: &Path) -> Result<Self, ShellError> {
         let folder = PrivateFolder::create(parent, "hostrun-shell-")?;
         let channel = Channel::create(folder.path());

@@ -33,7 +33,7 @@ impl Hook {
     /// A hook that talks too much runs on, because its exit code may still refuse something.
     pub async fn run(&self, input: Vec<u8>, settings: Settings) -> Result<Ran, StartError> {
         let settings = Settings { timeout: Some(self.timeout), kill_grace: Duration::ZERO, ..settings };
-        let command = Command::new("/bin/sh", self.shell_arguments(&settings.env), settings);
+        let command = Command::new(crate::os::SHELL, self.shell_arguments(&settings.env), settings);
         let stdout = Capture::new(MAX_STDOUT_BYTES, Overflow::Head);
         run(command, Some(input), [stdout, Capture::new(MAX_STDERR_BYTES, Overflow::HeadTail)]).await
     }

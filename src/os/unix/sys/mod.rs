@@ -4,16 +4,19 @@
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, CString, OsStr, c_char};
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::unistd::{Pid, getsid};
 
-use super::protocol::Usage;
-use super::{Environment, Signal};
+use super::environment::Environment;
+use super::signal::Signal;
+use super::status::Resources;
 pub use platform::*;
 
 /// A new process: the leader of its own session, with default signal handling and no descriptors but `fds`.
@@ -23,7 +26,7 @@ pub struct Spawn<'a> {
     pub env: &'a Environment,
     pub cwd: Option<&'a CStr>,
     /// These become its descriptors 0, 1, 2 and so on.
-    pub fds: &'a [BorrowedFd<'a>],
+    pub fds: &'a [&'a OwnedFd],
     /// The `cgroup.procs` file of a cgroup to join before the exec.
     pub cgroup: Option<&'a CStr>,
 }
@@ -57,13 +60,31 @@ pub struct Listed {
     pub stopped: bool,
 }
 
+/// The caller has refused any NUL.
+pub fn c_string(text: impl AsRef<OsStr>) -> CString {
+    CString::new(text.as_ref().as_encoded_bytes()).unwrap_or_default()
+}
+
+pub fn own_pid() -> i32 {
+    nix::unistd::getpid().as_raw()
+}
+
+pub fn session_of(pid: i32) -> Option<i32> {
+    getsid(Some(Pid::from_raw(pid))).ok().map(Pid::as_raw)
+}
+
+/// In a unit of the platform's. With the pid, it names one process for good.
+pub fn start_time(pid: i32) -> Option<u64> {
+    describe_process(pid).map(|process| process.started)
+}
+
 fn terminated_list<'a>(strings: impl Iterator<Item = &'a CStr>) -> Vec<*const c_char> {
     strings.map(CStr::as_ptr).chain([std::ptr::null()]).collect()
 }
 
 /// The caller must have pinned `pid`.
 pub fn signal_process(pid: i32, signal: Signal) {
-    if pid > 1 && pid != nix::unistd::getpid().as_raw() {
+    if pid > 1 && pid != own_pid() {
         // SAFETY: takes no address.
         unsafe { libc::kill(pid, signal.number()) };
     }
@@ -94,9 +115,9 @@ pub fn peek_status(pid: i32) -> io::Result<Option<i32>> {
     })
 }
 
-/// Reaps a child if it has ended, and returns its wait status and what it used.
-pub fn try_reap(pid: i32) -> io::Result<Option<(i32, Usage)>> {
-    const RSS_UNIT_BYTES: i64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
+/// Reaps a child if it has ended, and returns what it used.
+pub fn try_reap(pid: i32) -> io::Result<Option<Resources>> {
+    const RSS_UNIT_BYTES: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
     let mut status = 0;
     let mut usage = MaybeUninit::<libc::rusage>::zeroed();
     // SAFETY: writes one int and one rusage.
@@ -106,9 +127,10 @@ pub fn try_reap(pid: i32) -> io::Result<Option<(i32, Usage)>> {
     // SAFETY: a rusage is plain numbers, and this one started as zeros.
     let usage = unsafe { usage.assume_init() };
     #[allow(clippy::useless_conversion, reason = "microseconds are 32 bits wide on macOS")]
-    let micros = |time: libc::timeval| time.tv_sec * 1_000_000 + i64::from(time.tv_usec);
-    let (user_micros, system_micros) = (micros(usage.ru_utime), micros(usage.ru_stime));
-    Ok(Some((status, Usage { user_micros, system_micros, max_rss_bytes: usage.ru_maxrss * RSS_UNIT_BYTES })))
+    let time =
+        |time: libc::timeval| Duration::from_micros((time.tv_sec * 1_000_000 + i64::from(time.tv_usec)).unsigned_abs());
+    let max_rss_bytes = usage.ru_maxrss.unsigned_abs() * RSS_UNIT_BYTES;
+    Ok(Some(Resources { user: time(usage.ru_utime), system: time(usage.ru_stime), max_rss_bytes }))
 }
 
 /// Programs expect their standard descriptors to block. As in Node, the original then blocks too.

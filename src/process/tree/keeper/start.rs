@@ -1,8 +1,8 @@
 //! Gives a keeper its command, and learns whether that started.
 
-use std::ffi::{CStr, CString};
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
+use std::path::Path;
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -10,13 +10,11 @@ use nix::fcntl::{OFlag, open};
 use nix::sys::stat::Mode;
 use tokio::time::Instant;
 
-use super::keeper::Keeper;
-use super::{Launch, LaunchError};
-use crate::process::cgroup::Leaf;
-use crate::process::error::{describe, is_shortage};
-use crate::process::plumbing::Plumbing;
-use crate::process::protocol::{Job, MAX_FDS, Report, Step};
-use crate::process::sys::SpawnError;
+use super::lifeline::Keeper;
+use super::protocol::{MAX_FDS, Report, StartRequest, Step};
+use super::{Launch, LaunchError, Leaf};
+use crate::os::unix::sys::{SpawnError, c_string};
+use crate::os::{describe, is_shortage};
 
 /// An exec can hang on a network file system.
 const START_LIMIT: Duration = Duration::from_secs(60);
@@ -29,15 +27,14 @@ const PIECE_BYTES: usize = 32 * 1024;
 
 /// Returns the command's pid, or `None` if the keeper died before the command could begin. After any answer but a pid,
 /// the keeper is of no further use.
-pub(super) async fn give(
+pub(super) async fn command(
     keeper: &Keeper,
     launch: &Launch<'_>,
-    plumbing: &mut Plumbing,
+    leaf: Option<&Leaf>,
 ) -> Result<Option<i32>, LaunchError> {
-    let fds = plumbing.commands_ends().map_err(LaunchError::Pipes)?;
-    let cwd = launch.cwd.map(open_directory).transpose()?;
+    let cwd = launch.settings.cwd.as_deref().map(open_directory).transpose()?;
     let deadline = Instant::now() + START_LIMIT;
-    match send(keeper, launch, &fds, cwd.as_ref().map(AsFd::as_fd), deadline).await {
+    match send(keeper, launch, leaf, cwd.as_ref(), deadline).await {
         // A keeper that has gone may have said why.
         Ok(()) | Err(Errno::EPIPE | Errno::ECONNRESET) => {}
         Err(errno @ (Errno::E2BIG | Errno::ETIMEDOUT)) => return Err(SpawnError::Exec(errno.into()).into()),
@@ -62,14 +59,15 @@ pub(super) async fn give(
 async fn send(
     keeper: &Keeper,
     launch: &Launch<'_>,
-    command_fds: &[BorrowedFd<'_>],
-    cwd: Option<BorrowedFd<'_>>,
+    leaf: Option<&Leaf>,
+    cwd: Option<&OwnedFd>,
     deadline: Instant,
 ) -> Result<(), Errno> {
-    let Launch { program, settings, .. } = launch;
-    let places = [launch.leaf.map(Leaf::path).unwrap_or_default(), &program.path];
-    let strings = places.into_iter().chain(program.argv.iter().map(CString::as_c_str));
-    let strings: Vec<_> = strings.map(CStr::to_bytes_with_nul).chain(settings.env.terminated_entries()).collect();
+    let Launch { program, settings, stdio: command_fds, .. } = *launch;
+    let places = [leaf.map(Leaf::path).map(c_string).unwrap_or_default(), c_string(&program.path)];
+    let argv: Vec<_> = program.argv.iter().map(c_string).collect();
+    let strings = places.iter().chain(&argv).map(|string| string.to_bytes_with_nul());
+    let strings: Vec<_> = strings.chain(settings.env.terminated_entries()).collect();
     if strings.iter().map(|string| string.len()).sum::<usize>() > MAX_TEXT_BYTES {
         return Err(Errno::E2BIG);
     }
@@ -78,7 +76,7 @@ async fn send(
         return Err(Errno::EMFILE);
     }
     #[expect(clippy::cast_possible_truncation, reason = "the limits above keep these small")]
-    let job = Job {
+    let request = StartRequest {
         grace_ms: settings.kill_grace.as_millis().try_into().unwrap_or(i64::MAX),
         command_fds: command_fds.len() as u8,
         has_cwd: cwd.is_some(),
@@ -87,7 +85,7 @@ async fn send(
         variables: (strings.len() - places.len() - program.argv.len()) as u32,
         text_bytes: text.len() as u32,
     };
-    keeper.send(&job.encode(), &fds, deadline).await?;
+    keeper.send(&request.encode(), &fds, deadline).await?;
     for piece in text.chunks(PIECE_BYTES) {
         keeper.send(piece, &[], deadline).await?;
     }
@@ -95,7 +93,7 @@ async fn send(
 }
 
 /// Opened here, since a path through /proc/self or /dev/fd would mean another folder in the keeper.
-fn open_directory(path: &CStr) -> Result<OwnedFd, SpawnError> {
+fn open_directory(path: &Path) -> Result<OwnedFd, SpawnError> {
     open(path, OFlag::O_PATH | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC, Mode::empty()).map_err(|errno| {
         let error = io::Error::from(errno);
         if is_shortage(&error) { SpawnError::Fork(error) } else { SpawnError::Cwd(error) }

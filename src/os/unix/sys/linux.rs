@@ -2,15 +2,18 @@
 
 use std::convert::Infallible;
 use std::ffi::{c_char, c_int, c_uint, c_void};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::signal::{SigSet, SigmaskHow};
 use nix::sys::stat::Mode;
 use nix::unistd::{Pid, SysconfVar};
+use procfs_core::process::{MountInfos, Stat};
+use procfs_core::{FromRead, ProcessCGroups};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
@@ -37,7 +40,7 @@ pub fn spawn(spawn: &Spawn) -> Result<i32, SpawnError> {
         spawn,
         argv: terminated_list(spawn.argv.iter().copied()),
         envp: terminated_list(spawn.env.entries()),
-        fds: spawn.fds.iter().map(AsRawFd::as_raw_fd).collect(),
+        fds: spawn.fds.iter().map(|fd| fd.as_raw_fd()).collect(),
         failure: None,
     };
     let mut stack = Box::<[u128]>::new_uninit_slice(CHILD_STACK_BYTES / size_of::<u128>());
@@ -186,18 +189,28 @@ fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> + use<> {
 }
 
 pub fn describe_process(pid: i32) -> Option<Listed> {
-    let mut stat = [0; 1024];
-    let length = std::fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut stat).ok()?;
-    // The process's name comes before the last parenthesis, and may hold anything.
-    let after_name = str::from_utf8(stat[..length].rsplit(|byte| *byte == b')').next()?).ok()?;
-    let mut fields = after_name.split_ascii_whitespace();
-    let state = fields.next()?;
-    let parent = fields.next()?.parse().ok()?;
-    let session = fields.nth(1)?.parse().ok()?;
+    let Stat { state, ppid, session, num_threads, starttime, .. } =
+        Stat::from_file(format!("/proc/{pid}/stat")).ok()?;
     // A process whose first thread has exited shows as a zombie while its other threads run.
-    let living = !matches!(state, "Z" | "X") | (fields.nth(13)?.parse::<u32>().ok()? > 1);
-    let started = fields.nth(1)?.parse().ok()?;
-    Some(Listed { pid, parent, session, started, living, stopped: matches!(state, "T" | "t") })
+    let living = !matches!(state, 'Z' | 'X') || num_threads > 1;
+    Some(Listed { pid, parent: ppid, session, started: starttime, living, stopped: matches!(state, 'T' | 't') })
+}
+
+/// The folder of the host's own cgroup, if a v2 hierarchy is mounted.
+pub fn own_cgroup() -> io::Result<Option<PathBuf>> {
+    let read = |path| std::fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Ok(locate_cgroup(&read("/proc/self/cgroup")?, &read("/proc/self/mountinfo")?))
+}
+
+/// A mount may show only a part of the hierarchy, as in a container.
+fn locate_cgroup(memberships: &str, mounts: &str) -> Option<PathBuf> {
+    let own = ProcessCGroups::from_read(memberships.as_bytes()).ok()?.into_iter().find(|group| group.hierarchy == 0)?;
+    let unescaped = |path: &str| PathBuf::from(path.replace(r"\040", " "));
+    let mounts = MountInfos::from_read(mounts.as_bytes()).ok()?;
+    mounts.iter().filter(|mount| mount.fs_type == "cgroup2").find_map(|mount| {
+        let within = Path::new(&own.pathname).strip_prefix(unescaped(&mount.root)).ok()?;
+        (!within.starts_with("..")).then(|| unescaped(&mount.mount_point.to_string_lossy()).join(within))
+    })
 }
 
 /// The present, in the unit of `Listed::started`.
@@ -209,4 +222,19 @@ pub fn start_clock() -> u64 {
     let now = unsafe { now.assume_init() };
     let ticks_per_second = nix::unistd::sysconf(SysconfVar::CLK_TCK).ok().flatten().unwrap_or(100);
     (now.tv_sec * ticks_per_second + now.tv_nsec * ticks_per_second / 1_000_000_000).unsigned_abs()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_host_under_a_hybrid_or_partial_mount() {
+        let mounts = "30 24 0:26 / /sys/fs/cgroup/pids rw shared:9 - cgroup cgroup rw,pids\n\
+                       31 24 0:27 /other /mnt/other rw - cgroup2 cgroup2 rw\n\
+                       32 24 0:27 /pod /mnt/my\\040groups rw shared:10 master:2 - cgroup2 cgroup2 rw\n";
+        assert_eq!(locate_cgroup("3:pids:/x\n0::/pod/app\n", mounts), Some("/mnt/my groups/app".into()));
+        assert_eq!(locate_cgroup("0::/elsewhere\n", mounts), None);
+        assert_eq!(locate_cgroup("3:pids:/x\n", mounts), None);
+    }
 }

@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use tokio::io::unix::AsyncFd;
 
-use super::protocol::Usage;
+use super::signal::Signal;
+use super::status::Resources;
 use super::sys::{self, Spawn, SpawnError};
-use super::{Signal, runtime};
+use crate::os::runtime;
 
 /// Where the system cannot announce an exit, it is polled for at intervals that double between these.
 const FIRST_POLL: Duration = Duration::from_millis(1);
 const LAST_POLL: Duration = Duration::from_millis(16);
 
 #[derive(Debug)]
-pub(super) struct OwnChild {
+pub struct OwnChild {
     pid: i32,
     /// Until then the pid cannot be reused, so it is safe to signal.
     reaped: bool,
@@ -47,7 +48,7 @@ impl OwnChild {
         self.wait_for(sys::peek_status).await
     }
 
-    pub async fn reap(&mut self) -> Option<(i32, Usage)> {
+    pub async fn reap(&mut self) -> Option<Resources> {
         let reaped = self.wait_for(sys::try_reap).await;
         self.reaped = true;
         reaped

@@ -2,14 +2,16 @@
 
 use std::fmt;
 
+use nix::sys::signal::SigSet;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Signal(pub(super) i32);
 
 impl Signal {
     pub const KILL: Self = Self(libc::SIGKILL);
     pub const TERMINATE: Self = Self(libc::SIGTERM);
-    pub(super) const CONTINUE: Self = Self(libc::SIGCONT);
-    pub(super) const STOP: Self = Self(libc::SIGSTOP);
+    pub(crate) const CONTINUE: Self = Self(libc::SIGCONT);
+    pub(crate) const STOP: Self = Self(libc::SIGSTOP);
 
     const HIGHEST: i32 = if cfg!(target_os = "linux") { 64 } else { 31 };
 
@@ -35,4 +37,9 @@ impl fmt::Display for Signal {
             Err(_) => write!(formatter, "SIG{}", self.0),
         }
     }
+}
+
+/// On this thread, a write to a closed pipe becomes an error, whatever the host does about SIGPIPE.
+pub fn ignore_broken_pipes() {
+    let _ = SigSet::from(nix::sys::signal::Signal::SIGPIPE).thread_block();
 }

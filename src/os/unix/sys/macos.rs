@@ -9,7 +9,7 @@ use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::event::{EvFlags, EventFilter, FilterFlag, KEvent, Kqueue};
 use nix::sys::signal::SigSet;
-use nix::unistd::{AccessFlags, Pid};
+use nix::unistd::AccessFlags;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
@@ -57,7 +57,7 @@ fn checked(errno: c_int) -> io::Result<()> {
 }
 
 /// Copies the descriptors out of the range that the child overwrites.
-fn lift(fds: &[BorrowedFd]) -> io::Result<Vec<OwnedFd>> {
+fn lift(fds: &[&OwnedFd]) -> io::Result<Vec<OwnedFd>> {
     let count = RawFd::try_from(fds.len()).unwrap_or(RawFd::MAX);
     let copies = fds.iter().map(|fd| fcntl(fd, FcntlArg::F_DUPFD_CLOEXEC(count)));
     // SAFETY: the descriptor is new, so nothing else owns it.
@@ -166,9 +166,13 @@ pub fn describe_process(pid: i32) -> Option<Listed> {
     Some(Listed {
         pid,
         parent: information.pbi_ppid.try_into().ok()?,
-        session: nix::unistd::getsid(Some(Pid::from_raw(pid))).ok()?.as_raw(),
+        session: super::session_of(pid)?,
         started: information.pbi_start_tvsec * 1_000_000 + information.pbi_start_tvusec,
         living: information.pbi_status != libc::SZOMB,
         stopped: information.pbi_status == libc::SSTOP,
     })
+}
+
+pub fn own_cgroup() -> io::Result<Option<std::path::PathBuf>> {
+    Ok(None)
 }

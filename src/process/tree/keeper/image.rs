@@ -3,14 +3,15 @@
 use std::fs::{File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use nix::fcntl::{FcntlArg, SealFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
+use parking_lot::Mutex;
 
 use super::LaunchError;
-use crate::process::error::{describe, is_shortage};
-use crate::process::sys::{SpawnError, lists_children};
+use crate::os::unix::sys::{SpawnError, lists_children};
+use crate::os::{describe, is_shortage};
 
 const PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hostrun-keeper"));
 
@@ -27,7 +28,7 @@ struct Images {
 
 /// The best image that has not been rejected.
 pub(super) fn get() -> Result<Arc<File>, LaunchError> {
-    let mut images = lock();
+    let mut images = IMAGES.lock();
     loop {
         if let Some(image) = &images.current {
             return Ok(Arc::clone(image));
@@ -48,14 +49,10 @@ pub(super) fn get() -> Result<Arc<File>, LaunchError> {
 }
 
 pub(super) fn reject(image: &Arc<File>, error: &io::Error) {
-    let mut images = lock();
+    let mut images = IMAGES.lock();
     if images.current.take_if(|current| Arc::ptr_eq(current, image)).is_some() {
         images.problem = format!("its keeper cannot be executed: {}", describe(error));
     }
-}
-
-fn lock() -> MutexGuard<'static, Images> {
-    IMAGES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn sealed_memory() -> io::Result<File> {

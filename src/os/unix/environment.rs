@@ -3,6 +3,8 @@
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 
+use nix::unistd::{SysconfVar, sysconf};
+
 /// Kept as `exec` takes it: `NAME=value` entries, each ended by a NUL.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Environment {
@@ -51,7 +53,7 @@ impl Environment {
     }
 
     /// Each with its NUL.
-    pub(super) fn terminated_entries(&self) -> impl Iterator<Item = &[u8]> {
+    pub(crate) fn terminated_entries(&self) -> impl Iterator<Item = &[u8]> {
         let mut start = 0;
         memchr::memchr_iter(0, &self.entries)
             .map(move |end| &self.entries[std::mem::replace(&mut start, end + 1)..=end])
@@ -87,4 +89,15 @@ impl std::fmt::Debug for Environment {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_set().entries(self.iter().map(|(name, _)| name)).finish()
     }
+}
+
+/// A name, a value or a path as a program has printed it.
+pub fn os_str(bytes: &[u8]) -> &OsStr {
+    OsStr::from_bytes(bytes)
+}
+
+/// How much of arguments and variables a program can be given. Linux never takes more than 6 MiB.
+pub fn max_exec_bytes() -> usize {
+    let arg_max = sysconf(SysconfVar::ARG_MAX).ok().flatten().and_then(|bytes| usize::try_from(bytes).ok());
+    arg_max.unwrap_or(256 * 1024).min(6 * 1024 * 1024)
 }

@@ -1,0 +1,13 @@
+//! All that differs between platforms, but for the `Tree`s. It knows nothing of the rest of hostrun.
+//!
+//! Each platform's folder exports the same names. What is not exported here, only that platform's trees may use.
+
+mod destination;
+mod runtime;
+#[cfg(unix)]
+pub(crate) mod unix;
+
+pub use destination::destination;
+pub use runtime::runtime;
+#[cfg(unix)]
+pub use unix::common::*;

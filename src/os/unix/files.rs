@@ -1,0 +1,76 @@
+//! Files that somebody else may have planted, and files that nobody else may open.
+
+use std::fs::{DirBuilder, File, Metadata, OpenOptions};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::Path;
+
+use nix::unistd::{AccessFlags, access};
+
+pub use std::os::unix::fs::symlink;
+
+/// What to do if a path's last name is a link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Links {
+    Follow,
+    Refuse,
+}
+
+/// A FIFO or a device might never open, or never end. One is refused at once, as `InvalidInput`.
+pub fn open_regular(path: &Path, links: Links) -> io::Result<File> {
+    let no_follow = if links == Links::Refuse { libc::O_NOFOLLOW } else { 0 };
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK | no_follow).open(path)?;
+    match file.metadata()?.file_type() {
+        kind if kind.is_file() => Ok(file),
+        kind if kind.is_dir() => Err(io::Error::from_raw_os_error(libc::EISDIR)),
+        _ => Err(io::Error::new(ErrorKind::InvalidInput, "not a regular file")),
+    }
+}
+
+/// At most `max_bytes` of a regular file.
+pub fn read_regular(path: &Path, links: Links, max_bytes: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open_regular(path, links)?.take(max_bytes as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// For writing a file that only its owner can open. A FIFO that nobody reads is an error, and no wait.
+pub fn private_file() -> OpenOptions {
+    let mut options = File::options();
+    options.write(true).mode(0o600).custom_flags(libc::O_NONBLOCK);
+    options
+}
+
+/// For making folders that only their owner can enter.
+pub fn private_folder() -> DirBuilder {
+    let mut builder = DirBuilder::new();
+    builder.mode(0o700);
+    builder
+}
+
+pub fn is_private_folder(found: &Metadata) -> bool {
+    found.is_dir() && found.uid() == super::user::user_id() && found.mode() & 0o777 == 0o700
+}
+
+/// Whether the host may execute a file, or enter a folder.
+pub fn check_executable(path: &Path) -> io::Result<()> {
+    Ok(access(path, AccessFlags::X_OK)?)
+}
+
+pub fn is_writable(path: &Path) -> bool {
+    access(path, AccessFlags::W_OK).is_ok()
+}
+
+pub fn has_execute_bit(metadata: &Metadata) -> bool {
+    metadata.mode() & 0o111 != 0
+}
+
+/// Tells a file from another that takes its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileId(u64, u64);
+
+impl FileId {
+    pub fn of(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().map(|metadata| Self(metadata.dev(), metadata.ino()))
+    }
+}

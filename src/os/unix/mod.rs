@@ -1,0 +1,34 @@
+//! Linux and macOS.
+
+mod byte_lock;
+pub mod child;
+mod environment;
+mod error;
+mod files;
+mod folder_guard;
+mod named_pipe;
+mod pipe;
+pub mod script;
+mod signal;
+mod status;
+#[allow(unsafe_code, reason = "system calls")]
+pub mod sys;
+mod user;
+
+/// What every platform has to provide.
+pub mod common {
+    pub use super::byte_lock::{hold_byte, is_byte_held_elsewhere, release_bytes};
+    pub use super::environment::{Environment, max_exec_bytes, os_str};
+    pub use super::error::{describe, errno, errno_code, is_shortage};
+    pub use super::files::*;
+    pub use super::folder_guard::FolderGuard;
+    pub use super::named_pipe::NamedPipe;
+    pub use super::pipe::{Descriptor, PipeReader, PipeWriter, Unread, is_empty, open_null};
+    pub use super::signal::{Signal, ignore_broken_pipes};
+    pub use super::status::{Resources, Status};
+    pub use super::sys::{duplicate_blocking, start_time};
+    pub use super::user::{account_home, user_id};
+
+    pub const SHELL: &str = "/bin/sh";
+    pub const PATH_WHEN_UNSET: &str = "/usr/bin:/bin";
+}

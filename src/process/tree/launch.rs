@@ -1,0 +1,64 @@
+//! Picks a command's containment, and makes the second tries that some failures deserve.
+
+use std::io::ErrorKind;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::cgroup::{self, Leaf};
+use super::group::Group;
+use super::{Launch, LaunchError, Tree};
+use crate::os::unix::sys::SpawnError;
+use crate::os::{Descriptor, errno};
+use crate::process::program::Program;
+use crate::process::{CgroupMode, Command, Containment, StartError};
+
+/// A file that was just written is busy while a child that another thread forked still holds it open.
+const BUSY_LIMIT: Duration = Duration::from_secs(1);
+const BUSY_POLL: Duration = Duration::from_millis(5);
+
+/// Returns once the command has been executed. `stdio` are its descriptors, from 0.
+pub async fn launch(
+    mut program: Program,
+    command: &Command,
+    stdio: Vec<Descriptor>,
+) -> Result<Box<dyn Tree>, StartError> {
+    let settings = &command.settings;
+    let folders: Vec<_> = settings.folders.iter().filter_map(|hold| hold.0.upgrade()).collect();
+    let (stdio, held): (Vec<_>, Vec<_>) = (stdio.iter().collect(), folders.iter().map(AsRef::as_ref).collect());
+    let mut containment = settings.containment.unwrap_or(Containment::Subreaper);
+    let mut leaf = match settings.cgroup {
+        CgroupMode::Off => None,
+        CgroupMode::Auto => Leaf::create().ok(),
+        CgroupMode::Required => Some(Leaf::create()?),
+    };
+    let busy_until = Instant::now() + BUSY_LIMIT;
+    loop {
+        let launch = Launch { program: &program, settings, stdio: &stdio, held: &held };
+        let launched = match containment {
+            #[cfg(target_os = "linux")]
+            Containment::Subreaper => super::keeper::KeeperTree::launch(&launch, &mut leaf).await,
+            #[cfg(not(target_os = "linux"))]
+            Containment::Subreaper => Err(LaunchError::NoKeeper("it needs Linux".to_owned())),
+            Containment::ProcessGroup => Group::launch(&launch, &mut leaf).await,
+        };
+        match launched {
+            Ok(tree) => return Ok(tree),
+            Err(LaunchError::NoKeeper(_)) if settings.containment.is_none() => containment = Containment::ProcessGroup,
+            Err(LaunchError::NoKeeper(why)) => return Err(StartError::NoKeeper { why }),
+            Err(LaunchError::Spawn(error)) => match error {
+                SpawnError::Cgroup(_) if settings.cgroup == CgroupMode::Auto => leaf = None,
+                SpawnError::Cgroup(error) => return Err(cgroup::unavailable("the new one cannot be joined", error)),
+                SpawnError::Fork(source) => return Err(StartError::System { action: "start a process", source }),
+                SpawnError::Cwd(source) => {
+                    return Err(StartError::BadCwd { path: settings.cwd.clone().unwrap_or_default(), source });
+                }
+                SpawnError::Exec(error) => match (error.kind(), error.raw_os_error()) {
+                    (ErrorKind::ExecutableFileBusy, _) if Instant::now() < busy_until => sleep(BUSY_POLL).await,
+                    (_, Some(errno::ENOEXEC)) if program.fall_back_to_shell(settings) => {}
+                    _ => return Err(program.explain(error, command)),
+                },
+            },
+        }
+    }
+}
