@@ -103,7 +103,7 @@ export declare class NativeShell {
   close(): Promise<undefined>
 }
 
-export declare class PiOutbox {
+export declare class PiBacklog {
   constructor(maxChunks: number, maxBytes: number)
   get truncated(): boolean
   collect(): Array<PiChunk>
@@ -145,10 +145,11 @@ export declare class SevroState {
   secretFolder(name: string): string
   /** Makes a folder that tools can read, and gives its real path. */
   openFolder(name: string): string
-  /** Without a `source`, it takes Claude's login from the keychain. */
-  stageCredential(source: string | undefined | null, target: string): Promise<undefined>
-  writeClaudeSettings(target: string, settings: SevroClaudeSettings): void
-  writeCodexProfile(target: string, profile: SevroCodexProfile): void
+  /** Makes `folder` the CLI's home, with a copy of the login. Without a `source`, that comes from the keychain. */
+  stageLogin(source: string | undefined | null, folder: string): Promise<undefined>
+  /** Gives the file. */
+  writeClaudeSettings(settings: SevroClaudeSettings): string
+  writeCodexProfile(profile: SevroCodexProfile): void
   /** Says whether the folder is gone. */
   close(): Promise<boolean>
 }
@@ -165,9 +166,12 @@ export interface AgentFailure {
   message: string
 }
 
+/** Each value of `Agent`. */
+export declare function agentNames(): Array<string>
+
 /** What an agent's run came to. */
 export interface AgentSummary {
-  agent: 'claude' | 'codex'
+  agent: Agent
   /** `incomplete` means that the last turn has no terminal frame, or that a limit cut it short. */
   outcome: 'completed' | 'failed' | 'incomplete'
   /** `null` only when the outcome is `completed`. */
@@ -238,6 +242,9 @@ export interface CodexEventSummary {
 /** What holds a process tree together. */
 export type Containment = 'subreaper' | 'process-group'
 
+/** Where a write to an absolute path would land. Null if its links lead nowhere. */
+export declare function destinationOf(path: string): string | null
+
 /** Each `type` of a `ProgressEvent`. */
 export declare function eventTypes(): Array<string>
 
@@ -262,6 +269,9 @@ export interface Exit {
 /** The first cause of a run's end. */
 export type ExitReason = 'exited' | 'signaled' | 'timeout' | 'idle' | 'aborted' | 'stopped' | 'overflow'
 
+/** The first executable file of that name in the folders of `search_path`. */
+export declare function findProgram(name: string, searchPath: string): string | null
+
 export interface H2aAnswer {
   awaitsTools: boolean
   inputTokens?: number
@@ -274,6 +284,9 @@ export interface H2aRules {
   ignoredTypes: Array<string>
   replays: number
 }
+
+/** With the pid, it names one process for good. */
+export declare function h2aStartTime(pid: number): number | null
 
 export type H2aStep =
   | { type: 'Text'; text: string }
@@ -294,6 +307,8 @@ export interface HookReport {
   /** Why it failed or was not understood. Exit code 2 is an answer, not a failure. */
   error: string | null
 }
+
+export declare function isProgram(path: string): boolean
 
 /** A piece of a job's log. */
 export interface JobOutput {
@@ -476,6 +491,8 @@ export interface PiEnd {
   cleaned: boolean
 }
 
+export declare function piPermissionFrame(requestId: string, toolUseId: string, answer: NativeAnswer): string
+
 export interface PiRecord {
   kind: PiRecordKind
   json: string
@@ -484,9 +501,11 @@ export interface PiRecord {
 export type PiRecordKind = 'plain' | 'permission_request' | 'turn_end'
 
 /** Rejects with the code `NO_CGROUP` and the bare cause if a required cgroup cannot be had. */
-export declare function piStartWorker(command: string, args: Array<string>, options: NativeProcessOptions, outbox: PiOutbox, readsRecords: boolean): Promise<PiWorker>
+export declare function piStartWorker(command: string, args: Array<string>, options: NativeProcessOptions, backlog: PiBacklog, readsRecords: boolean): Promise<PiWorker>
 
 export type PiStream = 'stdout' | 'stderr'
+
+export declare function piUserFrame(text: string, uuid?: string | undefined | null): string
 
 /** Something that an agent said or did. `parentId` names the call that started a subagent. */
 export type ProgressEvent =
@@ -507,6 +526,9 @@ export interface QvacHookRun {
 }
 
 export declare function qvacRunHook(hook: NativeHook, input: string, options: NativeProcessOptions, cancellation?: Cancellation | undefined | null): Promise<QvacHookRun>
+
+/** It throws for a larger file, and for anything but a regular one. */
+export declare function readRegularFile(path: string, followLink: boolean, maxBytes: number): Buffer
 
 /** What the tree's processes used. Under `'process-group'`, orphans are not counted. */
 export interface Resources {
@@ -632,7 +654,7 @@ export interface SevroRepositorySkill {
 export declare function sevroRun(command: SevroCommand, options: NativeProcessOptions, state?: SevroState | undefined | null, cancellation?: Cancellation | undefined | null): Promise<SevroRan>
 
 export interface SevroSubject {
-  isClaude: boolean
+  agent: Agent
   binary: string
   workspace: string
   protectedRoots: Array<string>
@@ -684,9 +706,9 @@ export interface StreamCounts {
   truncated: boolean
 }
 
-export declare function summarize(transcript: string | Uint8Array, agent?: Agent | undefined | null, exitCode?: number | undefined | null): string
+export declare function summarize(transcript: string | Uint8Array, agent?: string | undefined | null, exitCode?: number | undefined | null): string
 
-export declare function summarizeFile(path: string, agent?: Agent | undefined | null, exitCode?: number | undefined | null): Promise<string>
+export declare function summarizeFile(path: string, agent?: string | undefined | null, exitCode?: number | undefined | null): Promise<string>
 
 /** One call of a tool, under the CLI's own name for it. */
 export interface ToolCall {

@@ -1,5 +1,5 @@
 // The options that every way to run an agent takes.
-import type { Access, Agent, NativeAgentOptions } from '../native.js';
+import { type Access, type Agent, agentNames, type NativeAgentOptions } from '../native.js';
 import {
   aBoolean,
   aName,
@@ -51,7 +51,7 @@ export interface AgentOptions extends ProcessOptions {
   isolation?: IsolationOptions | undefined;
 }
 
-export const anAgent = oneOf('claude', 'codex');
+export const anAgent = oneOf(...agentNames());
 
 export const aPrompt: Check = (value, name) => {
   aString(value, name);

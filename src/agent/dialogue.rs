@@ -1,29 +1,36 @@
 //! A protocol behind the permission gate: only requests that go beyond `access` come out of it.
 
-use super::permission::{Decision, Gate, Request};
-use super::protocol::{Notice, Outbox, Protocol};
+use super::gate::Gate;
+use super::permission::{Decision, Request};
+use super::protocol::{Outgoing, Protocol, ProtocolEvent};
 use crate::events::{FrameKind, Reader};
 
 pub struct Dialogue {
     protocol: Box<dyn Protocol>,
     gate: Gate,
-    pub outbox: Outbox,
+    pub outgoing: Outgoing,
     /// The turn is being ended, so no further tool may start.
     halted: bool,
+    in_handshake: bool,
+    /// It is sent when the handshake is over.
+    held_prompt: Option<String>,
 }
 
 impl Dialogue {
-    pub fn new(protocol: Box<dyn Protocol>, gate: Gate) -> Self {
-        Self { protocol, gate, outbox: Outbox::default(), halted: false }
+    /// Begins with the protocol's handshake.
+    pub fn new(mut protocol: Box<dyn Protocol>, gate: Gate) -> Self {
+        let mut outgoing = Outgoing::default();
+        let in_handshake = protocol.handshake(&mut outgoing);
+        Self { protocol, gate, outgoing, halted: false, in_handshake, held_prompt: None }
     }
 
-    pub fn greet(&mut self) {
-        self.protocol.greet(&mut self.outbox);
-    }
-
-    pub fn prompt(&mut self, text: &str, reader: &Reader) {
+    pub fn prompt(&mut self, text: String, reader: &Reader) {
         self.halted = false;
-        self.protocol.prompt(text, reader, &mut self.outbox);
+        if self.in_handshake {
+            self.held_prompt = Some(text);
+        } else {
+            self.protocol.prompt(&text, reader, &mut self.outgoing);
+        }
     }
 
     pub fn halt(&mut self) {
@@ -32,40 +39,51 @@ impl Dialogue {
 
     pub fn interrupt(&mut self, reader: &Reader) {
         self.halt();
-        self.protocol.interrupt(reader, &mut self.outbox);
+        self.protocol.interrupt(reader, &mut self.outgoing);
     }
 
     pub fn answer(&mut self, request: &Request, decision: Decision, reader: &mut Reader) {
-        let decision = if self.halted {
-            Decision::Deny { message: "The turn is ending.".to_owned() }
-        } else {
-            self.gate.review(request, decision)
+        let veto = match &decision {
+            _ if self.halted => Some(Decision::Deny { message: "The turn is ending.".to_owned() }),
+            Decision::Allow { updated_input: Some(input) } => {
+                self.protocol.updated_action(request, input).and_then(|action| self.gate.veto(&action))
+            }
+            _ => None,
         };
-        self.protocol.answer(request, decision, reader, &mut self.outbox);
+        self.protocol.answer(request, veto.unwrap_or(decision), reader, &mut self.outgoing);
     }
 
     pub fn refuse(&mut self, request: &Request, reader: &mut Reader) {
         self.answer(request, self.gate.refusal(), reader);
     }
 
-    pub fn take_leave(&mut self) {
+    pub fn close(&mut self) {
         self.halt();
-        self.protocol.take_leave(&mut self.outbox);
+        self.protocol.close(&mut self.outgoing);
     }
 
-    pub fn hear(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) -> Option<Notice> {
-        let notice = match kind {
+    pub fn read_frame(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) -> Option<ProtocolEvent> {
+        let event = match kind {
             FrameKind::Ordinary | FrameKind::Unknown => None,
-            FrameKind::Control | FrameKind::TurnEnd => self.protocol.read(kind, line, reader, &mut self.outbox),
-            FrameKind::Skipped => self.protocol.miss(line, reader, &mut self.outbox),
+            FrameKind::Control | FrameKind::TurnEnd => self.protocol.read(kind, line, reader, &mut self.outgoing),
+            FrameKind::Skipped => self.protocol.miss(line, reader, &mut self.outgoing),
         }?;
-        match &notice {
-            Notice::Asked(request) if self.halted => self.refuse(request, reader),
-            Notice::Asked(request) => match self.gate.rule(request) {
+        match &event {
+            ProtocolEvent::Asked(request) if self.halted => self.refuse(request, reader),
+            ProtocolEvent::Asked(request) => match self.gate.rule(&request.action, request.concern) {
                 Some(decision) => self.answer(request, decision, reader),
-                None => return Some(notice),
+                None => return Some(event),
             },
-            _ => return Some(notice),
+            ProtocolEvent::Ready => {
+                self.in_handshake = false;
+                if let Some(text) = self.held_prompt.take().filter(|_| !self.halted) {
+                    self.prompt(text, reader);
+                }
+                return Some(event);
+            }
+            // A CLI that cannot start says so in a result, and never ends the handshake.
+            ProtocolEvent::Unprompted if self.held_prompt.take().is_some() => return Some(ProtocolEvent::Answered),
+            _ => return Some(event),
         }
         None
     }

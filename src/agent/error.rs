@@ -4,9 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use super::isolation::IsolationError;
-use super::session::MAX_QUEUED_TURNS;
 use crate::error::Coded;
-use crate::events::{Agent, NotATranscript};
 use crate::os::errno_code;
 use crate::process::StartError;
 
@@ -18,18 +16,18 @@ pub enum AgentError {
     Isolation(#[from] IsolationError),
     #[error("option `args` must not set {name}, which hostrun controls for {purpose}")]
     RepeatedArgument { name: String, purpose: &'static str },
-    #[error("option `resume` must be the sessionId of an earlier result, which for codex is a UUID")]
-    NotAThreadId,
+    #[error("{0}")]
+    InvalidOption(&'static str),
     #[error("cannot {action} {}: {source}", path.display())]
     File { action: &'static str, path: PathBuf, source: io::Error },
     #[error("{what} is not a transcript: {cause}")]
-    NotATranscript { what: String, cause: NotATranscript },
+    NotATranscript { what: String, cause: String },
     #[error("{agent} did not open a session: {cause}")]
-    Startup { agent: Agent, cause: String },
+    Startup { agent: &'static str, cause: String },
     #[error("the session has ended")]
     SessionClosed,
-    #[error("{MAX_QUEUED_TURNS} turns are already waiting in this session")]
-    TooManyTurns,
+    #[error("{0} turns are already waiting in this session")]
+    TooManyTurns(usize),
     #[error("the agent's supervisor ended without a result; this is a bug in hostrun")]
     NoResult,
 }
@@ -39,12 +37,12 @@ impl Coded for AgentError {
         match self {
             Self::Start(error) => error.code(),
             Self::Isolation(error) => error.code(),
-            Self::RepeatedArgument { .. } | Self::NotAThreadId => "INVALID_OPTION",
+            Self::RepeatedArgument { .. } | Self::InvalidOption(_) => "INVALID_OPTION",
             Self::File { source, .. } => errno_code(source),
             Self::NotATranscript { .. } => "NOT_A_TRANSCRIPT",
             Self::Startup { .. } => "STARTUP",
             Self::SessionClosed => "CLOSED",
-            Self::TooManyTurns => "TOO_MANY_TURNS",
+            Self::TooManyTurns(_) => "TOO_MANY_TURNS",
             Self::NoResult => "INTERNAL",
         }
     }

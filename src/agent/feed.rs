@@ -5,22 +5,22 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::bell::Bell;
 use super::error::AgentError;
+use super::ready_queue::ReadyQueue;
 use crate::events::Event;
 
 /// With this much waiting for the consumer, the CLI's output is no longer read.
 const MAX_WAITING_BYTES: usize = 256 * 1024;
 
 pub fn feed<T>() -> (Producer<T>, Consumer<T>) {
-    let state = State { events: Vec::new(), bytes: 0, result: None, ended: false, abandoned: false, bell: None };
-    let shared = Arc::new(Shared { state: Mutex::new(state), stirred: Notify::new() });
+    let state = State { events: Vec::new(), bytes: 0, result: None, ended: false, abandoned: false, ready_queue: None };
+    let shared = Arc::new(Shared { state: Mutex::new(state), consumer_moved: Notify::new() });
     (Producer(Arc::clone(&shared)), Consumer(shared))
 }
 
 struct Shared<T> {
     state: Mutex<State<T>>,
-    stirred: Notify,
+    consumer_moved: Notify,
 }
 
 struct State<T> {
@@ -30,7 +30,7 @@ struct State<T> {
     ended: bool,
     abandoned: bool,
     /// With the ticket by which this feed is known there.
-    bell: Option<(Arc<Bell>, u32)>,
+    ready_queue: Option<(Arc<ReadyQueue>, u32)>,
 }
 
 impl<T> State<T> {
@@ -39,9 +39,9 @@ impl<T> State<T> {
     }
 
     fn announce(&self) {
-        match &self.bell {
-            Some((bell, ticket)) if self.ended || self.is_full() => bell.ring_urgently(*ticket),
-            Some((bell, ticket)) if !self.events.is_empty() => bell.ring(*ticket),
+        match &self.ready_queue {
+            Some((ready_queue, ticket)) if self.ended || self.is_full() => ready_queue.push_urgently(*ticket),
+            Some((ready_queue, ticket)) if !self.events.is_empty() => ready_queue.push(*ticket),
             _ => {}
         }
     }
@@ -79,9 +79,9 @@ impl<T> Producer<T> {
     }
 
     /// Ends when the consumer has made room or has left.
-    pub fn stirred(&self) -> impl Future<Output = ()> + use<T> {
+    pub fn consumer_moved(&self) -> impl Future<Output = ()> + use<T> {
         let shared = Arc::clone(&self.0);
-        async move { shared.stirred.notified().await }
+        async move { shared.consumer_moved.notified().await }
     }
 
     pub fn finish(self, result: T) {
@@ -101,10 +101,10 @@ impl<T> Drop for Producer<T> {
 pub struct Consumer<T>(Arc<Shared<T>>);
 
 impl<T> Consumer<T> {
-    /// Has `bell` rung for each batch, and for one that is waiting now.
-    pub fn connect(&self, bell: &Arc<Bell>, ticket: u32) {
+    /// Puts `ticket` in the queue for each batch, and for one that is waiting now.
+    pub fn connect(&self, ready_queue: &Arc<ReadyQueue>, ticket: u32) {
         let mut state = self.0.state.lock();
-        state.bell = Some((Arc::clone(bell), ticket));
+        state.ready_queue = Some((Arc::clone(ready_queue), ticket));
         state.announce();
     }
 
@@ -119,7 +119,7 @@ impl<T> Consumer<T> {
             return None;
         }
         if std::mem::take(&mut state.bytes) >= MAX_WAITING_BYTES {
-            self.0.stirred.notify_one();
+            self.0.consumer_moved.notify_one();
         }
         let result = state.ended.then(|| state.result.take().ok_or(AgentError::NoResult)).transpose();
         Some(result.map(|result| Batch { events: std::mem::take(&mut state.events), result }))
@@ -128,7 +128,7 @@ impl<T> Consumer<T> {
     /// Tells the producer to stop. The result still comes.
     pub fn leave(&self) {
         self.0.state.lock().abandoned = true;
-        self.0.stirred.notify_one();
+        self.0.consumer_moved.notify_one();
     }
 }
 
@@ -149,10 +149,10 @@ mod tests {
             let _held = producer;
             panic!("a bug in a driver");
         });
-        let bell = Arc::default();
-        consumer.connect(&bell, 7);
-        bell.due().await;
-        assert_eq!(bell.next_ticket(), Some(7));
+        let ready_queue = Arc::default();
+        consumer.connect(&ready_queue, 7);
+        ready_queue.due().await;
+        assert_eq!(ready_queue.next_ticket(), Some(7));
         assert!(matches!(consumer.take(), Some(Err(AgentError::NoResult))));
     }
 }

@@ -53,13 +53,13 @@ impl Cut {
 
 /// The clocks of a turn that has begun.
 #[derive(Debug)]
-pub struct Watch {
+pub struct TurnClock {
     limits: Limits,
     began: Instant,
     quiet_since: Instant,
 }
 
-impl Watch {
+impl TurnClock {
     pub fn start(limits: Limits) -> Self {
         let now = Instant::now();
         Self { limits, began: now, quiet_since: now }
@@ -84,7 +84,7 @@ impl Watch {
 }
 
 /// Gives the alarm's value at its time. Without an alarm, never returns.
-pub async fn ring<T>(alarm: Option<(Instant, T)>) -> T {
+pub async fn when_due<T>(alarm: Option<(Instant, T)>) -> T {
     let Some((at, value)) = alarm else { return std::future::pending().await };
     sleep_until(at).await;
     value

@@ -1,29 +1,37 @@
-//! Drives the agent CLIs: command lines, isolation, single runs and live sessions.
+//! Drives the agent CLIs: single runs, live sessions and saved transcripts.
 //!
-//! `launch` starts a CLI behind a `wire`. A driver, `single` or `session`, then owns both the wire and the `dialogue`
-//! that says what to write to it, and hands events and results to the caller through a `feed`.
+//! All that is particular to an agent is behind its `adapter`, in its own folder. `launch` asks that for a plan, and
+//! starts the `cli`. A driver, `single` or `session`, then owns both the CLI and the `dialogue` that says what to write
+//! to it, and hands events and results to the caller through a `feed`.
 
+mod adapter;
 mod arguments;
-mod bell;
-mod belongings;
-mod codex_rules;
+pub mod claude;
+mod cli;
+pub mod codex;
 mod dialogue;
 mod error;
 mod feed;
+mod gate;
 pub mod isolation;
 mod launch;
 mod limits;
 mod options;
 mod permission;
+#[cfg(test)]
+mod properties;
 mod protocol;
+mod ready_queue;
+pub mod registry;
+mod run_folders;
 pub mod saved;
 pub mod session;
 pub mod single;
 mod transcript;
-mod wire;
 
-pub use bell::Bell;
+pub use adapter::Adapter;
 pub use error::AgentError;
 pub use feed::{Batch, Consumer};
 pub use options::{Access, AgentOptions};
 pub use permission::Decision;
+pub use ready_queue::ReadyQueue;

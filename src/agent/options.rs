@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::value::RawValue;
 
+use super::adapter::Adapter;
 use super::isolation::IsolationOptions;
-use crate::events::Agent;
 
 /// What tools may do without asking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,9 +33,8 @@ pub enum Mode {
     Session,
 }
 
-#[derive(Debug)]
 pub struct AgentOptions {
-    pub agent: Agent,
+    pub agent: &'static dyn Adapter,
     pub binary: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,

@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::cli::RunningCli;
 use super::dialogue::Dialogue;
 use super::error::AgentError;
 use super::feed::{Consumer, Producer, feed};
 use super::launch::{Launch, launch};
-use super::limits::{Cut, Watch, ring};
+use super::limits::{Cut, TurnClock, when_due};
 use super::options::{AgentOptions, Mode};
-use super::protocol::Notice;
-use super::wire::Wire;
-use crate::events::{EventFilter, FrameKind, Progress, Reader, Summary};
+use super::protocol::ProtocolEvent;
+use crate::events::{EventFilter, Failure, FailureKind, FrameKind, Progress, Reader, Summary};
 use crate::process::{Control, Exit, Reason, Settings};
 
 /// How long the CLI gets to begin a turn about a task that has ended, and then to exit after its last result.
@@ -32,20 +32,20 @@ pub async fn start(
     prompt: String,
     filter: EventFilter,
 ) -> Result<Consumer<AgentResult>, AgentError> {
-    let Launch { mut wire, mut dialogue, limits, .. } = launch(&options, settings, Mode::SingleRun).await?;
-    wire.reader().set_filter(filter);
-    dialogue.prompt(&prompt, wire.reader());
+    let Launch { mut cli, mut dialogue, limits, .. } = launch(&options, settings, Mode::SingleRun).await?;
+    cli.reader().set_filter(filter);
+    dialogue.prompt(prompt, cli.reader());
     let run = Run {
-        control: wire.control().clone(),
+        control: cli.control().clone(),
         dialogue,
-        watch: Watch::start(limits),
+        clock: TurnClock::start(limits),
         background_wait: options.background_wait,
         answered: false,
         phase: (Phase::Working, Instant::now()),
         cut: None,
     };
     let (producer, consumer) = feed();
-    tokio::spawn(run.drive(wire, producer));
+    tokio::spawn(run.drive(cli, producer));
     Ok(consumer)
 }
 
@@ -64,7 +64,7 @@ enum Phase {
 struct Run {
     control: Control,
     dialogue: Dialogue,
-    watch: Watch,
+    clock: TurnClock,
     background_wait: Duration,
     answered: bool,
     /// With the time at which it began.
@@ -73,48 +73,52 @@ struct Run {
 }
 
 impl Run {
-    async fn drive(mut self, mut wire: Wire, producer: Producer<AgentResult>) {
-        let abort = wire.abort_token();
-        while !wire.is_over() {
-            wire.flush(&mut self.dialogue.outbox).await;
-            producer.push(wire.reader().take_events());
-            self.watch.restart_idle();
+    async fn drive(mut self, mut cli: RunningCli, producer: Producer<AgentResult>) {
+        let abort = cli.abort_token();
+        while !cli.is_over() {
+            cli.flush(&mut self.dialogue.outgoing).await;
+            producer.push(cli.reader().take_events());
+            self.clock.restart_idle();
             if producer.is_abandoned() && self.phase.0 != Phase::Stopping {
                 self.stop(Cut::Stopped);
             }
 
             let has_room = producer.has_room();
             let stoppable = self.phase.0 != Phase::Stopping;
-            let excused = !has_room || self.phase.0 != Phase::Working || wire.reader().progress().in_tool_call;
-            let (limit, patience) = (self.watch.alarm(excused), self.patience().filter(|_| has_room));
+            let excused = !has_room || self.phase.0 != Phase::Working || cli.reader().progress().in_tool_call;
+            let (limit, patience) = (self.clock.alarm(excused), self.patience().filter(|_| has_room));
             tokio::select! {
                 biased;
                 () = abort.cancelled(), if stoppable => self.stop(Cut::Aborted),
-                () = producer.stirred() => self.phase.1 = Instant::now(),
-                cut = ring(limit), if stoppable => self.stop(cut),
-                phase = ring(patience) => self.lose_patience(phase, &mut wire),
-                () = wire.listen(has_room, |reader, kind, line| self.hear(reader, kind, line)) => {
-                    self.follow(wire.reader().progress());
+                () = producer.consumer_moved() => self.phase.1 = Instant::now(),
+                cut = when_due(limit), if stoppable => self.stop(cut),
+                phase = when_due(patience) => self.lose_patience(phase, &mut cli),
+                () = cli.listen(has_room, |reader, kind, line| self.read_frame(reader, kind, line)) => {
+                    self.follow(cli.reader().progress());
                 }
             }
         }
-        wire.flush(&mut self.dialogue.outbox).await;
-        let stderr = wire.take_stderr();
-        let summary = wire.summarize(self.cut, &stderr);
-        producer.push(wire.reader().take_events());
-        producer.finish(AgentResult { summary, stderr, exit: wire.close().await });
+        cli.flush(&mut self.dialogue.outgoing).await;
+        let stderr = cli.take_stderr();
+        let summary = cli.summarize(self.cut, &stderr);
+        producer.push(cli.reader().take_events());
+        producer.finish(AgentResult { summary, stderr, exit: cli.close().await });
     }
 
-    fn hear(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) {
+    fn read_frame(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) {
         if self.phase.0 != Phase::Stopping
-            && let Some(cut) = self.watch.excess(reader.progress())
+            && let Some(cut) = self.clock.excess(reader.progress())
         {
             self.stop(cut);
             self.cut = Some(cut);
         }
-        match self.dialogue.hear(reader, kind, line) {
-            Some(Notice::Asked(request)) => self.dialogue.refuse(&request, reader),
-            Some(Notice::Answered) => self.answered = true,
+        match self.dialogue.read_frame(reader, kind, line) {
+            Some(ProtocolEvent::Asked(request)) => self.dialogue.refuse(&request, reader),
+            Some(ProtocolEvent::Answered) => self.answered = true,
+            Some(ProtocolEvent::Refused(reason)) => {
+                reader.fail_turn(Failure::new(FailureKind::Startup, reason));
+                self.answered = true;
+            }
             _ => {}
         }
     }
@@ -124,7 +128,7 @@ impl Run {
             Phase::Stopping => Phase::Stopping,
             _ if !(self.answered && progress.turn_ended) => Phase::Working,
             _ if progress.background_tasks > 0 => Phase::AwaitingTasks,
-            _ if progress.turn_may_follow && !self.dialogue.outbox.closed => Phase::AwaitingTurn,
+            _ if progress.turn_may_follow && !self.dialogue.outgoing.closed => Phase::AwaitingTurn,
             _ => Phase::AwaitingExit,
         });
     }
@@ -134,7 +138,7 @@ impl Run {
             self.phase = (phase, Instant::now());
         }
         if phase == Phase::AwaitingExit {
-            self.dialogue.outbox.close();
+            self.dialogue.outgoing.close();
         }
     }
 
@@ -148,7 +152,7 @@ impl Run {
         Some((since.checked_add(wait)?, phase))
     }
 
-    fn lose_patience(&mut self, phase: Phase, wire: &mut Wire) {
+    fn lose_patience(&mut self, phase: Phase, cli: &mut RunningCli) {
         let warning = match phase {
             Phase::AwaitingTurn => return self.enter(Phase::AwaitingExit),
             Phase::AwaitingTasks => {
@@ -159,9 +163,9 @@ impl Run {
             }
             _ => "the CLI lingered after its last result and was stopped".to_owned(),
         };
-        wire.reader().warn(&warning);
+        cli.reader().warn(&warning);
         // What the CLI makes of being stopped must not replace the result that it gave.
-        wire.stop_reading();
+        cli.stop_reading();
         self.control.stop(Reason::Stopped);
         self.enter(Phase::Stopping);
     }

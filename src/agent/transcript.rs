@@ -7,6 +7,7 @@ use tokio::fs::{File, OpenOptions};
 use tokio::io::AsyncWriteExt;
 
 use super::error::AgentError;
+use crate::os;
 
 #[derive(Debug)]
 pub struct Transcript {
@@ -18,10 +19,7 @@ pub struct Transcript {
 impl Transcript {
     /// What the file held stays until the first [`Self::write`], so a run that cannot start costs no earlier transcript.
     pub async fn open(path: &Path) -> Result<Self, AgentError> {
-        let mut options = OpenOptions::new();
-        options.write(true).create(true).truncate(false).mode(0o600);
-        // Otherwise a FIFO that nobody reads would block for ever.
-        let opened = options.custom_flags(libc::O_NONBLOCK).open(path).await;
+        let opened = OpenOptions::from(os::private_file()).create(true).truncate(false).open(path).await;
         let file = opened.map_err(|source| AgentError::File {
             action: "write the transcript to",
             path: path.to_owned(),

@@ -39,14 +39,14 @@ pub struct Slot(Arc<Mutex<Post>>);
 #[derive(Default)]
 struct Post {
     /// `None` once the environment is closing.
-    bell: Option<Bell>,
+    function: Option<ThreadsafeFunction>,
     letters: Vec<Letter>,
 }
 
-struct Bell(sys::napi_threadsafe_function);
+struct ThreadsafeFunction(sys::napi_threadsafe_function);
 
 // SAFETY: a thread-safe function is made to be called from any thread.
-unsafe impl Send for Bell {}
+unsafe impl Send for ThreadsafeFunction {}
 
 /// The means to settle a promise.
 pub struct Deferred(sys::napi_deferred);
@@ -59,7 +59,8 @@ impl Mailbox {
         if let Some(mailbox) = Self::find(env.raw()) {
             return Ok(mailbox);
         }
-        let slot = Slot(Arc::new(Mutex::new(Post { bell: Some(Bell::new(env)?), ..Post::default() })));
+        let slot =
+            Slot(Arc::new(Mutex::new(Post { function: Some(ThreadsafeFunction::new(env)?), ..Post::default() })));
         let mailbox = Rc::new(Self { env: env.raw(), slot, holds: Cell::new(0), closing: CancellationToken::new() });
         // Hooks run last in, first out, so this one runs before the runtime's own frees the function.
         env.add_env_cleanup_hook(Rc::clone(&mailbox), |mailbox| mailbox.close())?;
@@ -74,19 +75,19 @@ impl Mailbox {
     /// Keeps the event loop alive until a matching `release`.
     pub fn hold(&self) {
         if self.holds.replace(self.holds.get() + 1) == 0
-            && let Some(bell) = &self.slot.0.lock().bell
+            && let Some(function) = &self.slot.0.lock().function
         {
             // SAFETY: the function is not retired, and this is its environment's thread.
-            unsafe { sys::napi_ref_threadsafe_function(self.env, bell.0) };
+            unsafe { sys::napi_ref_threadsafe_function(self.env, function.0) };
         }
     }
 
     pub fn release(&self) {
         if self.holds.replace(self.holds.get().saturating_sub(1)) == 1
-            && let Some(bell) = &self.slot.0.lock().bell
+            && let Some(function) = &self.slot.0.lock().function
         {
             // SAFETY: as in `hold`.
-            unsafe { sys::napi_unref_threadsafe_function(self.env, bell.0) };
+            unsafe { sys::napi_unref_threadsafe_function(self.env, function.0) };
         }
     }
 
@@ -108,16 +109,16 @@ impl Slot {
     pub fn post(&self, letter: impl FnOnce(&Env, &Mailbox) + Send + 'static) {
         let mut guard = self.0.lock();
         let post = &mut *guard;
-        let Some(bell) = &post.bell else { return };
+        let Some(function) = &post.function else { return };
         post.letters.push(Box::new(letter));
-        // One ring serves every letter that arrives before it is answered.
+        // One call serves every letter that arrives before it is answered.
         if post.letters.len() > 1 {
             return;
         }
         let mode = sys::ThreadsafeFunctionCallMode::nonblocking;
         // SAFETY: the function is not retired, and cannot be while the lock is held.
-        if unsafe { sys::napi_call_threadsafe_function(bell.0, null_mut(), mode) } != sys::Status::napi_ok {
-            post.bell = None;
+        if unsafe { sys::napi_call_threadsafe_function(function.0, null_mut(), mode) } != sys::Status::napi_ok {
+            post.function = None;
         }
     }
 
@@ -126,7 +127,7 @@ impl Slot {
     }
 }
 
-impl Bell {
+impl ThreadsafeFunction {
     fn new(env: &Env) -> napi::Result<Self> {
         const UNLIMITED_QUEUE: usize = 0;
         const ONE_OWNER: usize = 1;
@@ -154,7 +155,7 @@ impl Bell {
     }
 }
 
-/// The runtime calls this with a null environment for rings that are left over at its teardown.
+/// The runtime calls this with a null environment for calls that are left over at its teardown.
 extern "C" fn deliver(env: sys::napi_env, _function: sys::napi_value, _context: *mut c_void, _data: *mut c_void) {
     let Some(mailbox) = Mailbox::find(env) else { return };
     for letter in mailbox.slot.take() {

@@ -2,14 +2,11 @@
 
 pub mod agent;
 pub mod cancel;
-pub mod h2a;
+pub mod compat;
 pub mod hooks;
-pub mod isolation;
 mod json;
 #[allow(unsafe_code, reason = "Node-API calls")]
 mod mailbox;
-pub mod pi;
 pub mod process;
 pub mod promise;
-pub mod sevro;
 pub mod shell;

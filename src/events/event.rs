@@ -1,4 +1,4 @@
-//! The one event schema for both agents.
+//! The one event schema for all agents.
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;

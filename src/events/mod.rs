@@ -1,15 +1,7 @@
-//! Claude and Codex frames become events and summaries here. Nothing in this folder does I/O.
+//! The event schema, the tally and the verdict. Nothing here knows an agent, or does I/O.
 
-mod claude;
-mod codex;
-mod documents;
 mod event;
-pub mod h2a;
-pub mod json;
-mod json_value;
 mod reader;
-pub mod records;
-mod saved;
 mod summary;
 mod tally;
 mod tool_calls;
@@ -17,11 +9,7 @@ mod verdict;
 
 pub(crate) use event::event_schema;
 pub use event::{Event, EventFilter, EventKind};
-pub use reader::{DEFAULT_MAX_LINE_BYTES, FrameKind, Reader, StreamReader};
-pub use saved::{NotATranscript, SavedTranscript};
-pub use summary::{Agent, Failure, FailureKind, Outcome, StreamCounts, Summary, ToolCall, ToolStatus, Usage};
-pub use tally::Progress;
+pub use reader::{DEFAULT_MAX_LINE_BYTES, Dialect, FrameKind, Reader, StreamReader};
+pub use summary::{Failure, FailureKind, Outcome, StreamCounts, Summary, ToolCall, ToolStatus, Usage};
+pub use tally::{MAX_NAME_BYTES, Progress, Tally, Turn, clip, content_text};
 pub use verdict::{Circumstances, Ending};
-
-#[cfg(test)]
-mod tests;

@@ -1,12 +1,10 @@
 //! Reads one agent's output, line by line.
 
-use super::claude::Claude;
-use super::codex::{self, AppServer};
 use super::event::{Event, EventFilter};
-use super::json::{Json, parse};
-use super::summary::{Agent, Failure, FailureKind, Summary, Usage};
+use super::summary::{Failure, FailureKind, Summary, Usage};
 use super::tally::{Progress, Tally, Turn};
 use super::verdict::{self, Circumstances};
+use crate::json::{Json, parse};
 use crate::stream::escapes;
 use crate::stream::lines::{self, Line, LineFramer};
 
@@ -26,39 +24,44 @@ pub enum FrameKind {
     Skipped,
 }
 
-#[derive(Debug)]
-enum Dialect {
-    Claude(Claude),
-    Codex,
-    AppServer(AppServer),
+/// Knows the frames of one CLI.
+pub trait Dialect: Send {
+    /// `None` if the line is no frame.
+    fn read(&mut self, line: &str, tally: &mut Tally) -> Option<FrameKind>;
+
+    /// While one is outstanding, a result is not the end of the run.
+    fn background_tasks(&self) -> usize {
+        0
+    }
+
+    /// Whether the CLI may begin another turn unasked.
+    fn turn_may_follow(&self) -> bool {
+        false
+    }
+
+    /// Adds what can only be said when the turn is summarized.
+    fn conclude(&self, _tally: &mut Tally, _circumstances: &Circumstances) {}
+}
+
+struct NoFrames;
+
+impl Dialect for NoFrames {
+    fn read(&mut self, _: &str, _: &mut Tally) -> Option<FrameKind> {
+        None
+    }
 }
 
 /// Turns lines into events and a summary, in memory that does not grow with the stream.
-#[derive(Debug)]
 pub struct Reader {
-    dialect: Dialect,
-    pub(super) tally: Tally,
+    agent: &'static str,
+    dialect: Box<dyn Dialect>,
+    pub tally: Tally,
 }
 
 impl Reader {
-    /// Reads `claude --output-format stream-json` or `codex exec --json`.
-    pub fn new(agent: Agent, filter: EventFilter) -> Self {
-        let mut reader = Self { dialect: Dialect::Codex, tally: Tally::default() };
-        reader.set_agent(agent);
-        reader.set_filter(filter);
-        reader
-    }
-
-    /// Reads `codex app-server`, following the first thread that it starts or resumes.
-    pub fn of_app_server(filter: EventFilter) -> Self {
-        Self { dialect: Dialect::AppServer(AppServer::default()), ..Self::new(Agent::Codex, filter) }
-    }
-
-    pub(super) fn set_agent(&mut self, agent: Agent) {
-        self.dialect = match agent {
-            Agent::Claude => Dialect::Claude(Claude::default()),
-            Agent::Codex => Dialect::Codex,
-        };
+    /// It makes no events until it is given a filter.
+    pub fn new(agent: &'static str, dialect: Box<dyn Dialect>) -> Self {
+        Self { agent, dialect, tally: Tally::default() }
     }
 
     pub fn set_filter(&mut self, filter: EventFilter) {
@@ -124,13 +127,13 @@ impl Reader {
     /// A reader of the same conversation that has read nothing, to summarize a turn that never began.
     #[must_use]
     pub fn blank(&self) -> Self {
-        let mut blank = Self::new(self.agent(), EventFilter::NONE);
+        let mut blank = Self::new(self.agent, Box::new(NoFrames));
         (blank.tally.session_id, blank.tally.usage) = (self.tally.session_id.clone(), self.tally.usage);
         blank
     }
 
-    pub fn agent(&self) -> Agent {
-        if matches!(self.dialect, Dialect::Claude(_)) { Agent::Claude } else { Agent::Codex }
+    pub fn agent(&self) -> &'static str {
+        self.agent
     }
 
     /// The events since the last call.
@@ -148,34 +151,27 @@ impl Reader {
     }
 
     pub fn progress(&self) -> Progress {
-        let claude = if let Dialect::Claude(claude) = &self.dialect { Some(claude) } else { None };
         Progress {
             turn_running: matches!(self.tally.turn, Turn::Running),
             turn_ended: self.tally.turn_has_ended(),
-            turn_may_follow: claude.is_some_and(Claude::turn_may_follow),
+            turn_may_follow: self.dialect.turn_may_follow(),
             in_tool_call: self.tally.tool_calls.any_open(),
-            background_tasks: claude.map_or(0, Claude::background_tasks),
+            background_tasks: self.dialect.background_tasks(),
             tool_calls: self.tally.tool_calls.count(),
         }
     }
 
     /// Summarizes what has been read since the last summary. The session id and the total usage carry over.
     pub fn take_summary(&mut self, circumstances: &Circumstances) -> Summary {
-        if let Dialect::Claude(claude) = &self.dialect {
-            claude.mark_unfinished_tasks(&mut self.tally);
-        }
-        verdict::summarize(self.agent(), self.tally.turn_over(), circumstances)
+        self.dialect.conclude(&mut self.tally, circumstances);
+        verdict::summarize(self.agent, self.tally.turn_over(), circumstances)
     }
 
     fn read_frame(&mut self, line: &str) -> Option<FrameKind> {
         if !line.starts_with('{') {
             return None;
         }
-        let kind = match &mut self.dialect {
-            Dialect::Claude(claude) => claude.read(line, &mut self.tally),
-            Dialect::Codex => codex::read(line, &mut self.tally),
-            Dialect::AppServer(server) => server.read(line, &mut self.tally),
-        }?;
+        let kind = self.dialect.read(line, &mut self.tally)?;
         self.tally.counts.events += 1;
         if kind == FrameKind::Unknown {
             self.tally.unknown(line);
@@ -185,7 +181,6 @@ impl Reader {
 }
 
 /// A [`Reader`] behind a line framer, for the chunks of a pipe.
-#[derive(Debug)]
 pub struct StreamReader {
     pub reader: Reader,
     framer: LineFramer,

@@ -1,36 +1,11 @@
 //! What a run came to.
 
-use std::fmt;
-
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Agent {
-    Claude,
-    Codex,
-}
-
-impl Agent {
-    /// The agent's name in options, which is also its command.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-        }
-    }
-}
-
-impl fmt::Display for Agent {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(self.name())
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Summary {
-    pub agent: Agent,
+    pub agent: &'static str,
     pub outcome: Outcome,
     /// `None` only when the outcome is `Completed`.
     pub failure: Option<Failure>,
@@ -89,7 +64,7 @@ pub enum FailureKind {
 }
 
 impl FailureKind {
-    pub(super) fn of_http_status(status: u64) -> Self {
+    pub fn of_http_status(status: u64) -> Self {
         match status {
             401 | 403 => Self::Auth,
             429 => Self::RateLimit,

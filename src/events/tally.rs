@@ -1,11 +1,11 @@
-//! What the frames have said so far, in terms that fit both agents.
+//! What the frames have said so far, in terms that fit every agent.
 
 use serde_json::value::RawValue;
 
 use super::event::{Event, EventFilter, EventKind};
-use super::json::{Json, parse, shape};
 use super::summary::{Failure, StreamCounts, ToolStatus, Usage};
 use super::tool_calls::ToolCalls;
+use crate::json::{Json, parse, shape};
 
 /// Ids and tool names are cut to this length in a summary.
 pub const MAX_NAME_BYTES: usize = 512;
@@ -77,7 +77,7 @@ impl Tally {
         }
     }
 
-    /// Claude introduces itself again on every turn; only a new id is news.
+    /// A CLI may introduce itself again on every turn; only a new id is news.
     pub fn start(&mut self, session_id: &str, model: Option<String>, cli_version: Option<String>) {
         let session_id = clip(session_id, MAX_NAME_BYTES);
         if self.announced && self.session_id.as_deref() == Some(session_id) {
@@ -103,7 +103,7 @@ impl Tally {
     pub fn end_turn(&mut self, mut failure: Option<Failure>) {
         if let Some(Failure { message, .. }) = &mut failure {
             message.truncate(clip(message, MAX_MESSAGE_BYTES).len());
-            // Both CLIs announce a fatal error before the terminal frame repeats it.
+            // A CLI may announce a fatal error before the terminal frame repeats it.
             self.warnings.pop_if(|warning| warning == message);
         }
         self.turn = Turn::Ended(failure);

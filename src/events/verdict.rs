@@ -1,7 +1,6 @@
 //! Decides the outcome, from the last terminal frame and the way the process ended.
 
-use super::json::{Json, parse};
-use super::summary::{Agent, Failure, FailureKind, Outcome, Summary};
+use super::summary::{Failure, FailureKind, Outcome, Summary};
 use super::tally::{MAX_MESSAGE_BYTES, Tally, Turn};
 
 /// How the CLI's process ended.
@@ -26,12 +25,8 @@ pub struct Circumstances<'a> {
     pub expects_json: bool,
 }
 
-pub fn summarize(agent: Agent, mut tally: Tally, circumstances: &Circumstances) -> Summary {
+pub fn summarize(agent: &'static str, tally: Tally, circumstances: &Circumstances) -> Summary {
     let final_message = tally.answer();
-    if circumstances.expects_json && agent == Agent::Codex && matches!(tally.turn, Turn::Ended(None)) {
-        // Codex's structured answer is its last message, which it does not check.
-        tally.structured_output = final_message.as_deref().and_then(|text| parse::<Json>(text).ok()?.to_raw());
-    }
     let (outcome, failure) = match judge(agent, &tally, circumstances) {
         Some((outcome, failure)) => (outcome, Some(failure)),
         None => (Outcome::Completed, None),
@@ -60,7 +55,7 @@ pub fn summarize(agent: Agent, mut tally: Tally, circumstances: &Circumstances) 
     }
 }
 
-fn judge(agent: Agent, tally: &Tally, circumstances: &Circumstances) -> Option<(Outcome, Failure)> {
+fn judge(agent: &str, tally: &Tally, circumstances: &Circumstances) -> Option<(Outcome, Failure)> {
     let bad_exit = match &circumstances.ending {
         Ending::Cut(failure) => return Some((Outcome::Incomplete, failure.clone())),
         Ending::Irrelevant | Ending::Exited(0) => None,

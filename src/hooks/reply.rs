@@ -1,7 +1,7 @@
 //! Reads a hook's stdout: nothing, plain text, or one JSON object in Claude Code's format.
 
 use super::rules::{Decision, Permission};
-use crate::events::json::{Json, parse, shape};
+use crate::json::{Json, parse, shape};
 
 shape! {
     struct Top<'a> {

@@ -6,9 +6,11 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use super::script::PRIVATE_PREFIX;
 use super::{Notice, exports};
 use crate::os::{self, Environment};
+
+/// Of every variable and function in the scripts.
+const PRIVATE_PREFIX: &[u8] = b"_hr_";
 
 /// Linux refuses to execute with a longer `NAME=value`, counting its NUL.
 const MAX_ENTRY_BYTES: usize = 128 * 1024;

@@ -1,6 +1,5 @@
 //! Removes what a terminal or an editor puts around a record.
 
-const ESCAPE: char = '\x1b';
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// The line without leading byte order marks, and without white space at either end.
@@ -12,31 +11,7 @@ pub fn trim(line: &str) -> &str {
 ///
 /// JSON cannot hold a raw ESC, so this never alters a valid record.
 pub fn strip(line: &str) -> Option<String> {
-    let (first, mut rest) = line.split_once(ESCAPE)?;
-    let mut plain = first.to_owned();
-    loop {
-        rest = after_sequence(rest);
-        let Some((text, next)) = rest.split_once(ESCAPE) else { return Some(plain + rest) };
-        plain.push_str(text);
-        rest = next;
-    }
-}
-
-/// What follows the sequence whose ESC came just before `text`.
-fn after_sequence(text: &str) -> &str {
-    let after_final_byte = |rest| strip_one(rest, |c| ('0'..='~').contains(&c));
-    if let Some(control) = text.strip_prefix('[') {
-        after_final_byte(control.trim_start_matches(|c| (' '..='?').contains(&c)))
-    } else if let Some(command) = text.strip_prefix([']', 'P', '^', '_']) {
-        // Ended by BEL, or by `ESC \`, which is then removed as a sequence of its own.
-        strip_one(command.trim_start_matches(|c| c != '\x07' && c != ESCAPE), |c| c == '\x07')
-    } else {
-        after_final_byte(text.trim_start_matches(|c| (' '..='/').contains(&c)))
-    }
-}
-
-fn strip_one(text: &str, matches: fn(char) -> bool) -> &str {
-    text.strip_prefix(matches).unwrap_or(text)
+    line.contains('\x1b').then(|| anstream::adapter::strip_str(line).to_string())
 }
 
 #[cfg(test)]

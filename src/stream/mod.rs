@@ -1,9 +1,7 @@
 //! What happens to bytes between a pipe and their reader: bounding, framing and decoding.
 
-pub mod backlog;
 pub mod boundary;
 pub mod capture;
-pub mod encoding;
 pub mod escapes;
 pub mod lines;
 pub mod text;

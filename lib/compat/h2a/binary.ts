@@ -1,10 +1,13 @@
-import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { delimiter, isAbsolute, normalize } from 'node:path';
+
+import { findProgram, isProgram } from '../../native.js';
 
 /** The first executable file named `claude` in an absolute folder of `PATH`. Nothing is run. */
 export function resolveClaudeBinaryFromPath(env: NodeJS.ProcessEnv = process.env): string | undefined {
   const folders = (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
-  return folders.map((folder) => join(folder, 'claude')).find(isProgram);
+  const found = folders.length > 0 && findProgram('claude', folders.join(delimiter));
+  return found ? normalize(found) : undefined;
 }
 
 /** The CLI to run: `binaryPath`, or the one on `PATH`. */
@@ -17,13 +20,4 @@ export function requireBinary(binaryPath: string): string {
 
 export function unqualified(why: string): Error {
   return new Error(`Claude CLI candidate unqualified: ${why}`);
-}
-
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }

@@ -1,6 +1,7 @@
 // Tells a recorded process from another that has its pid now. What cannot be known is null, and proves nothing.
 import { readFileSync, readlinkSync, realpathSync } from 'node:fs';
 
+import { h2aStartTime } from '../../native.js';
 import { holds } from '../paths.js';
 import { errorCode, type Fields } from './records.js';
 
@@ -17,20 +18,15 @@ export interface Doubt {
   keepFolder: boolean;
 }
 
-/** The place of `starttime` among the fields that follow the command's name in `/proc/<pid>/stat`. */
-const START_TIME_FIELD = 19;
-
 export function identify(pid: number): Identity {
   const bootId = known(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim());
   const pidNamespace = known(() => /\d+/.exec(readlinkSync('/proc/self/ns/pid'))?.[0]);
   return { pid, startTime: startTime(pid), bootId, pidNamespace };
 }
 
-function startTime(pid: number): number | null {
-  const stat = known(() => readFileSync(`/proc/${pid}/stat`, 'latin1'));
-  const ticks = Number(stat?.slice(stat.lastIndexOf(') ') + 2).split(' ')[START_TIME_FIELD]);
-  return ticks >= 0 ? ticks : null;
-}
+/** A record has one only on Linux. */
+const startTime = (pid: number): number | null =>
+  process.platform === 'linux' && pid < 2 ** 31 ? h2aStartTime(pid) : null;
 
 export function machineId(): string | null {
   const ids = ['/etc/machine-id', '/var/lib/dbus/machine-id'].map((path) =>

@@ -1,6 +1,7 @@
 // The small JSON files of a sandbox: its credential, its metadata and the sweep's lock.
-import { closeSync, constants, fstatSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 
+import { readRegularFile } from '../../native.js';
 import { isObject } from '../../options.js';
 
 export type Fields = Record<string, unknown>;
@@ -14,16 +15,10 @@ export function createRecord(path: string, fields: object): void {
 
 /** The object in a file, if it is one. A child may have left anything there: a link, a FIFO, a gigabyte. */
 export function readRecord(path: string): Fields | undefined {
-  let file: number | undefined;
   try {
-    file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-    const stats = fstatSync(file);
-    if (!stats.isFile() || stats.size > MAX_RECORD_BYTES) return undefined;
-    return asFields(JSON.parse(readFileSync(file, 'utf8')));
+    return asFields(JSON.parse(readRegularFile(path, false, MAX_RECORD_BYTES).toString()));
   } catch {
     return undefined;
-  } finally {
-    if (file !== undefined) closeSync(file);
   }
 }
 

@@ -85,12 +85,12 @@ export class ProcessWorkerAdapter implements WorkerAdapter {
 
   /** Takes the output that has gathered. While calls come less than two seconds apart, none is dropped. */
   async readOutput(handle: WorkerHandle): Promise<WorkerOutputChunk[]> {
-    return this.#worker(handle).outbox.collect();
+    return this.#worker(handle).backlog.collect();
   }
 
   /** Puts chunks back, ahead of what has gathered since. They count against the caps again. */
   async restoreOutput(handle: WorkerHandle, chunks: WorkerOutputChunk[]): Promise<void> {
-    this.#worker(handle).outbox.restore(chunks);
+    this.#worker(handle).backlog.restore(chunks);
   }
 
   /** The worker's state now. */

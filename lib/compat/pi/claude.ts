@@ -1,4 +1,5 @@
 // What the `claude-jsonl` transport adds to a command line, and writes to the CLI.
+import { piPermissionFrame } from '../../native.js';
 import type { PermissionDecision } from './types.js';
 
 const PROTOCOL = [
@@ -34,25 +35,18 @@ export function resuming(sessionId: string, args: readonly string[]): string[] {
   return [...kept, '--resume', sessionId];
 }
 
-export function userFrame(content: string, uuid: string | undefined): string {
-  return JSON.stringify({ type: 'user', message: { role: 'user', content }, uuid });
-}
-
 export function permissionFrame(
   requestId: string,
-  toolUseID: string,
+  toolUseId: string,
   decision: PermissionDecision,
   updatedInput: unknown,
 ): string {
   // The CLI takes a null `updatedInput`, or a denial without a message, for a protocol error.
-  const response =
+  const answer =
     decision.behavior === 'allow'
-      ? { behavior: 'allow', updatedInput: updatedInput ?? undefined }
-      : { behavior: 'deny', message: decision.message ?? 'permission denied by supervisor' };
-  return JSON.stringify({
-    type: 'control_response',
-    response: { subtype: 'success', request_id: requestId, response, toolUseID },
-  });
+      ? { updatedInput: JSON.stringify(updatedInput ?? undefined) }
+      : { denial: decision.message ?? 'permission denied by supervisor' };
+  return piPermissionFrame(requestId, toolUseId, answer);
 }
 
 function isValue(arg: string | undefined): boolean {

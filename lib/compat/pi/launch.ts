@@ -14,13 +14,13 @@ const MISSING = new Set(['BAD_CWD', 'BAD_INTERPRETER']);
 export async function launch(
   { command, args = [], cwd, env }: WorkerStartInput,
   { mode, cgroupMode }: Settings,
-  outbox: native.PiOutbox,
+  backlog: native.PiBacklog,
 ): Promise<native.PiWorker> {
   aName(command, 'command');
   const cgroup = process.platform === 'linux' ? cgroupMode : 'off';
   const options = toNativeOptions({ cwd: cwd || undefined, env: workerEnvironment(process.env, env), cgroup });
   try {
-    return await native.piStartWorker(command, args, options, outbox, mode === 'claude-jsonl');
+    return await native.piStartWorker(command, args, options, backlog, mode === 'claude-jsonl');
   } catch (error) {
     throw spawnError(fromNative(error) as Error, command);
   }

@@ -1,7 +1,6 @@
 import { endsWithin } from '../deadline.js';
-import { PiOutbox, type PiWorker } from '../../native.js';
+import { PiBacklog, piUserFrame, type PiWorker } from '../../native.js';
 import { systemError } from '../../process/node-errors.js';
-import { userFrame } from './claude.js';
 import { WorkerEvents } from './events.js';
 import { InputQueue } from './input.js';
 import { launch, statusAtEnd } from './launch.js';
@@ -16,7 +15,7 @@ export class Worker {
   readonly handle: WorkerHandle;
   readonly input: WorkerStartInput;
   readonly events: WorkerEvents;
-  readonly outbox: PiOutbox;
+  readonly backlog: PiBacklog;
 
   readonly #settings: Settings;
   readonly #queue: InputQueue;
@@ -31,7 +30,7 @@ export class Worker {
     this.handle = { id: crypto.randomUUID(), startedAt: new Date().toISOString(), cwd: input.cwd };
     this.input = input;
     this.events = new WorkerEvents(this.handle);
-    this.outbox = new PiOutbox(settings.maxOutputChunks, settings.maxOutputBytes);
+    this.backlog = new PiBacklog(settings.maxOutputChunks, settings.maxOutputBytes);
     this.#settings = settings;
     this.#queue = new InputQueue(settings.inputWriteTimeoutMs);
     if (input.eventListener) this.events.subscribe(input.eventListener);
@@ -43,9 +42,9 @@ export class Worker {
 
   async start(): Promise<void> {
     try {
-      this.#process = await launch(this.input, this.#settings, this.outbox);
+      this.#process = await launch(this.input, this.#settings, this.backlog);
     } catch (error) {
-      this.outbox.note(`worker spawn error: ${(error as Error).message}\n`);
+      this.backlog.note(`worker spawn error: ${(error as Error).message}\n`);
       Object.assign(this.#status, { running: false, exitCode: -1, exitReason: 'failed', processGroupCleaned: true });
       throw Object.defineProperty(error, 'workerHandle', { value: this.handle });
     }
@@ -63,7 +62,7 @@ export class Worker {
   }
 
   status(): WorkerStatus {
-    const status = { handle: this.handle, ...this.#status, outputTruncated: this.outbox.truncated };
+    const status = { handle: this.handle, ...this.#status, outputTruncated: this.backlog.truncated };
     return this.#isJsonl ? { ...status, activeRequests: this.#process?.activeRequests ?? 0 } : status;
   }
 
@@ -159,14 +158,14 @@ export class Worker {
     if (!this.#isJsonl) return message;
     const uuid = process.activeRequests > 0 ? crypto.randomUUID() : undefined;
     process.expectAnswer(uuid);
-    return userFrame(message, uuid);
+    return piUserFrame(message, uuid);
   }
 
   async #write(process: PiWorker, line: string): Promise<void> {
     if (!(await process.write(`${line}\n`))) {
       const error = systemError('EPIPE', 'write');
       this.#stdinError = error.message;
-      this.outbox.note(`worker stdin error: ${error.message}\n`);
+      this.backlog.note(`worker stdin error: ${error.message}\n`);
       throw error;
     }
     this.#status.lastInputAt = new Date().toISOString();

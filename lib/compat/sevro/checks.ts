@@ -1,9 +1,10 @@
 // What both hosts ask of their options and requests.
-import { readFile, realpath } from 'node:fs/promises';
+import { realpath } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 
+import { readRegularFile } from '../../native.js';
 import { aString } from '../../options.js';
-import { entryAt, leadsToFile } from './paths.js';
+import { entryAt } from './paths.js';
 import type { HostOptions, HostRequest } from './types.js';
 
 /** As it appears in messages. */
@@ -11,7 +12,8 @@ export type HostName = 'Claude' | 'Codex';
 
 const DEFAULT_TIMEOUT_MS = 10 * 60_000;
 const MAX_TIMEOUT_MS = 30 * 60_000;
-const MAX_SKILL_BYTES = 1024 * 1024;
+export const MAX_SKILL_BYTES = 1024 * 1024;
+const MAX_MANIFEST_BYTES = 64 * 1024 * 1024;
 
 export const turnTimeoutMs = (options: HostOptions): number => options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
 
@@ -63,10 +65,9 @@ export async function repositorySkillFile(host: HostName, workspace: string, nam
   throw new Error(`invoked ${host} repository skill is unavailable or unsafe`);
 }
 
-/** Parses a fixture's JSON file. Reading a FIFO in its place would never end. */
+/** Parses a fixture's JSON file. */
 export async function readManifest(path: string): Promise<unknown> {
-  if (!(await leadsToFile(path))) throw new Error(`${path} is not a file`);
-  return JSON.parse(await readFile(path, 'utf8'));
+  return JSON.parse(readRegularFile(path, true, MAX_MANIFEST_BYTES).toString());
 }
 
 /** The fields of a parsed object or array. */

@@ -1,4 +1,4 @@
-import { lstat, readFile, realpath, stat } from 'node:fs/promises';
+import { lstat, realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 
 import * as native from '../../native.js';
@@ -31,7 +31,7 @@ async function readContained(root: string, path: string): Promise<string> {
   const file = await lstat(path).catch(unlessAbsent);
   if (!file) return '';
   if (file.isFile() && file.size <= MAX_CONFIGURATION_BYTES && holds(await realpath(root), folder)) {
-    return readFile(path, 'utf8');
+    return native.readRegularFile(path, false, MAX_CONFIGURATION_BYTES).toString();
   }
   throw new Error('configuration must be a contained regular file up to 64 KiB');
 }

@@ -28,12 +28,12 @@ export type Cli = (command: Pick<Command, 'argv' | 'input' | 'timeoutMs'>) => Pr
 export async function withCase<Options extends HostOptions>(
   host: HostName,
   given: Pick<Case<Options>, 'options' | 'request' | 'workspace'>,
-  evaluate: (trial: Case<Options>) => Promise<HostResult>,
+  evaluate: (evaluation: Case<Options>) => Promise<HostResult>,
 ): Promise<HostResult> {
   const { options, workspace } = given;
   const roots = await protectedRoots(options, workspace);
   const subject = {
-    isClaude: host === 'Claude',
+    agent: host === 'Claude' ? ('claude' as const) : ('codex' as const),
     binary: await realpath(options.binary),
     workspace,
     protectedRoots: roots,
@@ -45,7 +45,10 @@ export async function withCase<Options extends HostOptions>(
   });
 }
 
-/** `variables` are added to the two that both CLIs get. Nothing else of the host's environment is passed on. */
+/**
+ * `variables` are added to those of the private home, and the two that both CLIs get.
+ * Nothing else of the host's environment is passed on.
+ */
 export function cliFor(host: HostName, { request, state }: Case<HostOptions>, variables: Record<string, string>): Cli {
   const env = { LANG: process.env.LANG ?? 'C', NO_COLOR: '1', ...variables };
   return (command) => execute(host, { ...command, cwd: request.workspace, env, signal: request.signal }, state);

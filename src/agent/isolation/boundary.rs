@@ -3,31 +3,25 @@
 use std::path::{Path, PathBuf};
 
 use super::IsolationError;
-use super::codex::codex_install_roots;
 use super::paths::resolve;
-use crate::events::Agent;
 
 /// Every path is real.
 #[derive(Clone, Debug)]
 pub struct Boundary {
     pub workspace: PathBuf,
     pub hidden: Vec<PathBuf>,
+    /// What lies in a folder or file of such a name is run or obeyed by Git or a CLI, outside the sandbox.
+    pub trusted_names: Vec<&'static str>,
     /// The CLI's own files, which run outside the sandbox.
     program: Vec<PathBuf>,
 }
 
 impl Boundary {
-    pub fn new(agent: Agent, workspace: &Path, binary: &Path) -> Result<Self, IsolationError> {
+    /// `program` has the CLI's other folders.
+    pub fn new(workspace: &Path, binary: &Path, mut program: Vec<PathBuf>) -> Result<Self, IsolationError> {
         let workspace = resolve("the workspace", workspace)?;
-        let target = resolve("binary", binary)?;
-        let mut program = match agent {
-            Agent::Claude => Vec::new(),
-            Agent::Codex => codex_install_roots(binary)?,
-        };
-        // A wrapper script may lie in any folder, such as one above the workspace.
-        program.retain(|root| root.components().any(|part| part.as_os_str() == "node_modules"));
-        program.push(target);
-        Ok(Self { workspace, hidden: Vec::new(), program })
+        program.push(resolve("binary", binary)?);
+        Ok(Self { workspace, hidden: Vec::new(), trusted_names: vec![".git"], program })
     }
 
     /// Hides a path that the caller named, and gives its real path.
@@ -58,6 +52,14 @@ impl Boundary {
 
     pub fn is_hidden(&self, path: &Path) -> bool {
         self.hidden.iter().any(|hidden| path.starts_with(hidden))
+    }
+
+    /// Whether a real path is an ordinary one of the workspace.
+    pub fn may_write(&self, real: &Path) -> bool {
+        let Ok(inside) = real.strip_prefix(&self.workspace) else { return false };
+        let is_trusted =
+            inside.iter().any(|part| self.trusted_names.iter().any(|name| part.eq_ignore_ascii_case(name)));
+        !is_trusted && !self.is_hidden(real) && !self.read_only().iter().any(|path| real.starts_with(path))
     }
 
     /// The CLI's files in the workspace, as with a local `npm install`.

@@ -1,15 +1,14 @@
 //! A CLI's login, on its way into a private home.
 
 use std::ffi::OsStr;
-use std::fs::OpenOptions;
-use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 
 use super::{IsolationError, write_private_file};
+use crate::os::{self, Links};
 use crate::process::{Command, Settings, run};
 use crate::stream::capture::{Capture, Overflow};
 
@@ -27,16 +26,16 @@ pub struct Credential {
 impl Credential {
     pub fn read(path: &Path) -> Result<Self, IsolationError> {
         let origin = format!("file {}", path.display());
-        match read_regular_file(path, MAX_CREDENTIAL_BYTES + 1) {
+        match os::read_regular(path, Links::Follow, MAX_CREDENTIAL_BYTES + 1) {
             Ok(bytes) => Self::from_bytes(bytes, origin),
             Err(cause) => Err(IsolationError::CredentialUnreadable { origin, cause }),
         }
     }
 
-    /// Claude's login on macOS, for the user whom `settings.env` names. Elsewhere it is unreadable.
-    pub async fn from_keychain(settings: &Settings) -> Result<Self, IsolationError> {
+    /// A login on macOS, for the user whom `settings.env` names. Elsewhere it is unreadable.
+    pub async fn from_keychain(service: &str, settings: &Settings) -> Result<Self, IsolationError> {
         let origin = "in the keychain".to_owned();
-        let mut args = ["find-generic-password", "-s", "Claude Code-credentials", "-w"].map(OsStr::new).to_vec();
+        let mut args = ["find-generic-password", "-s", service, "-w"].map(OsStr::new).to_vec();
         if let Some(account) = settings.env.get("USER").or(settings.env.get("LOGNAME")) {
             args.extend([OsStr::new("-a"), account]);
         }
@@ -62,11 +61,11 @@ impl Credential {
     }
 
     /// Writes the copy, as a new file with mode 0600.
-    pub fn stage(&self, path: &Path) -> Result<(), IsolationError> {
+    pub(super) fn stage(&self, path: &Path) -> Result<(), IsolationError> {
         write_private_file(path, self.json())
     }
 
-    /// The keys and tokens in it. A credential that is not JSON is refused: Codex would call the API without one.
+    /// The keys and tokens in it. A credential that is not JSON is refused: a CLI would call the API without one.
     pub fn secrets(&self) -> Result<Vec<String>, IsolationError> {
         // The parser's own message can quote the text.
         let fields: Map<String, Value> = serde_json::from_slice(self.json())
@@ -80,17 +79,6 @@ impl Credential {
     fn json(&self) -> &[u8] {
         self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes)
     }
-}
-
-/// Reads at most `limit` bytes, and does not wait for a writer if the path is a FIFO.
-pub fn read_regular_file(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
-    if !file.metadata()?.is_file() {
-        return Err(io::Error::other("not a regular file"));
-    }
-    let mut bytes = Vec::new();
-    file.take(limit as u64).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }
 
 fn collect_secrets(fields: &Map<String, Value>, secrets: &mut Vec<String>) {

@@ -4,12 +4,10 @@ use std::env::{join_paths, split_paths};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use super::IsolationError;
+use super::{Conventions, IsolationError};
 use crate::process::Environment;
 
-/// `ANTHROPIC_BASE_URL` is here because, without it, a gateway's credential would be sent elsewhere.
-const INHERITED: [&str; 11] = [
-    "ANTHROPIC_BASE_URL",
+const INHERITED: [&str; 10] = [
     "LANG",
     "LANGUAGE",
     "LOGNAME",
@@ -22,18 +20,25 @@ const INHERITED: [&str; 11] = [
     "USER",
 ];
 
-/// These name the private home.
-const RESERVED: [&str; 5] = ["CLAUDE_CODE_TMPDIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "HOME", "TMPDIR"];
-
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// The harmless variables of `outer`, and then those that the caller has `given`.
-pub fn allow_listed(outer: &Environment, given: &Environment, workspace: &Path) -> Result<Environment, IsolationError> {
-    if let Some(name) = RESERVED.into_iter().find(|name| given.get(name).is_some()) {
+pub fn allow_listed(
+    outer: &Environment,
+    given: &Environment,
+    workspace: &Path,
+    all: &[&Conventions],
+) -> Result<Environment, IsolationError> {
+    let own = all.iter().flat_map(|cli| cli.temp_variables.iter().copied().chain([cli.home_variable]));
+    if let Some(name) = own.chain(["HOME", "TMPDIR"]).find(|name| given.get(name).is_some()) {
         return Err(IsolationError::ReservedVariable(name));
     }
     let path = trusted_path(outer.get("PATH").unwrap_or_default(), workspace);
-    let is_harmless = |name: &str| INHERITED.contains(&name) || name.starts_with("LC_");
+    let is_harmless = |name: &str| {
+        INHERITED.contains(&name)
+            || name.starts_with("LC_")
+            || all.iter().any(|cli| cli.endpoint_variables.contains(&name))
+    };
     let inherited = outer.iter().filter(|(name, _)| name.to_str().is_some_and(is_harmless));
     Ok([(OsStr::new("PATH"), path.as_os_str())].into_iter().chain(inherited).chain(given.iter()).collect())
 }
@@ -54,7 +59,7 @@ mod tests {
     fn keys_and_the_folders_that_tools_can_write_stay_behind() {
         let outer =
             Environment::from_iter([("PATH", "/usr/lib::.:/usr/bin"), ("LC_ALL", "C"), ("TZ", "A"), ("MY_KEY", "k")]);
-        let env = allow_listed(&outer, &Environment::from_iter([("TZ", "B")]), Path::new("/usr/lib")).unwrap();
+        let env = allow_listed(&outer, &Environment::from_iter([("TZ", "B")]), Path::new("/usr/lib"), &[]).unwrap();
         assert_eq!(env, Environment::from_iter([("PATH", "/usr/bin"), ("LC_ALL", "C"), ("TZ", "B")]));
     }
 }

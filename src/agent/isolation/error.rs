@@ -29,10 +29,8 @@ pub enum IsolationError {
     ReservedVariable(&'static str),
     #[error("resume with isolation needs isolation.stateDir, the same folder as in the conversation's first run")]
     ResumeWithoutState,
-    #[error(
-        "Claude's sandbox needs bubblewrap and socat, and PATH has no {0} (on Debian: apt install bubblewrap socat)"
-    )]
-    SandboxMissing(&'static str),
+    #[error("{0}")]
+    SandboxMissing(String),
     #[error("the sandbox cannot start; it needs user namespaces, which containers often forbid: {0}")]
     SandboxFailed(String),
     #[error(

@@ -8,18 +8,16 @@
 //! A run hides all of `hostrun-<uid>`. Were it to hide only its own copy of the credential, its tools could read that
 //! of the run beside it.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use nix::unistd::{AccessFlags, access, geteuid};
-
+use super::IsolationError;
 use super::boundary::Boundary;
+use super::files::create_private_folder;
 use super::paths::literal;
-use super::{IsolationError, create_private_folder};
+use crate::os;
 use crate::process::{Environment, FolderHold, PrivateFolder};
 
-/// Claude's sandbox puts sockets in the open folder, and a socket's whole path must fit in 108 bytes.
+/// A sandbox may put sockets in the open folder, and a socket's whole path must fit in 108 bytes.
 const MAX_TEMPORARY_PATH_BYTES: usize = 48;
 
 /// Another run that ends may remove the shared folder just after we have made it.
@@ -36,7 +34,7 @@ impl PrivateHome {
         let fit = temporary_folders(env, boundary);
         let short = fit.iter().find(|path| path.as_os_str().len() <= MAX_TEMPORARY_PATH_BYTES);
         let (first, short) = fit.first().zip(short).ok_or(IsolationError::NoTemporaryFolder)?;
-        let shared = first.join(format!("hostrun-{}", geteuid()));
+        let shared = first.join(format!("hostrun-{}", os::user_id()));
         let secret = create_secret(&shared)?;
         boundary.hide("the folder of staged credentials", &shared)?;
         Ok(Self { secret, open: PrivateFolder::create(short, "hostrun-")? })
@@ -49,6 +47,12 @@ impl PrivateHome {
     /// A path that tools cannot read.
     pub fn secret(&self, name: &str) -> PathBuf {
         self.secret.path().join(name)
+    }
+
+    /// Makes a folder that tools cannot read.
+    pub fn make_secret_folder(&self, name: &str) -> Result<PathBuf, IsolationError> {
+        let path = self.secret(name);
+        create_private_folder(&path).map(|()| path)
     }
 
     /// Makes a folder that tools can read.
@@ -75,7 +79,7 @@ fn temporary_folders(env: &Environment, boundary: &Boundary) -> Vec<PathBuf> {
             && !path.starts_with(&boundary.workspace)
             && !boundary.is_hidden(path)
             && path.is_dir()
-            && access(path, AccessFlags::W_OK).is_ok()
+            && os::is_writable(path)
     };
     [preferred, "/tmp".into(), "/var/tmp".into()]
         .iter()
@@ -85,16 +89,11 @@ fn temporary_folders(env: &Environment, boundary: &Boundary) -> Vec<PathBuf> {
 }
 
 fn create_secret(shared: &Path) -> Result<PrivateFolder, IsolationError> {
-    let is_foreign = || {
-        let private = |found: std::fs::Metadata| {
-            found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o777 == 0o700
-        };
-        shared.symlink_metadata().is_ok_and(|found| !private(found))
-    };
+    let is_foreign = || shared.symlink_metadata().is_ok_and(|found| !os::is_private_folder(&found));
     let mut attempts_left = ATTEMPTS;
     loop {
         // Why it failed, if not because the folder exists, shows in the next step.
-        let _ = DirBuilder::new().mode(0o700).create(shared);
+        let _ = os::private_folder().create(shared);
         let made = (!is_foreign()).then(|| PrivateFolder::create_in_shared(shared));
         attempts_left -= 1;
         match made {

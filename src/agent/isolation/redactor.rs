@@ -20,12 +20,12 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    pub fn new(mut secrets: Vec<String>) -> Self {
+    pub fn add(&mut self, secrets: impl IntoIterator<Item = String>) {
         // One with a line feed is no key, and could hold back the end of a frame.
-        secrets.retain(|secret| secret.len() >= MIN_SECRET_BYTES && !secret.contains('\n'));
+        let fit = secrets.into_iter().filter(|secret| secret.len() >= MIN_SECRET_BYTES && !secret.contains('\n'));
+        self.secrets.extend(fit.map(|secret| Finder::new(&secret).into_owned()));
         // One secret may contain another.
-        secrets.sort_by_key(|secret| Reverse(secret.len()));
-        Self { secrets: secrets.iter().map(|secret| Finder::new(secret).into_owned()).collect(), withheld: Vec::new() }
+        self.secrets.sort_by_key(|secret| Reverse(secret.needle().len()));
     }
 
     pub fn push<'a>(&mut self, chunk: &'a [u8]) -> Cow<'a, [u8]> {
@@ -73,7 +73,8 @@ mod tests {
     fn every_secret_goes_wherever_the_stream_is_cut() {
         let stream = b"sk-0123456789 key ssk-0123456789rt-abcdefghis sk-01";
         for size in 1..=stream.len() {
-            let mut redactor = Redactor::new(["sk-0123456789", "rt-abcdefghis", "key"].map(String::from).into());
+            let mut redactor = Redactor::default();
+            redactor.add(["sk-0123456789", "rt-abcdefghis", "key"].map(String::from));
             let mut clean: Vec<u8> = stream.chunks(size).flat_map(|chunk| redactor.push(chunk).into_owned()).collect();
             clean.extend(redactor.finish());
             assert_eq!(clean, b"[redacted] key s[redacted][redacted] sk-01", "chunks of {size}");
@@ -82,7 +83,8 @@ mod tests {
 
     #[test]
     fn a_clean_line_is_neither_copied_nor_withheld() {
-        let mut redactor = Redactor::new(vec!["sk-0123456789".into()]);
+        let mut redactor = Redactor::default();
+        redactor.add(["sk-0123456789".into()]);
         assert!(matches!(redactor.push(b"sk-012345678\n"), Cow::Borrowed(b"sk-012345678\n")));
     }
 }

@@ -11,9 +11,10 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use super::IsolationError;
+use crate::os;
 
-/// Children come before their parents.
-pub const PLACEHOLDERS: [&str; 6] = [".claude/.cc-writes", ".claude", ".codex", ".agents", ".aws", ".git"];
+/// Children come before their parents. Hosts of other releases know each by its place, so add only at the end.
+const PLACEHOLDERS: [&str; 6] = [".claude/.cc-writes", ".claude", ".codex", ".agents", ".aws", ".git"];
 
 const IN_USE: u8 = 0;
 
@@ -36,12 +37,12 @@ impl WorkspaceLease {
             cause,
         })?;
         let turn = Turn::wait(&folder);
-        bytes::hold(&folder, IN_USE);
+        os::hold_byte(&folder, IN_USE);
         let mut ours = Vec::new();
         for (byte, name) in (IN_USE + 1..).zip(PLACEHOLDERS) {
             let absent = workspace.join(name).symlink_metadata().is_err_and(|e| e.kind() == ErrorKind::NotFound);
-            if absent || bytes::held_elsewhere(&folder, byte) {
-                bytes::hold(&folder, byte);
+            if absent || os::is_byte_held_elsewhere(&folder, byte) {
+                os::hold_byte(&folder, byte);
                 ours.push(name);
             }
         }
@@ -53,8 +54,8 @@ impl WorkspaceLease {
 impl Drop for WorkspaceLease {
     fn drop(&mut self) {
         let _turn = Turn::wait(&self.folder);
-        bytes::release(&self.folder);
-        if bytes::held_elsewhere(&self.folder, IN_USE) {
+        os::release_bytes(&self.folder);
+        if os::is_byte_held_elsewhere(&self.folder, IN_USE) {
             return;
         }
         for name in &self.ours {
@@ -86,48 +87,6 @@ impl<'a> Turn<'a> {
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
         let _ = self.0.unlock();
-    }
-}
-
-/// Locks that belong to an open file, not to a process, so that two runs of one host see each other.
-#[cfg(target_os = "linux")]
-mod bytes {
-    use std::fs::File;
-
-    use nix::fcntl::{FcntlArg, fcntl};
-
-    pub fn hold(folder: &File, byte: u8) {
-        let _ = fcntl(folder, FcntlArg::F_OFD_SETLK(&range(libc::F_RDLCK, byte, 1)));
-    }
-
-    /// Closing is not enough: a child that has yet to exec shares the open file.
-    pub fn release(folder: &File) {
-        let _ = fcntl(folder, FcntlArg::F_OFD_SETLK(&range(libc::F_UNLCK, 0, 0)));
-    }
-
-    /// On a file system without locks it is false, and each run looks only after itself.
-    pub fn held_elsewhere(folder: &File, byte: u8) -> bool {
-        let mut lock = range(libc::F_WRLCK, byte, 1);
-        fcntl(folder, FcntlArg::F_OFD_GETLK(&mut lock)).is_ok() && i32::from(lock.l_type) != libc::F_UNLCK
-    }
-
-    #[allow(clippy::cast_possible_truncation, reason = "the kinds are 0, 1 and 2")]
-    fn range(kind: i32, start: u8, length: u8) -> libc::flock {
-        libc::flock { l_type: kind as i16, l_whence: 0, l_start: start.into(), l_len: length.into(), l_pid: 0 }
-    }
-}
-
-/// The sandbox of macOS mounts nothing, so runs there have no need to know of each other.
-#[cfg(not(target_os = "linux"))]
-mod bytes {
-    use std::fs::File;
-
-    pub fn hold(_: &File, _: u8) {}
-
-    pub fn release(_: &File) {}
-
-    pub fn held_elsewhere(_: &File, _: u8) -> bool {
-        false
     }
 }
 
@@ -176,7 +135,7 @@ mod tests {
         let (workspace, elsewhere) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         make(elsewhere.path(), &[".cc-writes"]);
         let lease = WorkspaceLease::take(workspace.path()).unwrap();
-        std::os::unix::fs::symlink(elsewhere.path(), workspace.path().join(".claude")).unwrap();
+        os::symlink(elsewhere.path(), workspace.path().join(".claude")).unwrap();
         drop(lease);
         assert_eq!(list(elsewhere.path()), [".cc-writes"]);
     }

@@ -9,11 +9,11 @@ use tokio::time::Instant;
 use super::Order;
 use super::requests::Requests;
 use super::turn::{Prompt, Turn};
+use crate::agent::cli::RunningCli;
 use crate::agent::dialogue::Dialogue;
 use crate::agent::launch::Launch;
-use crate::agent::limits::{Cut, Limits, ring};
-use crate::agent::protocol::Notice;
-use crate::agent::wire::Wire;
+use crate::agent::limits::{Cut, Limits, when_due};
+use crate::agent::protocol::ProtocolEvent;
 use crate::events::{Circumstances, EventFilter, FrameKind, Reader};
 use crate::process::{Control, Exit};
 
@@ -21,10 +21,10 @@ use crate::process::{Control, Exit};
 const EXIT_GRACE: Duration = Duration::from_secs(5);
 
 pub async fn drive(launch: Launch, mut orders: mpsc::UnboundedReceiver<Order>, requests: Requests) -> Exit {
-    let Launch { mut wire, dialogue, limits, .. } = launch;
+    let Launch { mut cli, dialogue, limits, .. } = launch;
     let mut driver = Driver {
-        control: wire.control().clone(),
-        expects_json: wire.expects_json(),
+        control: cli.control().clone(),
+        expects_json: cli.expects_json(),
         dialogue,
         limits,
         requests,
@@ -33,10 +33,10 @@ pub async fn drive(launch: Launch, mut orders: mpsc::UnboundedReceiver<Order>, r
         paused: false,
         life: Life::Open,
     };
-    while !wire.is_over() {
-        driver.step(&mut wire, &mut orders).await;
+    while !cli.is_over() {
+        driver.step(&mut cli, &mut orders).await;
     }
-    wire.flush(&mut driver.dialogue.outbox).await;
+    cli.flush(&mut driver.dialogue.outgoing).await;
 
     orders.close();
     while let Ok(order) = orders.try_recv() {
@@ -44,10 +44,10 @@ pub async fn drive(launch: Launch, mut orders: mpsc::UnboundedReceiver<Order>, r
             driver.queue.push_back(prompt);
         }
     }
-    let (stderr, mut blank) = (wire.take_stderr(), wire.reader().blank());
-    let circumstances = wire.circumstances(driver.life.cut(), &stderr);
-    let mut reader = std::mem::replace(wire.reader(), blank.blank());
-    let exit = wire.close().await;
+    let (stderr, mut blank) = (cli.take_stderr(), cli.reader().blank());
+    let circumstances = cli.circumstances(driver.life.cut(), &stderr);
+    let mut reader = std::mem::replace(cli.reader(), blank.blank());
+    let exit = cli.close().await;
     if let Some(turn) = driver.turn {
         turn.settle(&mut reader, circumstances.clone());
     }
@@ -94,29 +94,29 @@ struct Driver {
 }
 
 impl Driver {
-    async fn step(&mut self, wire: &mut Wire, orders: &mut mpsc::UnboundedReceiver<Order>) {
-        self.begin_next_turn(wire.reader());
+    async fn step(&mut self, cli: &mut RunningCli, orders: &mut mpsc::UnboundedReceiver<Order>) {
+        self.begin_next_turn(cli.reader());
         if self.turn.as_ref().is_some_and(|turn| turn.prompt.producer.is_abandoned()) {
-            self.interrupt(Some(Cut::Stopped), wire.reader());
+            self.interrupt(Some(Cut::Stopped), cli.reader());
         }
-        wire.flush(&mut self.dialogue.outbox).await;
-        let has_room = self.deliver_events(wire.reader());
+        cli.flush(&mut self.dialogue.outgoing).await;
+        let has_room = self.deliver_events(cli.reader());
         let winding_down = self.turn.as_ref().is_some_and(Turn::is_interrupted);
         if self.paused && (winding_down || self.life != Life::Open) {
             self.set_paused(false).await;
         }
 
-        let alarm = self.alarm(!has_room || wire.reader().progress().in_tool_call);
-        let stirred = self.turn.as_ref().map(|turn| turn.prompt.producer.stirred());
-        let abort = wire.abort_token();
+        let alarm = self.alarm(!has_room || cli.reader().progress().in_tool_call);
+        let consumer_moved = self.turn.as_ref().map(|turn| turn.prompt.producer.consumer_moved());
+        let abort = cli.abort_token();
         let takes_orders = self.life == Life::Open;
         tokio::select! {
             biased;
             () = abort.cancelled(), if !matches!(self.life, Life::Stopping(_)) => self.stop(Cut::Aborted),
-            order = orders.recv(), if takes_orders => self.obey(order.unwrap_or(Order::Close), wire.reader()).await,
-            Some(()) = async { stirred?.await; Some(()) } => self.restart_idle(),
-            alarm = ring(alarm) => self.sound(alarm, wire),
-            () = wire.listen(has_room, |reader, kind, line| self.hear(reader, kind, line)) => self.restart_idle(),
+            order = orders.recv(), if takes_orders => self.obey(order.unwrap_or(Order::Close), cli.reader()).await,
+            Some(()) = async { consumer_moved?.await; Some(()) } => self.restart_idle(),
+            alarm = when_due(alarm) => self.act_on(alarm, cli),
+            () = cli.listen(has_room, |reader, kind, line| self.read_frame(reader, kind, line)) => self.restart_idle(),
         }
     }
 
@@ -134,7 +134,7 @@ impl Driver {
             turn.waiting = reader.progress().turn_running;
             reader.discard_turn();
             reader.set_filter(if turn.waiting { EventFilter::NONE } else { turn.prompt.filter });
-            self.dialogue.prompt(&std::mem::take(&mut turn.prompt.text), reader);
+            self.dialogue.prompt(std::mem::take(&mut turn.prompt.text), reader);
             self.turn = Some(turn);
         }
     }
@@ -157,13 +157,13 @@ impl Driver {
             (Life::Stopping(_), _) | (Life::Open, None) => None,
             (Life::Open, Some(turn)) => turn.grace_ends().map(|at| (at, Alarm::InterruptIgnored)).or_else(|| {
                 let excused = excused || self.paused || self.requests.any_pending();
-                turn.watch.alarm(excused).map(|(at, cut)| (at, Alarm::Limit(cut)))
+                turn.clock.alarm(excused).map(|(at, cut)| (at, Alarm::Limit(cut)))
             }),
         }
     }
 
-    fn sound(&mut self, alarm: Alarm, wire: &mut Wire) {
-        let reader = wire.reader();
+    fn act_on(&mut self, alarm: Alarm, cli: &mut RunningCli) {
+        let reader = cli.reader();
         match alarm {
             Alarm::Limit(cut) => self.interrupt(Some(cut), reader),
             Alarm::InterruptIgnored if reader.progress().turn_ended => {
@@ -200,29 +200,29 @@ impl Driver {
             Order::Resume(_done) => self.set_paused(false).await,
             Order::Close if self.turn.is_some() => self.stop(Cut::Stopped),
             Order::Close => {
-                self.dialogue.take_leave();
+                self.dialogue.close();
                 self.life = Life::Leaving(Instant::now() + EXIT_GRACE);
             }
         }
     }
 
-    fn hear(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) {
+    fn read_frame(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) {
         if let Some(cut) =
-            self.turn.as_ref().filter(|turn| !turn.waiting).and_then(|turn| turn.watch.excess(reader.progress()))
+            self.turn.as_ref().filter(|turn| !turn.waiting).and_then(|turn| turn.clock.excess(reader.progress()))
         {
             self.interrupt(Some(cut), reader);
         }
-        match (self.dialogue.hear(reader, kind, line), &mut self.turn) {
-            (Some(Notice::Asked(request)), _) => {
+        match (self.dialogue.read_frame(reader, kind, line), &mut self.turn) {
+            (Some(ProtocolEvent::Asked(request)), _) => {
                 if let Some(unasked) = self.requests.ask(request) {
                     self.dialogue.refuse(&unasked, reader);
                 }
             }
-            (Some(Notice::Withdrawn(id)), _) => self.requests.withdraw(&id),
-            (Some(Notice::Answered), _) => self.end_turn(reader),
-            (Some(Notice::Unprompted), None) => reader.discard_turn(),
-            (Some(Notice::Begun), Some(turn)) if !turn.waiting => {}
-            (Some(Notice::Unprompted | Notice::Begun), Some(turn)) => {
+            (Some(ProtocolEvent::Withdrawn(id)), _) => self.requests.withdraw(&id),
+            (Some(ProtocolEvent::Answered), _) => self.end_turn(reader),
+            (Some(ProtocolEvent::Unprompted), None) => reader.discard_turn(),
+            (Some(ProtocolEvent::Begun), Some(turn)) if !turn.waiting => {}
+            (Some(ProtocolEvent::Unprompted | ProtocolEvent::Begun), Some(turn)) => {
                 turn.waiting = false;
                 reader.discard_turn();
                 reader.set_filter(turn.prompt.filter);
@@ -263,7 +263,7 @@ impl Driver {
 
     fn restart_idle(&mut self) {
         if let Some(turn) = &mut self.turn {
-            turn.watch.restart_idle();
+            turn.clock.restart_idle();
         }
     }
 }

@@ -50,8 +50,8 @@ impl Session {
         options: AgentOptions,
         settings: Settings,
     ) -> Result<(Self, mpsc::Receiver<Question>), AgentError> {
-        let (launch, id) = opening::greet(launch(&options, settings, Mode::Session).await?).await?;
-        let pid = launch.wire.control().pid();
+        let (launch, id) = opening::await_handshake(launch(&options, settings, Mode::Session).await?).await?;
+        let pid = launch.cli.control().pid();
         let (orders, order_queue) = mpsc::unbounded_channel();
         let (requests, questions) = requests::Requests::new();
         let (report_exit, exit) = watch::channel(None);
@@ -63,7 +63,7 @@ impl Session {
     pub fn prompt(&self, text: String, filter: EventFilter) -> Result<Consumer<TurnResult>, AgentError> {
         let slot = Arc::clone(&self.queue_slots).try_acquire_owned().map_err(|error| match error {
             TryAcquireError::Closed => AgentError::SessionClosed,
-            TryAcquireError::NoPermits => AgentError::TooManyTurns,
+            TryAcquireError::NoPermits => AgentError::TooManyTurns(MAX_QUEUED_TURNS),
         })?;
         let (producer, consumer) = feed();
         let prompt = Prompt { text, filter, producer, _slot: slot };

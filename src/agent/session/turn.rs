@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::Done;
 use crate::agent::feed::Producer;
-use crate::agent::limits::{Cut, Limits, Watch};
+use crate::agent::limits::{Cut, Limits, TurnClock};
 use crate::events::{Circumstances, Ending, EventFilter, FailureKind, Reader, Summary, Usage};
 
 /// How long the CLI gets to end a turn that was interrupted.
@@ -31,7 +31,7 @@ pub struct Turn {
     pub prompt: Prompt,
     /// The CLI is still in a turn of its own, whose events are not this one's.
     pub waiting: bool,
-    pub watch: Watch,
+    pub clock: TurnClock,
     pub cut: Option<Cut>,
     interrupted_at: Option<Instant>,
     /// Calls to `interrupt` that wait for the end of this turn.
@@ -43,7 +43,7 @@ impl Turn {
         Self {
             prompt,
             waiting: false,
-            watch: Watch::start(limits),
+            clock: TurnClock::start(limits),
             cut: None,
             interrupted_at: None,
             interrupters: Vec::new(),

@@ -8,7 +8,7 @@ use napi_derive::napi;
 use parking_lot::Mutex;
 
 use super::feed::{NativeAgentFeed, Source};
-use crate::agent::{Batch, Bell};
+use crate::agent::{Batch, ReadyQueue};
 use crate::binding::json::to_json;
 use crate::binding::promise::{self, Promise, Result};
 
@@ -30,7 +30,7 @@ pub struct NativeBatch {
 #[derive(Clone, Default)]
 pub struct NativeExchange {
     members: Arc<Mutex<HashMap<u32, Member>>>,
-    bell: Arc<Bell>,
+    ready_queue: Arc<ReadyQueue>,
 }
 
 struct Member {
@@ -49,7 +49,7 @@ impl NativeExchange {
     #[napi]
     pub fn add(&self, feed: &NativeAgentFeed, ticket: u32) {
         self.members.lock().insert(ticket, Member { source: feed.source.clone(), held: false });
-        feed.source.connect(&self.bell, ticket);
+        feed.source.connect(&self.ready_queue, ticket);
     }
 
     /// Of a feed that is held, only the last batch is delivered.
@@ -59,7 +59,7 @@ impl NativeExchange {
         let Some(member) = members.get_mut(&ticket) else { return };
         member.held = held;
         if !held {
-            member.source.connect(&self.bell, ticket);
+            member.source.connect(&self.ready_queue, ticket);
         }
     }
 
@@ -69,7 +69,7 @@ impl NativeExchange {
         let exchange = self.clone();
         promise::spawn(env, async move {
             loop {
-                exchange.bell.due().await;
+                exchange.ready_queue.due().await;
                 let batches = exchange.take();
                 if !batches.is_empty() {
                     return Ok(batches);
@@ -80,7 +80,7 @@ impl NativeExchange {
 
     fn take(&self) -> Vec<NativeBatch> {
         let (mut batches, mut bytes) = (Vec::new(), 0);
-        while let Some(ticket) = self.bell.next_ticket() {
+        while let Some(ticket) = self.ready_queue.next_ticket() {
             let (events, result, error) = match self.flowing(ticket).and_then(|source| source.take()) {
                 None => continue,
                 Some(Ok(Batch { events, result })) => ((!events.is_empty()).then(|| to_json(&events)), result, None),
@@ -92,7 +92,7 @@ impl NativeExchange {
             bytes += events.iter().chain(&result).map(String::len).sum::<usize>();
             batches.push(NativeBatch { ticket, events, result, error });
             if bytes >= FULL_BYTES {
-                self.bell.hurry();
+                self.ready_queue.hurry();
                 break;
             }
         }

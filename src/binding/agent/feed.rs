@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::summary::{AgentSummary, AgentUsage};
 use crate::agent::session::TurnResult;
 use crate::agent::single::AgentResult;
-use crate::agent::{AgentError, Batch, Bell, Consumer};
+use crate::agent::{AgentError, Batch, Consumer, ReadyQueue};
 use crate::binding::json::to_json;
 use crate::binding::process::exit::Exit;
 
@@ -46,10 +46,10 @@ pub enum Source {
 }
 
 impl Source {
-    pub fn connect(&self, bell: &Arc<Bell>, ticket: u32) {
+    pub fn connect(&self, ready_queue: &Arc<ReadyQueue>, ticket: u32) {
         match self {
-            Self::Run(consumer) => consumer.connect(bell, ticket),
-            Self::Turn(consumer) => consumer.connect(bell, ticket),
+            Self::Run(consumer) => consumer.connect(ready_queue, ticket),
+            Self::Turn(consumer) => consumer.connect(ready_queue, ticket),
         }
     }
 

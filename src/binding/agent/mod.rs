@@ -3,6 +3,7 @@
 pub mod event;
 pub mod exchange;
 mod feed;
+mod isolation;
 pub mod options;
 pub mod run;
 pub mod saved;

@@ -6,11 +6,11 @@ use std::time::Duration;
 use napi_derive::napi;
 use serde_json::value::RawValue;
 
-use crate::agent::{self, AgentOptions};
-use crate::binding::isolation::NativeIsolationOptions;
+use super::isolation::NativeIsolationOptions;
+use crate::agent::{self, Adapter, AgentOptions, registry};
 use crate::binding::process::options::{count, duration};
 use crate::binding::promise::Failure;
-use crate::events::{self, DEFAULT_MAX_LINE_BYTES};
+use crate::events::DEFAULT_MAX_LINE_BYTES;
 
 const DEFAULT_BACKGROUND_WAIT_MS: f64 = 600_000.0;
 
@@ -33,7 +33,8 @@ pub enum Access {
 
 #[napi(object, object_to_js = false)]
 pub struct NativeAgentOptions {
-    pub agent: Agent,
+    #[napi(ts_type = "Agent")]
+    pub agent: String,
     pub binary: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -50,13 +51,14 @@ pub struct NativeAgentOptions {
     pub isolation: Option<NativeIsolationOptions>,
 }
 
-impl From<Agent> for events::Agent {
-    fn from(agent: Agent) -> Self {
-        match agent {
-            Agent::Claude => Self::Claude,
-            Agent::Codex => Self::Codex,
-        }
-    }
+/// Each value of `Agent`.
+#[napi]
+pub fn agent_names() -> Vec<&'static str> {
+    registry::ADAPTERS.iter().map(|adapter| adapter.name()).collect()
+}
+
+pub fn adapter(name: &str) -> Result<&'static dyn Adapter, Failure> {
+    registry::find(name).ok_or_else(|| Failure::internal("lib/ let an unknown agent pass"))
 }
 
 impl TryFrom<NativeAgentOptions> for AgentOptions {
@@ -65,7 +67,7 @@ impl TryFrom<NativeAgentOptions> for AgentOptions {
     fn try_from(options: NativeAgentOptions) -> Result<Self, Failure> {
         let background_wait = duration(options.background_wait_ms.or(Some(DEFAULT_BACKGROUND_WAIT_MS)));
         Ok(Self {
-            agent: options.agent.into(),
+            agent: adapter(&options.agent)?,
             binary: options.binary,
             model: options.model,
             effort: options.effort,

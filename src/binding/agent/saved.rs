@@ -4,16 +4,16 @@ use napi::Env;
 use napi::bindgen_prelude::{Either, Uint8ArraySlice};
 use napi_derive::napi;
 
-use super::options::{Agent, path_at_call};
+use super::options::{adapter, path_at_call};
 use super::summary::AgentSummary;
-use crate::agent::saved;
+use crate::agent::saved::{self, Known};
 use crate::binding::json::to_json;
 use crate::binding::promise::{self, Failure, Promise, Result, guarded};
 
 #[napi]
 pub fn summarize(
     transcript: Either<String, Uint8ArraySlice>,
-    agent: Option<Agent>,
+    agent: Option<String>,
     exit_code: Option<i32>,
 ) -> Result<String> {
     guarded(|| {
@@ -21,7 +21,7 @@ pub fn summarize(
             Either::A(text) => text.as_bytes(),
             Either::B(bytes) => bytes.as_ref(),
         };
-        Ok(to_json(&AgentSummary::from(saved::summarize(bytes, agent.map(Into::into), exit_code)?)))
+        Ok(to_json(&AgentSummary::from(saved::summarize(bytes, known(agent, exit_code)?)?)))
     })
 }
 
@@ -29,11 +29,14 @@ pub fn summarize(
 pub fn summarize_file(
     env: &Env,
     path: String,
-    agent: Option<Agent>,
+    agent: Option<String>,
     exit_code: Option<i32>,
 ) -> Result<Promise<String>> {
     let path = path_at_call(path);
-    let work =
-        move || Ok(to_json(&AgentSummary::from(saved::summarize_file(&path, agent.map(Into::into), exit_code)?)));
+    let work = move || Ok(to_json(&AgentSummary::from(saved::summarize_file(&path, known(agent, exit_code)?)?)));
     promise::spawn(env, async { tokio::task::spawn_blocking(work).await.map_err(Failure::internal)? })
+}
+
+fn known(agent: Option<String>, exit_code: Option<i32>) -> std::result::Result<Known, Failure> {
+    Ok(Known { agent: agent.as_deref().map(adapter).transpose()?, exit_code })
 }

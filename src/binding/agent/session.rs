@@ -15,7 +15,7 @@ use crate::binding::cancel::Cancellation;
 use crate::binding::json::to_json;
 use crate::binding::process::exit::Exit;
 use crate::binding::process::options::NativeProcessOptions;
-use crate::binding::promise::{self, Promise, Result, guarded};
+use crate::binding::promise::{self, Failure, Promise, Result, guarded};
 
 #[napi(object, object_from_js = false)]
 pub struct NativeQuestion {
@@ -40,6 +40,15 @@ pub struct NativeAnswer {
     pub updated_input: Option<String>,
     /// For the turn's summary.
     pub warning: Option<String>,
+}
+
+impl NativeAnswer {
+    pub fn decision(&self) -> std::result::Result<Decision, Failure> {
+        Ok(match self.denial.clone() {
+            Some(message) => Decision::Deny { message },
+            None => Decision::Allow { updated_input: raw_json(self.updated_input.clone())? },
+        })
+    }
 }
 
 #[napi]
@@ -89,11 +98,7 @@ impl NativeAgentSession {
     #[napi]
     pub fn answer(&self, question: u32, answer: NativeAnswer) -> Result<()> {
         guarded(|| {
-            let decision = match answer.denial {
-                Some(message) => Decision::Deny { message },
-                None => Decision::Allow { updated_input: raw_json(answer.updated_input)? },
-            };
-            self.session.answer(question, decision, answer.warning);
+            self.session.answer(question, answer.decision()?, answer.warning);
             Ok(())
         })
     }

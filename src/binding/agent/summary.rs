@@ -7,15 +7,15 @@ use napi_derive::napi;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::events::{self, Agent, FailureKind, Outcome, Summary, ToolStatus, Usage};
+use crate::events::{self, FailureKind, Outcome, Summary, ToolStatus, Usage};
 
 /// What an agent's run came to.
 #[napi(object, use_nullable = true, object_from_js = false, object_to_js = false)]
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AgentSummary {
-    #[napi(ts_type = "'claude' | 'codex'")]
-    pub agent: Agent,
+    #[napi(ts_type = "Agent")]
+    pub agent: &'static str,
     /// `incomplete` means that the last turn has no terminal frame, or that a limit cut it short.
     #[napi(ts_type = "'completed' | 'failed' | 'incomplete'")]
     pub outcome: Outcome,

@@ -1,5 +1,4 @@
-//! `openShell` and `runHooks`, and what `hostrun/qvac` needs beside them.
+//! `openShell`.
 
 pub mod job;
-pub mod qvac;
 pub mod session;

@@ -7,9 +7,6 @@ use std::sync::LazyLock;
 use super::State;
 use crate::process::{Command, Process, Settings, StartError, Stdio, start};
 
-/// Of every variable and function in the scripts.
-pub const PRIVATE_PREFIX: &[u8] = b"_hr_";
-
 /// A longer line goes through stdin, which costs one more process.
 const MAX_INLINE_BYTES: usize = 32 * 1024;
 

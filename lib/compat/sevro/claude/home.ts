@@ -18,10 +18,10 @@ export interface ClaudeHome {
   pluginFolders: string[];
 }
 
-export async function prepareHome(trial: Case<ClaudeHostOptions>, pluginFolders: string[]): Promise<ClaudeHome> {
-  const { options, request, state, isProtected } = trial;
+export async function prepareHome(evaluation: Case<ClaudeHostOptions>, pluginFolders: string[]): Promise<ClaudeHome> {
+  const { options, request, state, isProtected } = evaluation;
   const configDir = state.secretFolder('config');
-  await state.stageCredential(options.credentialFile, join(configDir, '.credentials.json')).catch(credentialFailure);
+  await state.stageLogin(options.credentialFile, configDir).catch(credentialFailure);
 
   if (isProtected(await realpath(tmpdir()))) throw new Error('Claude private state overlaps a protected root');
   if (isProtected(await realpath(options.binary))) throw new Error('Claude executable resides inside a protected root');
@@ -37,22 +37,16 @@ export async function prepareHome(trial: Case<ClaudeHostOptions>, pluginFolders:
   const uvCache = await usableFolder(options.uvCacheDir, 'UV cache');
 
   const searchPath = [request.fixtureBinDir ?? [], toolchain ?? [], hostPath()].flat().join(':');
-  const settingsFile = join(configDir, '../settings.json');
+  let settingsFile: string;
   const hidden = options.credentialFile ? [await realpath(options.credentialFile)] : [];
   try {
-    state.writeClaudeSettings(settingsFile, { hidden, readOnly: pluginFolders, allow: TOOLS, searchPath });
+    settingsFile = state.writeClaudeSettings({ hidden, readOnly: pluginFolders, allow: TOOLS, searchPath });
   } catch (cause) {
     throw isUnnamablePath(cause) ? new Error('Claude private state paths are invalid', { cause }) : fromNative(cause);
   }
 
-  const temp = state.openFolder('tmp');
-  const cli = cliFor('Claude', trial, {
+  const cli = cliFor('Claude', evaluation, {
     PATH: searchPath,
-    HOME: state.openFolder('home'),
-    TMPDIR: temp,
-    // Otherwise the CLI keeps its commands' output in a folder of /tmp that all runs share.
-    CLAUDE_CODE_TMPDIR: temp,
-    CLAUDE_CONFIG_DIR: configDir,
     ...(uvCache && (await stageUv(uvCache, request.workspace))),
   });
   return { cli, configDir, settingsFile, pluginFolders };

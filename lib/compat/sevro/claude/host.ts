@@ -50,18 +50,18 @@ async function admit(options: ClaudeHostOptions, request: HostRequest): Promise<
   const plugins = request.claudePluginDirs ? await declaredPlugins(workspace, request.claudePluginDirs) : [];
   const repositorySkill = await checkInvocation(options, request, plugins);
   const pluginFolders = plugins.map(({ folder }) => folder);
-  return withCase('Claude', { options, request, workspace }, (trial) =>
-    evaluate(trial, pluginFolders, repositorySkill),
+  return withCase('Claude', { options, request, workspace }, (evaluation) =>
+    evaluate(evaluation, pluginFolders, repositorySkill),
   );
 }
 
 async function evaluate(
-  trial: Case<ClaudeHostOptions>,
+  evaluation: Case<ClaudeHostOptions>,
   pluginFolders: string[],
   repositorySkill: native.SevroRepositorySkill | undefined,
 ): Promise<HostResult> {
-  const home = await prepareHome(trial, pluginFolders);
-  const { out, err, code, inOneSession, followUp } = await converse(trial, home);
+  const home = await prepareHome(evaluation, pluginFolders);
+  const { out, err, code, inOneSession, followUp } = await converse(evaluation, home);
   const { complete, finalMessage, ...usage } = summarizeClaudeEvents(out, code);
   const observations: Observation[] = JSON.parse(
     await native.sevroObserveClaude({
@@ -69,7 +69,7 @@ async function evaluate(
       exitedCleanly: code === 0,
       firstTurn: followUp?.firstOut,
       configDir: home.configDir,
-      workspace: trial.workspace,
+      workspace: evaluation.workspace,
       repositorySkill,
     }),
   );

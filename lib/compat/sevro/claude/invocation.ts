@@ -1,8 +1,15 @@
-import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
-import { fieldsOf, isPluginName, isSkillName, occurrences, readManifest, repositorySkillFile } from '../checks.js';
-import type { SevroRepositorySkill } from '../../../native.js';
+import {
+  fieldsOf,
+  isPluginName,
+  isSkillName,
+  MAX_SKILL_BYTES,
+  occurrences,
+  readManifest,
+  repositorySkillFile,
+} from '../checks.js';
+import { readRegularFile, type SevroRepositorySkill } from '../../../native.js';
 import { failWith, leadsToFile } from '../paths.js';
 import type { ClaudeHostOptions, HostRequest } from '../types.js';
 import { MANIFEST, type Plugin } from './plugins.js';
@@ -32,7 +39,7 @@ export async function checkInvocation(
     throw new Error('invalid Claude repository skill invocation');
   }
   const file = await repositorySkillFile('Claude', workspace, name);
-  return { name, folder: dirname(file), text: await readFile(file, 'utf8'), prompt };
+  return { name, folder: dirname(file), text: readRegularFile(file, false, MAX_SKILL_BYTES).toString(), prompt };
 }
 
 async function requireSkill(plugins: Plugin[], pluginName: string, file: string): Promise<void> {

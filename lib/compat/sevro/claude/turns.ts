@@ -17,8 +17,8 @@ interface Conversation extends Output {
 }
 
 /** Runs the prompt and then, if that went well, the follow-up in the same session. */
-export async function converse(trial: Case<ClaudeHostOptions>, home: ClaudeHome): Promise<Conversation> {
-  const { options, request, workspace } = trial;
+export async function converse(evaluation: Case<ClaudeHostOptions>, home: ClaudeHome): Promise<Conversation> {
+  const { options, request, workspace } = evaluation;
   // In the arguments, a prompt could pass for a flag, and could not exceed 128 KiB.
   const ask = (input: string, ...session: string[]): Promise<Output> =>
     home.cli({ argv: commandLine(options, home, session), input, timeoutMs: turnTimeoutMs(options) });

@@ -23,13 +23,11 @@ export interface CodexHome {
   commandTemp: string;
 }
 
-export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexHome> {
-  const { options, request, workspace, roots, isProtected, state } = trial;
+export async function prepareHome(evaluation: Case<CodexHostOptions>): Promise<CodexHome> {
+  const { options, request, workspace, roots, isProtected, state } = evaluation;
   const codexHome = state.secretFolder('codex-home');
   const credential = join(codexHome, 'auth.json');
-  await state
-    .stageCredential(options.authFile, credential)
-    .catch(failWith('Codex auth file is unreadable or oversized'));
+  await state.stageLogin(options.authFile, codexHome).catch(failWith('Codex auth file is unreadable or oversized'));
 
   const programs = [options.binary, options.sandboxBinary ?? []]
     .flat()
@@ -45,7 +43,7 @@ export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexH
   const [commandHome, commandTemp] = [state.openFolder('command-home'), state.openFolder('command-tmp')];
   const withFixture = (path: string): string => (request.fixtureBinDir ? `${request.fixtureBinDir}:${path}` : path);
   const profileId = `sevro_${randomUUID().replaceAll('-', '')}`;
-  writeProfile(state, join(codexHome, 'config.toml'), {
+  writeProfile(state, {
     id: profileId,
     writable: [workspace, commandHome, commandTemp],
     readable: [...programs, ...helpers, pluginCache],
@@ -54,11 +52,8 @@ export async function prepareHome(trial: Case<CodexHostOptions>): Promise<CodexH
     maxSubagents: options.agentConcurrencyLimit ?? undefined,
   });
 
-  const cli = cliFor('Codex', trial, {
+  const cli = cliFor('Codex', evaluation, {
     PATH: withFixture(hostPath()),
-    HOME: state.openFolder('home'),
-    TMPDIR: state.openFolder('tmp'),
-    CODEX_HOME: codexHome,
     ...(await stageZshProfile(request)),
   });
   return { cli, codexHome, credential, pluginCache, profileId, commandTemp };
@@ -75,9 +70,9 @@ async function stageZshProfile({ fixtureBinDir, workspace }: HostRequest): Promi
   return { ZDOTDIR: folder };
 }
 
-function writeProfile(state: native.SevroState, file: string, profile: native.SevroCodexProfile): void {
+function writeProfile(state: native.SevroState, profile: native.SevroCodexProfile): void {
   try {
-    state.writeCodexProfile(file, profile);
+    state.writeCodexProfile(profile);
   } catch (cause) {
     if (!isUnnamablePath(cause)) throw fromNative(cause);
     const hasControl = /\p{Cc}/u.test([profile.writable, profile.readable, profile.hidden].join());

@@ -42,15 +42,18 @@ export function createCodexHost(options: CodexHostOptions): HostAdapter {
 async function admit(options: CodexHostOptions, request: HostRequest): Promise<HostResult> {
   const repositorySkillFile = await checkRequest(request);
   const workspace = await realpath(request.workspace);
-  return withCase('Codex', { options, request, workspace }, (trial) => evaluate(trial, repositorySkillFile));
+  return withCase('Codex', { options, request, workspace }, (evaluation) => evaluate(evaluation, repositorySkillFile));
 }
 
-async function evaluate(trial: Case<CodexHostOptions>, repositorySkillFile: string | undefined): Promise<HostResult> {
-  const { explicitSkillInvocation: invoked, followUpPrompt } = trial.request;
-  const home = await prepareHome(trial);
-  const plugins = await installPlugins(trial, home);
-  await preflight(trial, home);
-  const { first, second, continuation } = await converse(trial, home);
+async function evaluate(
+  evaluation: Case<CodexHostOptions>,
+  repositorySkillFile: string | undefined,
+): Promise<HostResult> {
+  const { explicitSkillInvocation: invoked, followUpPrompt } = evaluation.request;
+  const home = await prepareHome(evaluation);
+  const plugins = await installPlugins(evaluation, home);
+  await preflight(evaluation, home);
+  const { first, second, continuation } = await converse(evaluation, home);
 
   const file = repositorySkillFile ?? plugins.invokedSkillFile;
   const { observations, invocation }: { observations: Observation[]; invocation: Observation | null } = JSON.parse(
@@ -60,7 +63,7 @@ async function evaluate(trial: Case<CodexHostOptions>, repositorySkillFile: stri
       followUpPrompt,
       threadId: first.threadId,
       home: home.codexHome,
-      workspace: trial.workspace,
+      workspace: evaluation.workspace,
       pluginRoots: plugins.roots,
       invokedSkill: invoked && file ? { name: invoked.skillName, mention: invoked.token.slice(1), file } : undefined,
     }),

@@ -15,8 +15,8 @@ interface Conversation {
 }
 
 /** Runs the prompt and then the follow-up, in the same thread. A turn that does not complete is an error. */
-export async function converse(trial: Case<CodexHostOptions>, home: CodexHome): Promise<Conversation> {
-  const { options, request, workspace } = trial;
+export async function converse(evaluation: Case<CodexHostOptions>, home: CodexHome): Promise<Conversation> {
+  const { options, request, workspace } = evaluation;
   const ask = async (input: string, subcommand: string[], ...target: string[]): Promise<Turn> => {
     const argv = [options.binary, ...subcommand, ...flags(options, home), ...target, '-'];
     const output = await home.cli({ argv, input, timeoutMs: turnTimeoutMs(options) });

@@ -1,0 +1,55 @@
+//! All that hostrun needs to know of one agent.
+
+use std::path::Path;
+
+use super::error::AgentError;
+use super::isolation::IsolatedCli;
+use super::options::{AgentOptions, Mode};
+use super::protocol::Protocol;
+use super::run_folders::RunFolders;
+use crate::events::Reader;
+use crate::process::Settings;
+
+pub trait Adapter: Sync {
+    /// The agent's name in options, which is also its command.
+    fn name(&self) -> &'static str;
+
+    /// Refuses by name any option that the agent cannot honour.
+    fn plan(&self, run: Planning) -> Result<Plan, AgentError>;
+
+    /// Where its login is, and how its sandbox is set up.
+    fn isolated(&self) -> &'static dyn IsolatedCli;
+
+    /// The command whose output [`Self::saved_reader`] reads, for messages.
+    fn output_command(&self) -> &'static str;
+
+    /// What a file is that has this line, if the line is this agent's beyond doubt.
+    fn recognize(&self, line: &str) -> Option<SavedForm>;
+
+    fn saved_reader(&self) -> Reader;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum SavedForm {
+    Output,
+    /// Another of the agent's files, which is refused under this name.
+    Other(&'static str),
+}
+
+/// A run that is about to start. Its isolation, if it has one, is ready.
+pub struct Planning<'a> {
+    pub options: &'a AgentOptions,
+    pub mode: Mode,
+    /// Without links.
+    pub workspace: &'a Path,
+    pub settings: &'a mut Settings,
+    pub folders: &'a mut RunFolders,
+}
+
+pub struct Plan {
+    pub args: Vec<String>,
+    pub protocol: Box<dyn Protocol>,
+    pub reader: Reader,
+    /// The conversation's id, for a CLI that does not name it before its first turn.
+    pub session_id: Option<String>,
+}

@@ -1,0 +1,84 @@
+//! `claude -p`, speaking stream-json in both directions.
+
+use serde_json::json;
+
+use super::actions::ISOLATED_TOOLS;
+use super::isolation::SETTINGS_FILE;
+use crate::agent::arguments::Arguments;
+use crate::agent::error::AgentError;
+use crate::agent::isolation::Isolation;
+use crate::agent::options::{Access, AgentOptions, Mode};
+
+/// A single run has nobody to ask, so with `read` the model is not even offered the other tools.
+const READ_TOOLS: &str = "Read,Glob,Grep,Agent,Skill";
+
+/// `session_id` names a conversation that is not resumed.
+pub fn build(
+    options: &AgentOptions,
+    mode: Mode,
+    session_id: Option<&str>,
+    isolation: Option<&Isolation>,
+) -> Result<Vec<String>, AgentError> {
+    let mut line = Arguments::default();
+    line.switch("the protocol", "-p");
+    line.flag("the protocol", "--input-format", "stream-json");
+    line.flag("the protocol", "--output-format", "stream-json");
+    line.switch("the protocol", "--verbose");
+    line.reserve("the protocol", &["--print"]);
+    limit_access(&mut line, options.access, mode, isolation);
+
+    if let Some(model) = &options.model {
+        line.flag("`model`", "--model", model);
+    }
+    if let Some(effort) = &options.effort {
+        line.flag("`effort`", "--effort", effort);
+    }
+    if let Some(schema) = &options.output_schema {
+        line.flag("`outputSchema`", "--json-schema", schema.get());
+    }
+    if let Some(id) = &options.resume {
+        line.flag("`resume`", "--resume", id);
+        line.reserve("`resume`", &["-r", "--continue", "-c"]);
+    } else if let Some(id) = session_id {
+        line.flag("the session's id", "--session-id", id);
+    }
+    line.append(&options.args)?;
+    Ok(line.into_words())
+}
+
+/// No permission mode enforces anything, because each obeys the user's allow rules. An ask rule outranks those, so
+/// one that matches every tool brings each call to us.
+fn limit_access(line: &mut Arguments, access: Access, mode: Mode, isolation: Option<&Isolation>) {
+    const PURPOSE: &str = "`access`";
+    line.flag(PURPOSE, "--permission-prompt-tool", "stdio");
+    line.flag(PURPOSE, "--permission-mode", if access == Access::Edit { "acceptEdits" } else { "default" });
+    line.reserve(PURPOSE, &["--dangerously-skip-permissions", "--permission-prompts"]);
+    let only_looks = (access, mode) == (Access::Read, Mode::SingleRun);
+    if let Some(isolation) = isolation {
+        // Its settings have the same ask rule.
+        return isolate(line, isolation, if only_looks { READ_TOOLS } else { ISOLATED_TOOLS });
+    }
+    if access == Access::Full {
+        return;
+    }
+    if only_looks {
+        line.flag(PURPOSE, "--tools", READ_TOOLS);
+    } else {
+        // The CLI searches through Bash, and offers its search tools only when they are named.
+        line.flag(PURPOSE, "--allowedTools", "Glob,Grep");
+    }
+    line.reserve(PURPOSE, &["--allowedTools", "--allowed-tools"]);
+    line.flag(PURPOSE, "--settings", &json!({ "permissions": { "ask": ["*"] } }).to_string());
+}
+
+/// Keeps the CLI to its private settings, and refuses what would let it out.
+fn isolate(line: &mut Arguments, isolation: &Isolation, tools: &str) {
+    const PURPOSE: &str = "`isolation`";
+    line.flag(PURPOSE, "--setting-sources", "");
+    line.flag(PURPOSE, "--settings", &isolation.home.secret(SETTINGS_FILE).to_string_lossy());
+    line.flag(PURPOSE, "--tools", tools);
+    line.switch(PURPOSE, "--strict-mcp-config");
+    line.switch(PURPOSE, "--no-chrome");
+    line.reserve(PURPOSE, &["--add-dir", "--allowedTools", "--allowed-tools", "--mcp-config", "--chrome", "--ide"]);
+    line.reserve(PURPOSE, &["--worktree", "-w", "--cloud", "--background", "--bg", "--remote-control"]);
+}

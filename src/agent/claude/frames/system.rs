@@ -1,0 +1,69 @@
+//! Claude's `system` frames.
+
+use super::tasks::Tasks;
+use crate::events::FrameKind;
+use crate::events::Tally;
+use crate::json::{Json, fields_of, shape};
+
+shape! {
+    struct Init<'a> { session_id: Json<'a>, model: Json<'a>, claude_code_version: Json<'a>, plugin_errors: Json<'a> }
+    struct Retry<'a> { attempt: Json<'a>, max_retries: Json<'a>, error: Json<'a>, error_status: Json<'a> }
+    struct State<'a> { state: Json<'a> }
+    struct Notice<'a> { level: Json<'a>, content: Json<'a>, message: Json<'a> }
+}
+
+pub fn read(subtype: &str, line: &str, tasks: &mut Tasks, tally: &mut Tally) -> FrameKind {
+    match subtype {
+        "init" => {
+            tasks.turn_began();
+            read_init(&fields_of(line), tally);
+        }
+        "api_retry" => tally.retry(&describe_retry(&fields_of(line))),
+        "informational" => {
+            let notice: Notice = fields_of(line);
+            if let Some(content) = notice.content.text().filter(|_| notice.level.is("warning")) {
+                tally.warn(&content);
+            }
+        }
+        "task_started" => tasks.start(&fields_of(line)),
+        "task_notification" => tasks.end(&fields_of(line), tally),
+        "background_tasks_changed" => tasks.replace_background(&fields_of(line)),
+        "session_state_changed" => {
+            tasks.set_busy(!fields_of::<State>(line).state.is("idle"));
+            return FrameKind::Control;
+        }
+        "session_writes_lost" => tally.warn("the disk was full, so the conversation was not saved whole"),
+        "status"
+        | "thinking_tokens"
+        | "permission_denied"
+        | "task_progress"
+        | "task_updated"
+        | "hook_started"
+        | "hook_progress"
+        | "hook_response"
+        | "compact_boundary"
+        | "commands_changed"
+        | "notification"
+        | "model_refusal_no_fallback" => {}
+        _ => return FrameKind::Unknown,
+    }
+    FrameKind::Ordinary
+}
+
+fn read_init(init: &Init, tally: &mut Tally) {
+    tally.begin_turn();
+    if let Some(session_id) = init.session_id.text() {
+        tally.start(&session_id, init.model.string(), init.claude_code_version.string());
+    }
+    init.plugin_errors.for_each_element(|error| {
+        let message = error.read::<Option<Notice>>().and_then(|notice| notice.message.text());
+        tally.warn(&format!("a plugin did not load: {}", message.as_deref().or(error.raw()).unwrap_or_default()));
+    });
+}
+
+fn describe_retry(retry: &Retry) -> String {
+    let number = |value: Json| value.count().map_or_else(|| "?".to_owned(), |count| count.to_string());
+    let status = retry.error_status.count().map(|status| format!(" (HTTP {status})")).unwrap_or_default();
+    let cause = retry.error.text().unwrap_or("an error".into());
+    format!("retry {} of {} after {cause}{status}", number(retry.attempt), number(retry.max_retries))
+}

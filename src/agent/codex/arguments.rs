@@ -1,0 +1,105 @@
+//! `codex exec --json` for a single run, and `codex app-server` for a session.
+
+use super::isolation::PROFILE;
+use super::overrides::Overrides;
+use crate::agent::arguments::Arguments;
+use crate::agent::error::AgentError;
+use crate::agent::options::{Access, AgentOptions};
+
+const ACCESS: &str = "`access`";
+const ISOLATION: &str = "`isolation`";
+
+pub fn exec(options: &AgentOptions, cwd: &str, schema_path: Option<&str>) -> Result<Vec<String>, AgentError> {
+    let (mut line, mut overrides) = (Arguments::default(), Overrides::default());
+    line.word("exec");
+    line.switch("the protocol", "--skip-git-repo-check");
+    line.reserve("the protocol", &["--json", "--experimental-json"]);
+    // `resume` refuses this flag and works in the first turn's folder, but it obeys the one given to `exec`.
+    line.flag("`cwd`", "--cd", cwd);
+    line.reserve("`cwd`", &["-C"]);
+
+    if let Some(sandbox) = sandbox(options) {
+        line.flag(ACCESS, "--sandbox", sandbox);
+    }
+    overrides.set(&mut line, ACCESS, "approval_policy", "never");
+    if options.access != Access::Full {
+        // A command that one of the user's rules allows would run outside the sandbox.
+        line.switch(ACCESS, "--ignore-rules");
+    }
+    if let Some(model) = &options.model {
+        line.flag("`model`", "--model", model);
+    }
+    if let Some(path) = schema_path {
+        line.flag("`outputSchema`", "--output-schema", path);
+    }
+    add_shared(&mut line, &mut overrides, options)?;
+
+    // This flag comes after the caller's, so that a list-valued one of theirs cannot swallow the words below.
+    line.word("--json");
+    if let Some(id) = &options.resume {
+        // Given an unknown name in place of an id, Codex would start a new conversation and say nothing.
+        if uuid::Uuid::try_parse(id).is_err() {
+            return Err(AgentError::InvalidOption(
+                "option `resume` must be the sessionId of an earlier result, which for codex is a UUID",
+            ));
+        }
+        line.word("resume");
+        line.word(id);
+    }
+    line.word("-");
+    Ok(line.into_words())
+}
+
+/// The model, the folder and the sandbox are the thread's, and are given when it starts.
+pub fn app_server(options: &AgentOptions) -> Result<Vec<String>, AgentError> {
+    let (mut line, mut overrides) = (Arguments::default(), Overrides::default());
+    line.word("app-server");
+    line.reserve("the protocol", &["--listen"]);
+    overrides.reserve(ACCESS, &["approval_policy"]);
+    add_shared(&mut line, &mut overrides, options)?;
+    Ok(line.into_words())
+}
+
+/// `None` with isolation, whose permission profile this would overrule.
+pub fn sandbox(options: &AgentOptions) -> Option<&'static str> {
+    options.isolation.is_none().then_some(match options.access {
+        Access::Read => "read-only",
+        Access::Edit => "workspace-write",
+        Access::Full => "danger-full-access",
+    })
+}
+
+fn add_shared(line: &mut Arguments, overrides: &mut Overrides, options: &AgentOptions) -> Result<(), AgentError> {
+    line.reserve(ACCESS, &["-s", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--yolo"]);
+    overrides.reserve(ACCESS, &["sandbox_mode", "default_permissions", "approvals_reviewer"]);
+    if options.isolation.is_some() {
+        isolate(line, overrides);
+    } else if options.access == Access::Edit {
+        overrides.set(line, ACCESS, "sandbox_workspace_write.writable_roots", toml::value::Array::new());
+        overrides.set(line, ACCESS, "sandbox_workspace_write.network_access", false);
+        overrides.set(line, ACCESS, "sandbox_workspace_write.exclude_slash_tmp", true);
+    }
+    if options.model.is_some() {
+        line.reserve("`model`", &["-m"]);
+        overrides.reserve("`model`", &["model"]);
+    }
+    if let Some(effort) = &options.effort {
+        overrides.set(line, "`effort`", "model_reasoning_effort", effort.as_str());
+    }
+    line.append(&options.args)?;
+    overrides.check(&options.args)
+}
+
+/// Keeps the CLI to its private settings, and refuses what would let it out.
+fn isolate(line: &mut Arguments, overrides: &mut Overrides) {
+    overrides.set(line, ISOLATION, "default_permissions", PROFILE);
+    line.reserve(
+        ISOLATION,
+        &["--sandbox", "--add-dir", "--profile", "-p", "--ignore-user-config", "--trust", "--enable"],
+    );
+    line.reserve(ISOLATION, &["--worktree", "--cloud", "--remote", "--dangerously-bypass-hook-trust"]);
+    overrides.reserve(ISOLATION, &["permissions", "sandbox_workspace_write", "shell_environment_policy", "projects"]);
+    overrides.reserve(ISOLATION, &["cli_auth_credentials_store", "sqlite_home", "profile", "allow_login_shell"]);
+    overrides.reserve(ISOLATION, &["hooks", "mcp_servers", "notify", "web_search", "tools.web_search"]);
+    overrides.reserve(ISOLATION, &["features.apps", "features.hooks", "features.image_generation", "features.plugins"]);
+}

@@ -1,0 +1,133 @@
+//! Codex's items: messages, reasoning and tool calls.
+
+use std::collections::BTreeMap;
+
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::error_message;
+use crate::events::FrameKind;
+use crate::events::ToolStatus;
+use crate::events::{Tally, content_text};
+use crate::json::{Json, shape};
+
+/// An MCP call that was not approved is marked as failed, with one of these messages.
+const MCP_REFUSALS: [&str; 2] = ["user rejected MCP tool call", "MCP tool call requires approval"];
+
+shape! {
+    pub struct Item<'a> {
+        id: Json<'a>,
+        kind = "type": Json<'a>,
+        text: Json<'a>,
+        command: Json<'a>,
+        aggregated_output: Json<'a>,
+        exit_code: Json<'a>,
+        status: Json<'a>,
+        phase: Json<'a>,
+        message: Json<'a>,
+        changes: Json<'a>,
+        server: Json<'a>,
+        tool: Json<'a>,
+        arguments: Json<'a>,
+        result: Json<'a>,
+        error: Json<'a>,
+        query: Json<'a>,
+        prompt: Json<'a>,
+        /// This field and the next two are app-server's.
+        summary: Json<'a>,
+        app_output = "aggregatedOutput": Json<'a>,
+        app_exit_code = "exitCode": Json<'a>,
+    }
+    struct McpResult<'a> { content: Json<'a> }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Started,
+    Updated,
+    Completed,
+}
+
+pub fn read(item: Option<&Item>, stage: Stage, tally: &mut Tally) -> FrameKind {
+    let Some(item) = item else { return FrameKind::Unknown };
+    read_as(&item.kind.text().unwrap_or_default(), item, stage, tally)
+}
+
+pub fn read_as(kind: &str, item: &Item, stage: Stage, tally: &mut Tally) -> FrameKind {
+    match (kind, stage) {
+        ("command_execution" | "file_change" | "mcp_tool_call" | "web_search" | "collab_tool_call", _) => {
+            read_tool(kind, item, stage, tally);
+        }
+        ("agent_message", Stage::Completed) => {
+            tally.text(item.text, Json::default());
+            if !item.phase.is("commentary") {
+                tally.propose_answer(item.text);
+            }
+        }
+        ("reasoning", Stage::Completed) => {
+            tally.reasoning(item.text, Json::default());
+            item.summary.for_each_element(|part| tally.reasoning(part, Json::default()));
+        }
+        // An item of this type is a warning, not a failed turn.
+        ("error", Stage::Completed) => tally.warn(&item.message.text().unwrap_or_default()),
+        ("agent_message" | "reasoning" | "error" | "todo_list", _) => {}
+        _ => return FrameKind::Unknown,
+    }
+    FrameKind::Ordinary
+}
+
+fn read_tool(name: &str, item: &Item, stage: Stage, tally: &mut Tally) {
+    let id = item.id.text().unwrap_or_default();
+    if !tally.tool_calls.is_open(&id) {
+        // A command that outlived its turn completes later. It has been counted.
+        if tally.turn_has_ended() && stage != Stage::Started {
+            return;
+        }
+        tally.tool_call(&id, name, Json::default(), || input(item));
+    }
+    if stage == Stage::Completed {
+        match status(name, item) {
+            ToolStatus::Unfinished => tally.tool_calls.close(&id, ToolStatus::Unfinished),
+            status => tally.tool_result(&id, status, || output(item)),
+        }
+    }
+}
+
+fn status(name: &str, item: &Item) -> ToolStatus {
+    match item.status.text().as_deref() {
+        Some("declined") => ToolStatus::Denied,
+        Some("failed")
+            if error_message(item.error).is_some_and(|why| MCP_REFUSALS.iter().any(|start| why.starts_with(start))) =>
+        {
+            ToolStatus::Denied
+        }
+        Some("failed") => ToolStatus::Failed,
+        Some("in_progress" | "inProgress" | "interrupted") => ToolStatus::Unfinished,
+        _ if name != "command_execution" => ToolStatus::Completed,
+        // An abandoned command is marked as completed, with a null exit code.
+        _ => match item.exit_code.number().or(item.app_exit_code.number()) {
+            Some(0.0) => ToolStatus::Completed,
+            Some(_) => ToolStatus::Failed,
+            None => ToolStatus::Unfinished,
+        },
+    }
+}
+
+/// An item mixes a call's input with its state and its output. These fields are the input.
+fn input(item: &Item) -> Option<Box<RawValue>> {
+    let fields = [
+        ("command", item.command),
+        ("changes", item.changes),
+        ("server", item.server),
+        ("tool", item.tool),
+        ("arguments", item.arguments),
+        ("query", item.query),
+        ("prompt", item.prompt),
+    ];
+    to_raw_value(&fields.into_iter().filter(|(_, value)| !value.is_absent()).collect::<BTreeMap<_, _>>()).ok()
+}
+
+fn output(item: &Item) -> String {
+    let mcp_text = || item.result.read::<Option<McpResult>>().map(|result| content_text(result.content));
+    let printed = item.aggregated_output.string().or_else(|| item.app_output.string());
+    printed.or_else(|| error_message(item.error)).or_else(mcp_text).unwrap_or_default()
+}

@@ -1,0 +1,98 @@
+//! Codex in a private home.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use toml::{Table, toml};
+
+use super::profile::{CodexProfile, Unlisted, install_roots};
+use crate::agent::isolation::{Conventions, IsolatedCli, Isolation, IsolationError, NAMESPACES, SetUp, link, literal};
+use crate::process::{Settings, find_program};
+
+pub const PROFILE: &str = "hostrun";
+
+pub struct IsolatedCodex;
+
+impl IsolatedCli for IsolatedCodex {
+    fn conventions(&self) -> &'static Conventions {
+        &Conventions {
+            home_variable: "CODEX_HOME",
+            home_paths: &[".codex"],
+            project_paths: &[".codex"],
+            credential_name: "auth.json",
+            keychain_service: None,
+            key_variables: &["CODEX_API_KEY"],
+            endpoint_variables: &[],
+            temp_variables: &[],
+        }
+    }
+
+    fn program_folders(&self, binary: &Path) -> Result<Vec<PathBuf>, IsolationError> {
+        // A wrapper script may lie in any folder, such as one above the workspace.
+        let is_package = |root: &PathBuf| root.iter().any(|part| part == "node_modules");
+        Ok(install_roots(binary)?.into_iter().filter(is_package).collect())
+    }
+
+    /// `codex exec` reads the variable, but `app-server` would call the API without a key.
+    fn credential_for_key(&self, key: &str) -> Option<Value> {
+        Some(json!({ "auth_mode": "apikey", "OPENAI_API_KEY": key }))
+    }
+
+    fn set_up(
+        &self,
+        isolation: &mut Isolation,
+        SetUp { conversations, may_edit }: SetUp,
+    ) -> Result<(), IsolationError> {
+        let (home, boundary) = (&isolation.home, isolation.boundary.clone());
+        // The sandbox starts from a helper in CODEX_HOME, which so cannot be hidden. What is secret is linked from it.
+        let (codex_home, state) = (home.open_folder("codex")?, home.make_secret_folder("state")?);
+        let credential = self.conventions().credential_name;
+        link(&codex_home.join(credential), &home.secret(credential))?;
+        link(&codex_home.join("sessions"), conversations.unwrap_or(&state))?;
+
+        // Not the CLI's own TMPDIR, which it trusts.
+        let scratch = home.open_folder("scratch")?;
+        let environment = [("TMPDIR".to_owned(), literal(&scratch)?.to_owned())];
+        let writable: Vec<_> = [scratch].into_iter().chain(may_edit.then(|| boundary.workspace.clone())).collect();
+        let profile = CodexProfile {
+            id: PROFILE,
+            unlisted: Unlisted::Readable,
+            writable: &writable,
+            readable: &boundary.read_only(),
+            hidden: &boundary.hidden,
+            environment: &environment,
+        };
+        let restrictions = restrictions(literal(&boundary.workspace)?, literal(&state)?);
+        isolation.set_cli_home(codex_home);
+        profile.install(isolation, |config| {
+            // The CLI's variables are allow-listed already, and its PATH has `apply_patch`.
+            config["shell_environment_policy"]["inherit"] = "all".into();
+            config.extend(restrictions);
+        })
+    }
+
+    fn sandbox_probe(
+        &self,
+        binary: &Path,
+        settings: &Settings,
+    ) -> Result<(PathBuf, Vec<&'static str>), IsolationError> {
+        Ok(match find_program("bwrap", settings) {
+            // Codex can do without a /proc of its own.
+            Ok(bwrap) => (bwrap, NAMESPACES.to_vec()),
+            // It brings a bubblewrap too, but asking Codex takes ten times as long.
+            Err(_) => (binary.into(), vec!["sandbox", "-P", PROFILE]),
+        })
+    }
+}
+
+fn restrictions(workspace: &str, state: &str) -> Table {
+    // Left unsaid, app-server comes to trust the workspace, and starts the MCP servers of its `.codex` unconfined.
+    let projects = Table::from_iter([(workspace.into(), toml! { trust_level = "untrusted" }.into())]);
+    toml! {
+        cli_auth_credentials_store = "file"
+        sqlite_home = state
+        web_search = "disabled"
+        features = { apps = false, hooks = false, image_generation = false, plugins = false, shell_snapshot = false }
+        projects = projects
+    }
+}

@@ -1,0 +1,113 @@
+//! Decides what a tool may do without asking. Every permission request of every agent passes through here.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::isolation::Boundary;
+use super::options::Access;
+use super::permission::{Action, ActionKind, Concern, Decision};
+use crate::os;
+
+const LEAVES_SANDBOX: &str = "Not permitted: this run is isolated, and that would reach outside its sandbox.";
+const WRITES_OUTSIDE: &str =
+    "Not permitted: this run is isolated, and may change only ordinary files of its workspace.";
+const READS_HIDDEN: &str = "Not permitted: this run is isolated, and may not read that path.";
+
+#[derive(Debug)]
+pub struct Gate {
+    pub access: Access,
+    /// Without symbolic links.
+    pub workspace: PathBuf,
+    /// An isolated run's.
+    pub boundary: Option<Boundary>,
+}
+
+impl Gate {
+    /// `None` if the action goes beyond `access`, and is the caller's to decide.
+    pub fn rule(&self, action: &Action, concern: Concern) -> Option<Decision> {
+        let allowed = || self.is_within_access(action, concern).then_some(Decision::Allow { updated_input: None });
+        self.veto(action).or_else(allowed)
+    }
+
+    /// Isolation outranks `access` and the caller. It is needed because a CLI runs its file tools itself, or runs what
+    /// was approved without its sandbox.
+    pub fn veto(&self, action: &Action) -> Option<Decision> {
+        let boundary = self.boundary.as_ref()?;
+        // A CLI trims a path, and may have another directory than the workspace by now.
+        let is_hidden =
+            |path: &String| self.workspace.join(path.trim()).canonicalize().is_ok_and(|real| boundary.is_hidden(&real));
+        let is_absolute = || action.paths.iter().all(|path| Path::new(path).is_absolute());
+        let message = match action.kind {
+            _ if !action.stays_confined => LEAVES_SANDBOX,
+            ActionKind::Read if action.paths.iter().any(is_hidden) => READS_HIDDEN,
+            ActionKind::Edit if !(is_absolute() && self.writes_only(action, |real| boundary.may_write(real))) => {
+                WRITES_OUTSIDE
+            }
+            _ => return None,
+        };
+        Some(Decision::Deny { message: message.to_owned() })
+    }
+
+    /// The answer to a request that goes beyond `access`, when there is nobody to ask.
+    pub fn refusal(&self) -> Decision {
+        let access = self.access.name();
+        Decision::Deny { message: format!("Not permitted: this run has '{access}' access, and nobody can be asked.") }
+    }
+
+    fn is_within_access(&self, action: &Action, concern: Concern) -> bool {
+        match (self.access, action.kind) {
+            (Access::Full, kind) => kind != ActionKind::Question,
+            (_, ActionKind::Read) => concern != Concern::Other,
+            // The CLI's own check also passes the further folders of the user's settings.
+            (Access::Edit, ActionKind::Edit) => {
+                concern == Concern::None && self.writes_only(action, |real| real.starts_with(&self.workspace))
+            }
+            _ => false,
+        }
+    }
+
+    /// False too for a path that a CLI could read otherwise than the system does.
+    fn writes_only(&self, action: &Action, is_permitted: impl Fn(&Path) -> bool) -> bool {
+        let lands_well = |text: &String| {
+            let path = self.workspace.join(text);
+            !text.ends_with(|c: char| c.is_whitespace() || c == '\u{feff}')
+                && !path.components().any(|part| part == Component::ParentDir)
+                && os::destination(&path).is_some_and(|real| is_permitted(&real))
+        };
+        !action.paths.is_empty() && action.paths.iter().all(lands_well)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn under_isolation_only_actions_that_stay_inside_pass() {
+        let root = tempfile::tempdir().unwrap();
+        let at = |path: &str| root.path().join(path);
+        fs::create_dir_all(at("work/key")).unwrap();
+        fs::write(at("work/cli"), "").unwrap();
+        os::symlink(root.path(), at("work/out")).unwrap();
+        os::symlink(at("absent"), at("work/dangling")).unwrap();
+        let mut boundary = Boundary::new(&at("work"), &at("work/cli"), Vec::new()).unwrap();
+        boundary.hide("a path", &at("work/key")).unwrap();
+        let gate = Gate { access: Access::Full, workspace: boundary.workspace.clone(), boundary: Some(boundary) };
+        let passes = |kind, paths: &[PathBuf]| {
+            let paths = paths.iter().map(|path| path.display().to_string()).collect();
+            gate.veto(&Action { kind, paths, command: None, stays_confined: true }).is_none()
+        };
+
+        assert!(passes(ActionKind::Edit, &[at("work/new/file"), at("work/b")]));
+        let outside = ["x", "work2/x", "work/new/../../x", "work/out/x", "work/dangling", "work/dangling "];
+        for path in outside.into_iter().chain(["work/key/x", "work/.git/config", "work/cli"]) {
+            assert!(!passes(ActionKind::Edit, &[at("work/a"), at(path)]), "{path}");
+        }
+        assert!(!passes(ActionKind::Edit, &["~/x".into()]));
+        assert!(!passes(ActionKind::Edit, &[]));
+        assert!(!passes(ActionKind::Read, &["out/work/key".into()]));
+        assert!(passes(ActionKind::Execute, &[]));
+        assert!(gate.veto(&Action::default()).is_some());
+    }
+}

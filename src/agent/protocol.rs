@@ -1,0 +1,97 @@
+//! What is said to a CLI, and what its control frames mean. No protocol does I/O.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::permission::{Action, Decision, Request};
+use crate::events::{FrameKind, Reader};
+
+/// An id is echoed in our answer, so a frame with a longer one is ignored.
+pub const MAX_ID_BYTES: usize = 512;
+
+pub const TOO_LONG: &str = "Not permitted: the request is too long to be read.";
+
+/// What a frame means for the conversation.
+#[derive(Debug)]
+pub enum ProtocolEvent {
+    /// The CLI can take a prompt.
+    Ready,
+    /// The CLI will never be ready, for this reason.
+    Refused(String),
+    Asked(Request),
+    /// The request with this id needs no answer any more.
+    Withdrawn(String),
+    /// The CLI has turned to our prompt.
+    Begun,
+    /// The turn of our prompt is over.
+    Answered,
+    /// A turn that the CLI began by itself is over.
+    Unprompted,
+}
+
+pub trait Protocol: Send {
+    /// Says the first words. If it returns true, [`ProtocolEvent::Ready`] or [`ProtocolEvent::Refused`] follows.
+    fn handshake(&mut self, outgoing: &mut Outgoing) -> bool;
+
+    fn prompt(&mut self, text: &str, reader: &Reader, outgoing: &mut Outgoing);
+
+    /// Ends the turn of our prompt, and its running command. [`ProtocolEvent::Answered`] follows.
+    fn interrupt(&mut self, _reader: &Reader, _outgoing: &mut Outgoing) {}
+
+    /// What the call would do with the caller's input, unless that leaves it as it was or cannot be passed on.
+    fn updated_action(&self, _request: &Request, _input: &RawValue) -> Option<Action> {
+        None
+    }
+
+    fn answer(&mut self, _request: &Request, _decision: Decision, _reader: &mut Reader, _outgoing: &mut Outgoing) {}
+
+    /// Says the last words before the input is closed.
+    fn close(&mut self, outgoing: &mut Outgoing) {
+        outgoing.close();
+    }
+
+    /// Reads a frame that `reader` has just found to be a terminal or a control frame.
+    fn read(
+        &mut self,
+        kind: FrameKind,
+        line: &str,
+        reader: &mut Reader,
+        outgoing: &mut Outgoing,
+    ) -> Option<ProtocolEvent>;
+
+    /// Takes the start of a line that was too long to read. If that was a request or a terminal frame, the CLI now
+    /// waits for us, and we would wait for it.
+    fn miss(&mut self, _head: &str, _reader: &mut Reader, _outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
+        None
+    }
+}
+
+/// The start of a frame as an object of its own, with the fields before `key`.
+pub fn fields_before(key: &str, head: &str) -> Option<String> {
+    head.split_once(&format!(",\"{key}\":")).map(|(fields, _)| format!("{fields}}}"))
+}
+
+/// Bytes on their way to the CLI's input.
+#[derive(Debug, Default)]
+pub struct Outgoing {
+    pub bytes: Vec<u8>,
+    /// The input ends after `bytes`.
+    pub closed: bool,
+}
+
+impl Outgoing {
+    pub fn close(&mut self) {
+        self.closed = true;
+    }
+
+    pub fn send(&mut self, message: &impl Serialize) {
+        serde_json::to_writer(&mut self.bytes, message).expect("a message has string keys, and a Vec takes any write");
+        self.bytes.push(b'\n');
+    }
+
+    /// For a message that holds the CLI's or the caller's JSON, which a `Value` might refuse or alter.
+    pub fn send_json(&mut self, json: &str) {
+        self.bytes.extend_from_slice(json.as_bytes());
+        self.bytes.push(b'\n');
+    }
+}

@@ -1,4 +1,0 @@
-//! What `hostrun/pi` needs of a worker and its output.
-
-pub mod outbox;
-pub mod worker;

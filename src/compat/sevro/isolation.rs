@@ -1,0 +1,52 @@
+//! sevro's policy for a request's `Isolation`: Claude may use its tools unasked, and Codex sees only what is listed.
+
+use std::path::{Path, PathBuf};
+
+use toml::toml;
+
+use crate::agent::Adapter;
+use crate::agent::claude::{Claude, ClaudeSandbox};
+use crate::agent::codex::CodexProfile;
+use crate::agent::isolation::{Boundary, Isolation, IsolationError, write_private_file};
+use crate::process::{Environment, Settings};
+
+/// `protected_roots` are real paths. They may hold the workspace.
+pub fn create(
+    agent: &dyn Adapter,
+    workspace: &Path,
+    binary: &Path,
+    protected_roots: Vec<PathBuf>,
+    host: &Environment,
+) -> Result<Isolation, IsolationError> {
+    let cli = agent.isolated();
+    let mut boundary = Boundary::new(workspace, binary, cli.program_folders(binary)?)?;
+    boundary.hidden = protected_roots;
+    Isolation::create(cli.conventions(), boundary, host)
+}
+
+/// Hides the isolation's own paths too, and gives the file. `search_path` is the CLI's `PATH`.
+pub fn write_claude_settings(
+    isolation: &Isolation,
+    sandbox: ClaudeSandbox,
+    search_path: &str,
+) -> Result<PathBuf, IsolationError> {
+    let env = Environment::from_iter([("PATH", search_path)]);
+    Claude.isolated().check_programs(&Settings { env, ..Settings::default() })?;
+    let settings =
+        ClaudeSandbox { hidden: &[&isolation.boundary.hidden, sandbox.hidden].concat(), ..sandbox }.settings()?;
+    let file = isolation.home.secret("settings.json");
+    write_private_file(&file, settings.to_string().as_bytes()).map(|()| file)
+}
+
+pub fn write_codex_profile(
+    isolation: &mut Isolation,
+    profile: CodexProfile,
+    max_subagents: Option<i64>,
+) -> Result<(), IsolationError> {
+    profile.install(isolation, |config| {
+        config.extend(toml! { approval_policy = "never" });
+        if let Some(limit) = max_subagents {
+            config.extend(toml! { agents = { max_concurrent_threads_per_session = limit } });
+        }
+    })
+}

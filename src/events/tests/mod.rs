@@ -1,2 +1,0 @@
-mod json;
-mod properties;
