@@ -1,16 +1,36 @@
+export type { IsolationOptions } from './agent/isolation.js';
 export type { AgentOptions } from './agent/options.js';
-export type { PermissionDecision, PermissionRequest } from './agent/permissions.js';
+export type { PermissionDecision, PermissionHandler, PermissionRequest } from './agent/permissions.js';
 export type { AgentEvent, AgentResult, FailureKind, TurnResult } from './agent/results.js';
-export { runAgent, streamAgent } from './agent/run.js';
-export { type AgentSession, openAgent } from './agent/session.js';
-export { summarize, summarizeFile } from './agent/summarize.js';
+export { runAgent, type RunAgentOptions, streamAgent, type StreamAgentOptions } from './agent/run.js';
+export { type AgentSession, openAgent, type SessionOptions } from './agent/session.js';
+export { summarize, summarizeFile, type SummarizeOptions } from './agent/summarize.js';
 export { HostrunError } from './error.js';
-export type { ClaudeHooks } from './hooks/config.js';
-export { type HookOutcome, runHooks } from './hooks/run.js';
-export type { Agent, AgentSummary, Exit, ShellResult } from './native.js';
-export type { Child } from './process/child.js';
+export type { ClaudeHook, ClaudeHooks, HookInput } from './hooks/config.js';
+export { type HookOptions, type HookOutcome, runHooks } from './hooks/run.js';
+export type {
+  Access,
+  Agent,
+  AgentFailure,
+  AgentSummary,
+  AgentUsage,
+  Cleanup,
+  Containment,
+  Exit,
+  ExitReason,
+  HookDecision,
+  HookReport,
+  JobOutput,
+  Overflow,
+  ProgressEvent as AgentProgressEvent,
+  Resources,
+  ShellResult,
+  StreamCounts,
+  ToolCall,
+} from './native.js';
+export type { Child, ChildEvents } from './process/child.js';
 export type { ProcessOptions } from './process/options.js';
 export { run, type RunOptions, type RunResult } from './process/run.js';
-export { spawn, type SpawnOptions } from './process/spawn.js';
-export type { Job } from './shell/job.js';
-export { openShell, type Shell } from './shell/shell.js';
+export { spawn, type SpawnOptions, type StdioEntry } from './process/spawn.js';
+export type { Job, ReadOptions as JobReadOptions } from './shell/job.js';
+export { type ExecOptions, openShell, type Shell, type ShellOptions } from './shell/shell.js';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { createRequire } from 'node:module';
 import { test } from 'node:test';
 
-import { readSurface } from './surface.mjs';
+import { readSurface } from '../../scripts/docs/surface.mjs';
 
 const require = createRequire(import.meta.url);
 
@@ -12,16 +12,20 @@ const PINNED = {
     values: `
       HostrunError openAgent openShell run runAgent runHooks spawn streamAgent summarize summarizeFile`,
     types: `
-      Agent AgentEvent AgentOptions AgentResult AgentSession AgentSummary Child ClaudeHooks Exit FailureKind
-      HookOutcome Job PermissionDecision PermissionRequest ProcessOptions RunOptions RunResult Shell ShellResult
-      SpawnOptions TurnResult`,
+      Access Agent AgentEvent AgentFailure AgentOptions AgentProgressEvent AgentResult AgentSession AgentSummary
+      AgentUsage Child ChildEvents ClaudeHook ClaudeHooks Cleanup Containment ExecOptions Exit ExitReason FailureKind
+      HookDecision HookInput HookOptions HookOutcome HookReport IsolationOptions Job JobOutput JobReadOptions Overflow
+      PermissionDecision PermissionHandler PermissionRequest ProcessOptions Resources RunAgentOptions RunOptions
+      RunResult SessionOptions Shell ShellOptions ShellResult SpawnOptions StdioEntry StreamAgentOptions StreamCounts
+      SummarizeOptions ToolCall TurnResult`,
   },
   'hostrun/sevro': {
     values: `
       ClaudeEventError CodexEventError codexAgentConcurrency configurationRoot createClaudeHost createCodexHost
       runClaudeProcess runCodexProcess summarizeClaudeEvents summarizeCodexEvents`,
     types: `
-      ClaudeEventSummary ClaudeHostOptions CodexEventSummary CodexHostOptions HostAdapter`,
+      Artifact ClaudeEventSummary ClaudeHostOptions CodexEventSummary CodexHostOptions HostAdapter HostOptions
+      HostRequest HostResult Marketplace Observation PluginDirectories ProcessCommand ProcessOutput SkillInvocation`,
   },
   'hostrun/h2a': {
     values: `
@@ -31,7 +35,8 @@ const PINNED = {
       resolveClaudeBinaryFromPath sweepOrphanSandboxes verifyCredentialNotRewritten`,
     types: `
       ClaudeAccess ClaudeCapabilities ClaudeChild ClaudeContent ClaudeMessage ClaudeRequest ClaudeRunEvent
-      ClaudeRunInput ClaudeRunSandbox OfficialClaudeCodeCliRunnerOptions SweepOptions SweepResult TokenAdmission`,
+      ClaudeRunInput ClaudeRunSandbox OfficialClaudeCodeCliRunnerOptions ReapProcessTreeFn SweepOptions SweepResult
+      TokenAdmission`,
   },
   'hostrun/pi': {
     values: `
@@ -47,9 +52,22 @@ const PINNED = {
       CommandHooks codingTools createSandbox`,
     types: `
       ClaudeHookCommand ClaudeHookEvent ClaudeHookMatcher ClaudeHooks CodingTools CommandHooksOptions CommandProcess
-      SandboxExecOptions SandboxExecResult SandboxJob SandboxService SandboxWorkspace SkippedClaudeHookEvent
-      SpawnCommand SpawnOptions ToolDefinition ToolExecuteContext`,
+      CommandReadable CommandWritable HarnessHook HookAnswer HookContext SandboxExecOptions SandboxExecResult
+      SandboxJob SandboxService SandboxWorkspace SignalLike SkippedClaudeHookEvent SpawnCommand SpawnOptions SpillSink
+      ToolArguments ToolDefinition ToolExecuteContext`,
   },
+};
+
+/**
+ * What a signature names although no program should, so that it can change. The reference writes the fields of a base
+ * into the interface that extends it, and shows a helper below the signature that uses it.
+ */
+const UNEXPORTED = {
+  hostrun: {
+    bases: ['NativeHookOutcome', 'RunOutput'],
+    helpers: ['AllPiped', 'ChildWith', 'EntryAt', 'Stdio', 'StreamFor'],
+  },
+  'hostrun/qvac': { helpers: ['EVENTS', 'SKIPPED'] },
 };
 
 const names = (list) => list.trim().split(/\s+/).sort();
@@ -80,7 +98,24 @@ for (const [entry, { values, types }] of Object.entries(PINNED)) {
   });
 
   test(`${entry} declares the pinned values and types`, () => {
-    assert.deepEqual(surface[entry].map(({ name }) => name).sort(), names(`${values} ${types}`));
+    const declared = (asType) => surface[entry].flatMap(({ name, isType }) => (isType === asType ? name : [])).sort();
+    assert.deepEqual([declared(false), declared(true)], [names(values), names(types)]);
+  });
+
+  test(`${entry} exports every type that its signatures name`, () => {
+    const found = (kind) => [...new Set(surface[entry].flatMap((item) => item[kind].map(({ name }) => name)))].sort();
+    assert.deepEqual(
+      { bases: found('bases'), helpers: found('helpers') },
+      { bases: [], helpers: [], ...UNEXPORTED[entry] },
+    );
+  });
+
+  test(`${entry} shows no type of the addon's own`, () => {
+    const declared = surface[entry].flatMap((item) => [item, ...item.helpers]);
+    assert.deepEqual(
+      declared.filter(({ code }) => /\bNative[A-Z]/.test(code)),
+      [],
+    );
   });
 
   test(`every export of ${entry} has a doc comment`, () => {

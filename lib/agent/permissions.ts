@@ -22,6 +22,7 @@ export interface PermissionDecision {
   updatedInput?: object | undefined;
 }
 
+/** Decides about one tool call, as `onPermission`. */
 export type PermissionHandler = (request: PermissionRequest) => PermissionDecision | PromiseLike<PermissionDecision>;
 
 /** Claude takes a denial without a message for a protocol error. */

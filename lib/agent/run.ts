@@ -7,11 +7,13 @@ import { eventsOf, resultOf } from './events.js';
 import { AGENT_CHECKS, type AgentOptions, aPrompt, toNativeAgentOptions } from './options.js';
 import type { AgentEvent, AgentResult } from './results.js';
 
+/** The options of `runAgent`. */
 export interface RunAgentOptions extends AgentOptions {
   /** Travels on stdin, so its size and its first character do not matter. */
   prompt: string;
 }
 
+/** The options of `streamAgent`. */
 export interface StreamAgentOptions extends RunAgentOptions {
   /** The types that you want. Others never reach JavaScript, except `result`. Default: all. */
   events?: readonly AgentEvent['type'][] | undefined;

@@ -8,6 +8,7 @@ import { AGENT_CHECKS, type AgentOptions, aPrompt, toNativeAgentOptions } from '
 import { type PermissionHandler, servePermissions } from './permissions.js';
 import type { AgentEvent, TurnResult } from './results.js';
 
+/** The options of `openAgent`. */
 export interface SessionOptions extends AgentOptions {
   /** Decides about what goes beyond `access`. Without it, or if it throws, the call is denied. */
   onPermission?: PermissionHandler | undefined;

@@ -3,6 +3,7 @@ import * as native from '../native.js';
 import { aName, anInteger, checkOptions, type Checks, textOrBytes } from '../options.js';
 import { anAgent } from './options.js';
 
+/** The options of `summarize` and `summarizeFile`. */
 export interface SummarizeOptions {
   /** Default: told from the frames. */
   agent?: native.Agent | undefined;

@@ -12,7 +12,8 @@ import { InputStream, OutputStream } from './streams.js';
 /** The failures to start that Node reports by an `'error'` event. It throws the others. */
 const EMITTED_FAILURES = new Set(['EACCES', 'EAGAIN', 'EMFILE', 'ENFILE', 'ENOENT']);
 
-interface ChildEvents {
+/** The events of a `Child`, each with the arguments of its listeners. */
+export interface ChildEvents {
   spawn: [];
   error: [error: NodeJS.ErrnoException];
   exit: [code: number | null, signal: NodeJS.Signals | null];

@@ -2,7 +2,8 @@ import { awaitNative } from '../error.js';
 import type { Exit, JobOutput, NativeJob } from '../native.js';
 import { anInteger, aWait, checkOptions, type Checks } from '../options.js';
 
-interface ReadOptions {
+/** The options of `Job.read`. */
+export interface ReadOptions {
   /** A byte offset: the `next` of the last read. Default: 0. */
   since?: number | undefined;
   /** If there is nothing new, how long to wait for output or for the job's end. Default: 0. */

@@ -29,4 +29,5 @@ export type {
   ClaudeRunEvent,
   ClaudeRunInput,
   OfficialClaudeCodeCliRunnerOptions,
+  ReapProcessTreeFn,
 } from './types.js';

@@ -62,6 +62,7 @@ export interface ToolExecuteContext {
   runBudget?: { readonly deadlineMs: number } | undefined;
 }
 
+/** What the model passed to a tool. */
 export type ToolArguments = Record<string, unknown>;
 
 /** A tool, as the harness registers it. */

@@ -5,9 +5,13 @@ export type {
   SandboxJob,
   SandboxService,
   SandboxWorkspace,
+  SignalLike,
+  SpillSink,
+  ToolArguments,
   ToolDefinition,
   ToolExecuteContext,
 } from './contract.js';
+export type { HookAnswer } from './hooks/answer.js';
 export type {
   ClaudeHookCommand,
   ClaudeHookEvent,
@@ -15,7 +19,13 @@ export type {
   ClaudeHooks,
   SkippedClaudeHookEvent,
 } from './hooks/config.js';
-export { CommandHooks, type CommandHooksOptions } from './hooks/index.js';
-export type { CommandProcess, SpawnCommand, SpawnOptions } from './hooks/process.js';
+export { CommandHooks, type CommandHooksOptions, type HarnessHook, type HookContext } from './hooks/index.js';
+export type {
+  CommandProcess,
+  Readable as CommandReadable,
+  SpawnCommand,
+  SpawnOptions,
+  Writable as CommandWritable,
+} from './hooks/process.js';
 export { createSandbox } from './sandbox.js';
 export { type CodingTools, codingTools } from './tools.js';

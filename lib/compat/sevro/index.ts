@@ -5,4 +5,17 @@ export { codexAgentConcurrency, configurationRoot } from './configuration.js';
 export { ClaudeEventError, CodexEventError, summarizeClaudeEvents, summarizeCodexEvents } from './events.js';
 export type { ClaudeEventSummary, CodexEventSummary } from './events.js';
 export { runClaudeProcess, runCodexProcess } from './process.js';
-export type { ClaudeHostOptions, CodexHostOptions, HostAdapter } from './types.js';
+export type { Command as ProcessCommand, Output as ProcessOutput } from './process.js';
+export type {
+  Artifact,
+  ClaudeHostOptions,
+  CodexHostOptions,
+  HostAdapter,
+  HostOptions,
+  HostRequest,
+  HostResult,
+  Marketplace,
+  Observation,
+  PluginDirectories,
+  SkillInvocation,
+} from './types.js';

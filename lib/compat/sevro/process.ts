@@ -7,6 +7,7 @@ import { MAX_STREAM_BYTES } from './events.js';
 
 export const MAX_STDERR_BYTES = 64 * 1024;
 
+/** What `runClaudeProcess` and `runCodexProcess` run. */
 export interface Command {
   /** The program, then its arguments. */
   argv: string[];
@@ -19,6 +20,7 @@ export interface Command {
   signal?: AbortSignal;
 }
 
+/** How a process ended, and what it wrote. */
 export interface Output {
   /** 128 + the signal's number, if one ended the process. */
   code: number;

@@ -1,3 +1,4 @@
+/** The options that both hosts take. */
 export interface HostOptions {
   /** The CLI. This and every other path is absolute. */
   binary: string;
@@ -41,6 +42,7 @@ export interface PluginDirectories {
   artifactPaths: string[];
 }
 
+/** A Codex marketplace in the workspace, and the plugins to install from it. */
 export interface Marketplace {
   artifactRoot: string;
   marketplaceName: string;
@@ -48,10 +50,12 @@ export interface Marketplace {
   artifactPaths: string[];
 }
 
+/** A skill, of a plugin or of the repository, that the prompt invokes by `token`. */
 export type SkillInvocation =
   | { scope?: 'plugin'; pluginName: string; skillName: string; token: string }
   | { scope: 'repository'; skillName: string; token: string };
 
+/** One case for a host to run. */
 export interface HostRequest {
   prompt: string;
   followUpPrompt?: string;
@@ -68,17 +72,20 @@ export interface HostRequest {
   signal?: AbortSignal;
 }
 
+/** Something that the host saw the agent do, and how much of it could be seen. */
 export interface Observation {
   id: string;
   completeness: 'complete' | 'partial' | 'unavailable';
   data: Record<string, unknown>;
 }
 
+/** Bytes that a run leaves as evidence, such as its event stream. */
 export interface Artifact {
   id: string;
   bytes: Uint8Array;
 }
 
+/** What a case came to. A figure that is unknown is `null`. */
 export interface HostResult {
   finalMessage: string | null;
   complete: boolean;

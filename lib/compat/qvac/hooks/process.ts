@@ -5,11 +5,13 @@ import { QvacHookTree, qvacRunHook } from '../../../native.js';
 import { toNativeOptions } from '../../../process/options.js';
 import type { HookOutput } from './answer.js';
 
-interface Readable {
+/** The part of a process's stdout or stderr that a hook needs. */
+export interface Readable {
   on(event: 'data', listener: (chunk: Uint8Array) => void): unknown;
 }
 
-interface Writable {
+/** The part of a process's stdin that a hook needs. */
+export interface Writable {
   on(event: 'error', listener: (error: Error) => void): unknown;
   write(chunk: string): unknown;
   end(): unknown;
