@@ -1,4 +1,5 @@
-// Checks the formatting, lints and types of all code. With --fix it only formats. It needs a build, for the types.
+// Checks the formatting, lints and types of all code. It needs a build, for the types.
+// With --fix it only formats, and rewrites docs/api.md.
 import { attempt, installTools, tool } from './support/steps.mjs';
 
 /** @type {[string, string[]][]} */
@@ -6,6 +7,7 @@ const FIXES = [
   ['Formatting Rust', ['cargo', 'fmt']],
   ['Formatting the keeper', ['rustfmt', '--edition=2024', 'src/keeper/main.rs']],
   ['Formatting JavaScript and TypeScript', [tool('oxfmt')]],
+  ['Generating docs/api.md', [process.execPath, 'scripts/docs/api.mjs']],
 ];
 
 /** @type {[string, string[]][]} */

@@ -1,6 +1,6 @@
 // Type-checks the manual's code samples and follows its relative links: node scripts/docs/check.mjs [PAGE…]
 import { readdirSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 
 import { installAgents, ROOT } from '../support/steps.mjs';
 import { brokenLinks } from './links.mjs';
@@ -12,7 +12,8 @@ installAgents();
 
 const named = process.argv.slice(2);
 const pages = (named.length > 0 ? named : wholeManual()).map(readPage);
-const samples = checkSamples(pages);
+// The reference holds declarations, which the compiler has checked where they come from.
+const samples = checkSamples(pages.filter(({ path }) => resolve(path) !== join(ROOT, 'docs/api.md')));
 const problems = [...pages.flatMap(brokenLinks), ...samples.problems];
 
 for (const problem of problems) console.error(problem);

@@ -28,16 +28,24 @@ function resolves(target, from) {
   return existsSync(path) && (anchor === undefined || !path.endsWith('.md') || anchorsOf(path).includes(anchor));
 }
 
-/**
- * As GitHub makes them from the headings.
- * @param {string} path
- */
+/** @param {string} path */
 function anchorsOf(path) {
-  const headings = readPage(path).prose.flatMap(({ text }) => /^#+ +(.*\S)/.exec(text)?.[1] ?? []);
-  return headings.map((heading) =>
+  return anchorsFor(readPage(path).prose.flatMap(({ text }) => /^#+ +(.*\S)/.exec(text)?.[1] ?? []));
+}
+
+/**
+ * As GitHub makes them from a page's headings. It numbers those that repeat.
+ * @param {string[]} headings
+ */
+export function anchorsFor(headings) {
+  const anchors = headings.map((heading) =>
     heading
       .toLowerCase()
       .replaceAll(/[^\p{L}\p{N} _-]/gu, '')
       .replaceAll(' ', '-'),
   );
+  return anchors.map((anchor, index) => {
+    const repeats = anchors.slice(0, index).filter((earlier) => earlier === anchor).length;
+    return repeats === 0 ? anchor : `${anchor}-${repeats}`;
+  });
 }
