@@ -89,6 +89,7 @@ test('an interim result is waited out for longer than a lingering CLI would be',
     claude.init,
     claude.result('final', { origin: { kind: 'task-notification' } }),
   ];
+  // This wait is what is tested: it outlasts the idle limit, and the grace of a CLI that lingers.
   const options = stageFake(t, 'claude', 'cat first; sleep 6; cat second; cat > /dev/null', { first, second });
   const result = await runAgent({ ...options, idleTimeoutMs: 4000, prompt });
   assert.deepEqual([verdict(result), result.finalMessage, statuses(result)], [COMPLETED, 'final', ['completed']]);
@@ -97,6 +98,7 @@ test('an interim result is waited out for longer than a lingering CLI would be',
 
 test('a long tool call is not idleness', async (t) => {
   const streams = { call: [claude.init, claude.call('c')], rest: [claude.output('c', ''), claude.result('ok')] };
+  // This wait is what is tested: it outlasts the idle limit.
   const options = stageFake(t, 'claude', 'cat call; sleep 4; cat rest', streams);
   assert.deepEqual(verdict(await runAgent({ ...options, idleTimeoutMs: 3000, prompt })), COMPLETED);
 });

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { runAgent, streamAgent } from 'hostrun';
 
+import { needs } from '../support/needs.mjs';
 import { uniqueSleep } from '../support/processes.mjs';
 import { claude, codex, COMPLETED, fixture, lines, verdict } from './frames.mjs';
 import { collect, contents, stageFake } from './staging.mjs';
@@ -65,9 +66,12 @@ test('a filter changes the events and not the summary', async (t) => {
 });
 
 test('a character that arrives one byte at a time stays whole', async (t) => {
-  const bytes = String.raw`for byte in '\342' '\202' '\254'; do printf $byte; sleep 0.05; done`;
+  // The transcript shows when a byte has been read.
+  const read = 'until tail -c 1 transcript | cmp -s - byte; do sleep 0.01; done';
+  const bytes = String.raw`for byte in '\342' '\202' '\254'; do printf $byte | tee byte; ${read}; done`;
   const script = `printf '{"type":"result","subtype":"success","result":"'; ${bytes}; printf '"}'`;
-  assert.equal((await runAgent({ ...stageFake(t, 'claude', script), prompt })).finalMessage, '€');
+  const options = { ...stageFake(t, 'claude', script), timeoutMs: 120_000, prompt };
+  assert.equal((await runAgent({ ...options, transcriptPath: join(options.cwd, 'transcript') })).finalMessage, '€');
 });
 
 test('a line of 20 MiB is read, and one over maxLineBytes is skipped and counted', async (t) => {
@@ -94,6 +98,7 @@ test('a slow consumer holds the CLI back, loses nothing, and is not taken for an
   const options = stageFake(t, 'codex', 'cat out; touch written', { out });
   const events = streamAgent({ ...options, idleTimeoutMs: 3000, events: ['text'], prompt });
   const first = await events.next();
+  // This wait is what is tested: it outlasts the idle limit.
   await sleep(3500);
   assert.equal(existsSync(join(options.cwd, 'written')), false);
   const rest = await collect(events);
@@ -141,13 +146,9 @@ test('the transcript has the raw bytes as they arrive, in place of the old ones'
   assert.equal(contents(transcriptPath), `${lines(...first)}half`);
 });
 
-test(
-  'a transcript that cannot be written costs a warning, not the run',
-  { skip: !existsSync('/dev/full') },
-  async (t) => {
-    const options = stageFake(t, 'claude', 'cat out', { out: [claude.init, claude.result('ok')] });
-    const result = await runAgent({ ...options, transcriptPath: '/dev/full', prompt });
-    assert.deepEqual(verdict(result), COMPLETED);
-    assert.match(result.warnings.join(), /^the transcript is incomplete: No space left/);
-  },
-);
+test('a transcript that cannot be written costs a warning, not the run', needs('/dev/full'), async (t) => {
+  const options = stageFake(t, 'claude', 'cat out', { out: [claude.init, claude.result('ok')] });
+  const result = await runAgent({ ...options, transcriptPath: '/dev/full', prompt });
+  assert.deepEqual(verdict(result), COMPLETED);
+  assert.match(result.warnings.join(), /^the transcript is incomplete: No space left/);
+});

@@ -48,6 +48,7 @@ test('each limit ends its own turn, and the next turn has a fresh one', async (t
 });
 
 test('neither a permission request, a pause nor the time between turns is idleness', async (t) => {
+  // This wait is what is tested: it outlasts the idle limit.
   const delay = () => new Promise((resolve) => setTimeout(resolve, 3500));
   const start = (onPermission) =>
     open(t, { ...stagePuppet(t, { ask: [mayIRun('r')] }), idleTimeoutMs: 3000, onPermission });

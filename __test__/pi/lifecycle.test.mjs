@@ -5,11 +5,10 @@ import { test } from 'node:test';
 
 import { ProcessWorkerAdapter } from 'hostrun/pi';
 
-import { killKeeperOf, testWithKeeper } from '../support/keepers.mjs';
-import { assertGone, isAlive, onLinux, until } from '../support/processes.mjs';
+import { killKeeperOf } from '../support/keepers.mjs';
+import { needs } from '../support/needs.mjs';
+import { assertGone, isAlive, until } from '../support/processes.mjs';
 import { startScript, stateOf, textOf } from './support.mjs';
-
-const testOnLinux = onLinux ? test : () => {};
 
 /** Leaves a child in a session of its own, as the CLI does with each command, and prints its pid once it is there. */
 const CHILD = `perl -MPOSIX -e 'setsid; $| = 1; print "child $$\\n"; sleep 200' &`;
@@ -111,7 +110,7 @@ for (const [script, expected] of [
   });
 }
 
-testWithKeeper('what a worker leaves behind is gone when it is reported as ended', async (t) => {
+test('what a worker leaves behind is gone when it is reported as ended', needs('a keeper'), async (t) => {
   const worker = await startScript(t, `trap '' TERM; ${CHILD} read line`, { cgroupMode: 'off' });
   const child = await childPid(worker);
   await worker.adapter.send(worker.handle, 'leave', 'k');
@@ -160,7 +159,7 @@ test('pause and resume reach a child in another session, and a paused worker can
   assertGone(...pids);
 });
 
-testWithKeeper('a clean-up that cannot be confirmed is reported', async (t) => {
+test('a clean-up that cannot be confirmed is reported', needs('a keeper'), async (t) => {
   const { adapter, handle, ended } = await startScript(t, 'exec sleep 200', { cgroupMode: 'off' });
   killKeeperOf(handle.pid);
   const { processGroupCleaned, cleanupError } = await ended();
@@ -170,25 +169,35 @@ testWithKeeper('a clean-up that cannot be confirmed is reported', async (t) => {
   await until(() => !isAlive(handle.pid));
 });
 
-testOnLinux('each cgroupMode does what it says, or says why it cannot', async (t) => {
-  const cgroupIn = (text) => text.match(/^0::(.*)$/m)?.[1];
-  const own = cgroupIn(readFileSync('/proc/self/cgroup', 'utf8'));
-  const report = async (cgroupMode) => {
-    const worker = await startScript(t, 'cat /proc/self/cgroup', { cgroupMode });
-    const { cgroupCleaned, cgroupError } = await worker.ended();
-    return { cgroup: cgroupIn(worker.text()), cgroupCleaned, cgroupError };
-  };
-  assert.deepEqual(await report('off'), { cgroup: own, cgroupCleaned: undefined, cgroupError: undefined });
+const cgroupIn = (text) => text.match(/^0::(.*)$/m)?.[1];
+const hostCgroup = () => cgroupIn(readFileSync('/proc/self/cgroup', 'utf8'));
 
-  const auto = await report('auto');
-  if (auto.cgroupError) {
-    assert.deepEqual([auto.cgroup, auto.cgroupCleaned], [own, undefined]);
-    await assert.rejects(report('required'), /^\w*Error: unable to attach worker to a cgroup: ./);
-    return;
-  }
+async function cgroupReport(t, cgroupMode) {
+  const worker = await startScript(t, 'cat /proc/self/cgroup', { cgroupMode });
+  const { cgroupCleaned, cgroupError } = await worker.ended();
+  return { cgroup: cgroupIn(worker.text()), cgroupCleaned, cgroupError };
+}
+
+test("cgroupMode 'off' leaves a worker in the host's cgroup", needs('Linux'), async (t) => {
+  assert.deepEqual(await cgroupReport(t, 'off'), {
+    cgroup: hostCgroup(),
+    cgroupCleaned: undefined,
+    cgroupError: undefined,
+  });
+});
+
+test("cgroupMode 'auto' and 'required' make a cgroup, and remove it", needs('a writable cgroup'), async (t) => {
   const mount = readFileSync('/proc/self/mounts', 'utf8').match(/^\S+ (\S+) cgroup2 /m)[1];
-  for (const { cgroup, cgroupCleaned } of [auto, await report('required')]) {
-    assert.notEqual(cgroup, own);
-    assert.deepEqual([cgroupCleaned, existsSync(mount + cgroup)], [true, false]);
+  for (const mode of ['auto', 'required']) {
+    const { cgroup, cgroupCleaned, cgroupError } = await cgroupReport(t, mode);
+    assert.notEqual(cgroup, hostCgroup());
+    assert.deepEqual([cgroupCleaned, cgroupError, existsSync(mount + cgroup)], [true, undefined, false]);
   }
+});
+
+test("cgroupMode 'auto' and 'required' say why they get none", needs('Linux', 'no writable cgroup'), async (t) => {
+  const { cgroup, cgroupCleaned, cgroupError } = await cgroupReport(t, 'auto');
+  assert.deepEqual([cgroup, cgroupCleaned], [hostCgroup(), undefined]);
+  assert.match(cgroupError, /\w/);
+  await assert.rejects(cgroupReport(t, 'required'), /^\w*Error: unable to attach worker to a cgroup: ./);
 });

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
 
 import { until } from '../support/processes.mjs';
 import { recorder, startScript, textOf } from './support.mjs';
@@ -26,13 +25,14 @@ test('100 MiB pass through one worker with nothing dropped while it is being rea
 
   const [read, expected] = [createHash('sha1'), createHash('sha1')];
   let bytes = 0;
-  for (let running = true; running; await sleep(20)) {
-    ({ running } = await adapter.getStatus(handle));
+  await until(async () => {
+    const { running } = await adapter.getStatus(handle);
     for (const { text } of await adapter.readOutput(handle)) {
       read.update(text);
       bytes += Buffer.byteLength(text);
     }
-  }
+    return !running;
+  }, "the worker's end");
   for (let number = 1; number <= blocks; number++) expected.update(`${String(number).padStart(9, '0')}${block}\n`);
   assert.equal(bytes, 100 * 1024 * 1024);
   assert.equal(read.digest('hex'), expected.digest('hex'));

@@ -8,6 +8,7 @@ import { run, spawn } from 'hostrun';
 
 import { canMakeCgroups, leavesOf, ownCgroup } from '../support/cgroups.mjs';
 import { askHost } from '../support/hosts.mjs';
+import { needs } from '../support/needs.mjs';
 import { childrenOf, describeProcess, isRoot, onLinux, uniqueSleep, until } from '../support/processes.mjs';
 
 const kept = (script, options) => spawn('sh', ['-c', script], { containment: 'subreaper', ...options });
@@ -32,8 +33,8 @@ test('under process-group a daemon escapes, the result says so, and its hold on 
   await sleeper.gone();
 });
 
-describe('the keeper', { skip: !onLinux }, () => {
-  test("holds nothing of the command's: no arguments, variables or directory", async () => {
+describe('the keeper', () => {
+  test("holds nothing of the command's: no arguments, variables or directory", needs('Linux'), async () => {
     const sleeper = uniqueSleep();
     const child = kept(`${sleeper.command}; true`, { cwd: '/usr', env: { TOKEN: 'secret' } });
     const keeper = keeperOf(child);
@@ -45,7 +46,7 @@ describe('the keeper', { skip: !onLinux }, () => {
     sleeper.assertGone();
   });
 
-  test('ends its tree in order when it is sent SIGTERM', async () => {
+  test('ends its tree in order when it is sent SIGTERM', needs('Linux'), async () => {
     const sleeper = uniqueSleep();
     const child = kept(`(setsid ${sleeper.command} &); exec ${sleeper.command}`);
     await sleeper.started(2);
@@ -55,34 +56,42 @@ describe('the keeper', { skip: !onLinux }, () => {
     sleeper.assertGone();
   });
 
-  test('cannot be made to hang the run by a command that stops it', async () => {
+  test('cannot be made to hang the run by a command that stops it', needs('Linux'), async () => {
     const { exitCode, cleanup } = await kept('kill -STOP $PPID; exit 5').exited;
     assert.deepEqual([exitCode, cleanup.confirmed], [5, true]);
   });
 
-  test('if killed, leaves a run that kills what it can find, settles and is not confirmed', async () => {
-    const sleeper = uniqueSleep();
-    const child = kept(`setsid ${sleeper.command} & (${sleeper.command} &); wait`);
-    await sleeper.started(2);
-    process.kill(keeperOf(child), 'SIGKILL');
-    const { ok, exitCode, cleanup } = await child.exited;
-    assert.deepEqual([ok, exitCode, cleanup.confirmed, cleanup.killed], [false, null, false, 2]);
-    sleeper.assertGone();
-  });
+  test(
+    'if killed, leaves a run that kills what it can find, settles and is not confirmed',
+    needs('Linux'),
+    async () => {
+      const sleeper = uniqueSleep();
+      const child = kept(`setsid ${sleeper.command} & (${sleeper.command} &); wait`);
+      await sleeper.started(2);
+      process.kill(keeperOf(child), 'SIGKILL');
+      const { ok, exitCode, cleanup } = await child.exited;
+      assert.deepEqual([ok, exitCode, cleanup.confirmed, cleanup.killed], [false, null, false, 2]);
+      sleeper.assertGone();
+    },
+  );
 
-  test('if killed by the first instruction of its command, still leaves a run and no process', async () => {
-    const sleeper = uniqueSleep();
-    // The command wins the race with the keeper's first report about every other time.
-    for (let round = 0; round < 30; round++) {
-      const cgroup = canMakeCgroups && round % 2 === 1 ? 'required' : 'off';
-      const { cleanup } = await kept(`kill -KILL $PPID; exec ${sleeper.command}`, { cgroup }).exited;
-      assert.equal(cleanup.confirmed, cgroup === 'required');
-    }
-    sleeper.assertGone();
-    assert.deepEqual(leavesOf(process.pid), []);
-  });
+  test(
+    'if killed by the first instruction of its command, still leaves a run and no process',
+    needs('Linux'),
+    async () => {
+      const sleeper = uniqueSleep();
+      // The command wins the race with the keeper's first report about every other time.
+      for (let round = 0; round < 30; round++) {
+        const cgroup = canMakeCgroups && round % 2 === 1 ? 'required' : 'off';
+        const { cleanup } = await kept(`kill -KILL $PPID; exec ${sleeper.command}`, { cgroup }).exited;
+        assert.equal(cleanup.confirmed, cgroup === 'required');
+      }
+      sleeper.assertGone();
+      assert.deepEqual(leavesOf(process.pid), []);
+    },
+  );
 
-  test('ends a tree of a thousand, and one that forks as fast as it can', async () => {
+  test('ends a tree of a thousand, and one that forks as fast as it can', needs('Linux'), async () => {
     const sleeper = uniqueSleep();
     const child = kept(
       `trap '' TERM; for n in $(seq 3000); do setsid ${sleeper.command} & [ $n = 1000 ] && echo; done; wait`,
@@ -94,7 +103,7 @@ describe('the keeper', { skip: !onLinux }, () => {
     sleeper.assertGone();
   });
 
-  test('finds the children of every thread', async () => {
+  test('finds the children of every thread', needs('Linux'), async () => {
     const sleeper = uniqueSleep();
     const inThread = `require('node:child_process').spawnSync('sleep', ['${sleeper.seconds}'])`;
     const program = `new (require('node:worker_threads').Worker)(${JSON.stringify(inThread)}, { eval: true })`;
@@ -107,29 +116,35 @@ describe('the keeper', { skip: !onLinux }, () => {
   });
 });
 
-if (canMakeCgroups) {
-  test('with a cgroup, even a killed keeper leaves nothing', async () => {
-    const sleeper = uniqueSleep();
-    const child = kept(`(env -i setsid ${sleeper.command} &); exec ${sleeper.command}`, { cgroup: 'required' });
-    await sleeper.started(2);
-    assert.doesNotMatch(readFileSync(`/proc/${keeperOf(child)}/cgroup`, 'utf8'), /hostrun-\d+-/);
-    process.kill(keeperOf(child), 'SIGKILL');
-    const { cleanup } = await child.exited;
-    assert.deepEqual(cleanup, { containment: 'subreaper', cgroup: true, confirmed: true, killed: 1 });
-    sleeper.assertGone();
-    assert.deepEqual(leavesOf(process.pid), []);
-  });
+test('with a cgroup, even a killed keeper leaves nothing', needs('a writable cgroup'), async () => {
+  const sleeper = uniqueSleep();
+  const child = kept(`(env -i setsid ${sleeper.command} &); exec ${sleeper.command}`, { cgroup: 'required' });
+  await sleeper.started(2);
+  assert.doesNotMatch(readFileSync(`/proc/${keeperOf(child)}/cgroup`, 'utf8'), /hostrun-\d+-/);
+  process.kill(keeperOf(child), 'SIGKILL');
+  const { cleanup } = await child.exited;
+  assert.deepEqual(cleanup, { containment: 'subreaper', cgroup: true, confirmed: true, killed: 1 });
+  sleeper.assertGone();
+  assert.deepEqual(leavesOf(process.pid), []);
+});
 
-  test('the command is in its leaf from its first instruction, and the leaf goes with whatever it made there', async () => {
+test(
+  'the command is in its leaf from its first instruction, and the leaf goes with whatever it made there',
+  needs('a writable cgroup'),
+  async () => {
     const script = 'leaf=$(sed -n "s|^0::.*/||p" /proc/$$/cgroup); echo $leaf; mkdir -p "$0/${leaf:?}/a/b"';
     const { ok, stdout, cleanup } = await run('sh', ['-c', script, ownCgroup], { cgroup: 'auto' });
     assert.match(stdout, new RegExp(`^hostrun-${process.pid}-`));
     assert.ok(ok && cleanup.cgroup && cleanup.confirmed);
     await assert.rejects(run('/no/such/command', [], { cgroup: 'required' }), { code: 'ENOENT' });
     assert.deepEqual(leavesOf(process.pid), []);
-  });
-} else {
-  test("where no cgroup can be made, 'auto' goes without and 'required' says why", async () => {
+  },
+);
+
+test(
+  "where no cgroup can be made, 'auto' goes without and 'required' says why",
+  needs('no writable cgroup'),
+  async () => {
     const { ok, cleanup } = await run('true', [], { cgroup: 'auto' });
     assert.deepEqual([ok, cleanup.cgroup], [true, false]);
     const refusal = { code: 'UNSUPPORTED', message: /^a cgroup is required, but \w/ };
@@ -138,11 +153,12 @@ if (canMakeCgroups) {
       childrenOf().filter(({ state }) => state === 'Z'),
       [],
     );
-  });
-}
+  },
+);
 
 const UNSHARE = ['unshare', ...(isRoot ? [] : ['--map-root-user']), '--pid', '--kill-child', '--mount-proc'];
 const canUnshare = onLinux && spawnSync(UNSHARE[0], [...UNSHARE.slice(1), 'true']).status === 0;
+const NAMESPACES = ['namespaces of its own', canUnshare];
 
 /** One run in a host that is process 1 of new pid and mount namespaces, which `setup` prepares. */
 const runInContainer = (t, setup, script, options) =>
@@ -156,28 +172,31 @@ const runInContainer = (t, setup, script, options) =>
     },
   );
 
-describe('in a container', { skip: !canUnshare }, () => {
-  test('a host that is process 1 is left no zombies', async (t) => {
+describe('in a container', () => {
+  test('a host that is process 1 is left no zombies', needs(NAMESPACES), async (t) => {
     const { hostPid, ok, children } = await runInContainer(t, ':', 'for n in $(seq 100); do (sleep 0.01 &); done');
     assert.deepEqual([hostPid, ok, children], [1, true, 0]);
   });
 
   // The setting belongs to the pid namespace, and only the real root can change it.
-  if (!isRoot) return;
   const FORBID_MEMFD = 'echo 2 >/proc/sys/vm/memfd_noexec';
   const FORBID_FILES = `${FORBID_MEMFD}; mount -t tmpfs -o noexec none "$TMPDIR"`;
 
-  test('where memory cannot be executed, the keeper runs from a private file', async (t) => {
+  test('where memory cannot be executed, the keeper runs from a private file', needs(NAMESPACES, 'root'), async (t) => {
     const { stdout, cleanup } = await runInContainer(t, FORBID_MEMFD, 'basename "$(readlink /proc/$PPID/exe)"');
     assert.match(stdout, /^hostrun-keeper-\w+ \(deleted\)/);
     assert.equal(cleanup.confirmed, true);
   });
 
-  test('where the keeper cannot run at all, auto means process-group, and subreaper is refused', async (t) => {
-    const { ok, cleanup } = await runInContainer(t, FORBID_FILES, 'true');
-    assert.deepEqual([ok, cleanup.containment], [true, 'process-group']);
-    const { code, message } = await runInContainer(t, FORBID_FILES, 'true', { containment: 'subreaper' });
-    assert.equal(code, 'UNSUPPORTED');
-    assert.match(message, /its keeper cannot be executed: permission denied/);
-  });
+  test(
+    'where the keeper cannot run at all, auto means process-group, and subreaper is refused',
+    needs(NAMESPACES, 'root'),
+    async (t) => {
+      const { ok, cleanup } = await runInContainer(t, FORBID_FILES, 'true');
+      assert.deepEqual([ok, cleanup.containment], [true, 'process-group']);
+      const { code, message } = await runInContainer(t, FORBID_FILES, 'true', { containment: 'subreaper' });
+      assert.equal(code, 'UNSUPPORTED');
+      assert.match(message, /its keeper cannot be executed: permission denied/);
+    },
+  );
 });

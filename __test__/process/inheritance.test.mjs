@@ -6,11 +6,12 @@ import { test } from 'node:test';
 import { run, spawn } from 'hostrun';
 
 import { askHost } from '../support/hosts.mjs';
-import { childrenOf, containment, isRoot, onLinux, scratch } from '../support/processes.mjs';
+import { needs } from '../support/needs.mjs';
+import { childrenOf, scratch } from '../support/processes.mjs';
 
 const say = async (script, options) => (await run('sh', ['-c', script], options)).stdout.trim();
 
-test('what a command does to its keeper reaches no later run', { skip: containment !== 'subreaper' }, async () => {
+test('what a command does to its keeper reaches no later run', needs('a keeper'), async () => {
   const other = spawn('cat');
   const inherited = () => say('echo $(nice) $(ulimit -n)');
   const before = await inherited();
@@ -22,7 +23,7 @@ test('what a command does to its keeper reaches no later run', { skip: containme
   assert.deepEqual(childrenOf(), []);
 });
 
-test("a directory under /proc/self is the host's", { skip: !onLinux }, async (t) => {
+test("a directory under /proc/self is the host's", needs('Linux'), async (t) => {
   const folder = scratch(t);
   const fd = openSync(folder, 'r');
   t.after(() => closeSync(fd));
@@ -31,11 +32,15 @@ test("a directory under /proc/self is the host's", { skip: !onLinux }, async (t)
   assert.deepEqual(childrenOf(), []);
 });
 
-test('a command never has a umask, a priority or a user that the host has given up', async (t) => {
-  const { masks, niceness, users } = await askHost(t, 'drops-privileges');
+test('a command never has a umask or a priority that the host has given up', async (t) => {
+  const { masks, niceness } = await askHost(t, 'drops-privileges');
   assert.deepEqual(masks, Array.from({ length: 20 }, () => ['0022', '0077']).flat());
   assert.deepEqual(niceness, [17, 18, 19]);
-  if (isRoot) assert.deepEqual(users, ['0 0', '0 65534', '65534 65534']);
+});
+
+test('a command never has a user or a group that the host has given up', needs('root'), async (t) => {
+  const { users } = await askHost(t, 'drops-privileges');
+  assert.deepEqual(users, ['0 0', '0 65534', '65534 65534']);
 });
 
 test('once loaded, hostrun needs none of its own files, as after a setuid', async (t) => {

@@ -7,15 +7,8 @@ import { test } from 'node:test';
 import { run } from 'hostrun';
 
 import { askHost } from '../support/hosts.mjs';
-import {
-  assertGone,
-  containment,
-  describeProcess,
-  onBun,
-  onLinux,
-  scratch,
-  uniqueSleep,
-} from '../support/processes.mjs';
+import { needs } from '../support/needs.mjs';
+import { assertGone, containment, describeProcess, scratch, uniqueSleep } from '../support/processes.mjs';
 
 const MIB = 1024 * 1024;
 
@@ -104,10 +97,14 @@ test("a host's first change to a variable reaches its next command, however it i
     proxy: 'two/',
     worker: 'two/',
   };
-  // Bun's workers cannot share variables.
-  for (const [change, after] of Object.entries(onBun ? seen : { ...seen, sharer: 'two/' })) {
+  for (const [change, after] of Object.entries(seen)) {
     assert.deepEqual(await askHost(t, 'first-change', { change }, { env: { OLD: 'one' } }), ['one/', after], change);
   }
+});
+
+// Bun's workers cannot share variables.
+test('a command sees the change of a worker that shares the variables', needs('Node'), async (t) => {
+  assert.deepEqual(await askHost(t, 'first-change', { change: 'sharer' }, { env: { OLD: 'one' } }), ['one/', 'two/']);
 });
 
 test('arguments and variables of any size arrive whole', async () => {
@@ -244,6 +241,7 @@ test('a descendant that holds the pipes is cut off after drainMs, and the result
 
 test('a helper that prints after the command has exited is heard to its end, and no longer', async () => {
   const sleeper = uniqueSleep();
+  // This wait is what is tested: it spreads the output over the drain, which must outlast it.
   const helper = `(for n in 1 2 3 4 5; do sleep 0.1; echo $n; done; exec ${sleeper.command} >&- 2>&-) &`;
   const { stdout, drained } = await sh(helper, { drainMs: 250_000 });
   assert.deepEqual([stdout, drained], ['1\n2\n3\n4\n5\n', true]);
@@ -257,7 +255,7 @@ test('`kill 0` in a script reaches the script alone', async () => {
   sleeper.assertGone();
 });
 
-test('a command starts with default signals, an empty mask and three descriptors', { skip: !onLinux }, async () => {
+test('a command starts with default signals, an empty mask and three descriptors', needs('Linux'), async () => {
   const status = await run('cat', ['/proc/self/status']);
   assert.match(status.stdout, /SigBlk:\t0+\nSigIgn:\t0+\n/);
   assert.match(status.stdout, new RegExp(`NSsid:.*\t${status.pid}\n`));
@@ -265,14 +263,14 @@ test('a command starts with default signals, an empty mask and three descriptors
   assert.equal((await sh('exec ls /proc/self/fd')).stdout, '0\n1\n2\n3\n');
 });
 
-test('a command ignores no signal that the host ignores', { skip: !onLinux }, async (t) => {
+test('a command ignores no signal that the host ignores', needs('Linux'), async (t) => {
   const script = 'exec grep SigIgn /proc/self/status';
   const prefix = ['perl', '-e', '$SIG{$_} = "IGNORE" for qw(HUP CHLD TSTP WINCH NUM40 RTMAX); exec @ARGV'];
   const { stdout, children } = await askHost(t, 'one-run', { script }, { prefix });
   assert.deepEqual([stdout, children], ['SigIgn:\t0000000000000000\n', 0]);
 });
 
-test('a start leaves the host its signal handling', { skip: !onLinux }, async () => {
+test('a start leaves the host its signal handling', needs('Linux'), async () => {
   // The C library takes the first real-time signals for itself at a process's first thread.
   const handling = () =>
     readFileSync('/proc/self/status', 'utf8')

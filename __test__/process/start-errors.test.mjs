@@ -6,7 +6,8 @@ import { test } from 'node:test';
 
 import { HostrunError, run } from 'hostrun';
 
-import { assertGone, childrenOf, onLinux, scratch } from '../support/processes.mjs';
+import { needs } from '../support/needs.mjs';
+import { assertGone, childrenOf, scratch } from '../support/processes.mjs';
 
 async function assertRefused(call, code, message) {
   const before = new Set(childrenOf().map(({ pid }) => pid));
@@ -45,7 +46,7 @@ test('a missing command, directory and interpreter are told apart', async (t) =>
   await assertRefused(() => run(program(t, '#!/bin/sh\r\ntrue\r\n')), 'BAD_INTERPRETER', /"\/bin\/sh\\r"/);
 });
 
-test('a binary whose loader is missing is not reported as missing itself', { skip: !onLinux }, async (t) => {
+test('a binary whose loader is missing is not reported as missing itself', needs('Linux'), async (t) => {
   const foreign = Buffer.from(readFileSync('/bin/true', 'latin1').replace('/ld-', '/no-'), 'latin1');
   await assertRefused(() => run(program(t, foreign)), 'BAD_INTERPRETER', /exists, but its interpreter does not/);
 });
@@ -64,7 +65,7 @@ test('an oversized argument or variable is named by place and size, never by con
   await assertRefused(() => run('true', [], { env: { TOKEN: huge } }), 'E2BIG', /variable TOKEN has 2400000/);
 });
 
-test('a file that is still being written is waited for, but not for ever', { skip: !onLinux }, async (t) => {
+test('a file that is still being written is waited for, but not for ever', needs('Linux'), async (t) => {
   const path = program(t, '');
   const writer = openSync(path, 'w');
   writeSync(writer, '#!/bin/sh\necho written\n');

@@ -4,9 +4,10 @@ import { test } from 'node:test';
 
 import { run } from 'hostrun';
 
-import { canMakeCgroups, leavesOf } from '../support/cgroups.mjs';
+import { leavesOf } from '../support/cgroups.mjs';
 import { startHost } from '../support/hosts.mjs';
-import { containment, onLinux, scratch, until } from '../support/processes.mjs';
+import { needs } from '../support/needs.mjs';
+import { containment, scratch, until } from '../support/processes.mjs';
 import { SHAPES, stageShape } from '../support/shapes.mjs';
 
 const ALL = Object.keys(SHAPES);
@@ -30,10 +31,11 @@ function stage(t, name, exits = false) {
   return shape;
 }
 
-for (const cgroup of !onLinux ? [] : canMakeCgroups ? ['off', 'required'] : ['off']) {
+for (const cgroup of ['off', 'required']) {
+  const needed = needs(cgroup === 'off' ? 'Linux' : 'a writable cgroup');
   const holdsAll = containment === 'subreaper' || cgroup === 'required';
   const options = { cgroup, killGraceMs: 100, drainMs: 100 };
-  const setting = `${containment}, cgroup ${cgroup}`;
+  const setting = `cgroup ${cgroup}`;
 
   const assertClean = (shape, result, reason) => {
     assert.deepEqual([shape.name, shape.isAlive(), result.reason], [shape.name, false, reason]);
@@ -44,16 +46,17 @@ for (const cgroup of !onLinux ? [] : canMakeCgroups ? ['off', 'required'] : ['of
     assert.deepEqual(leavesOf(process.pid), []);
   };
 
-  test(`no shape survives a timeout (${setting})`, (t) =>
+  test(`no shape survives a timeout (${setting})`, needed, (t) =>
     eachShape(DESCENDED, async (name) => {
       // A timeout that strikes before the tree is in shape proves too little, so a longer one is tried.
       for (let timeoutMs = 400, shape; !shape?.wasReady(); timeoutMs *= 2) {
         shape = stage(t, name);
         assertClean(shape, await run('sh', shape.args, { ...options, timeoutMs }), 'timeout');
       }
-    }));
+    }),
+  );
 
-  test(`no shape survives an abort (${setting})`, (t) =>
+  test(`no shape survives an abort (${setting})`, needed, (t) =>
     eachShape(DESCENDED, async (name) => {
       const [shape, controller] = [stage(t, name), new AbortController()];
       const running = run('sh', shape.args, { ...options, signal: controller.signal });
@@ -61,18 +64,20 @@ for (const cgroup of !onLinux ? [] : canMakeCgroups ? ['off', 'required'] : ['of
       assert.ok(shape.isAlive());
       controller.abort();
       assertClean(shape, await running, 'aborted');
-    }));
+    }),
+  );
 
-  test(`no shape survives a normal exit (${setting})`, (t) =>
+  test(`no shape survives a normal exit (${setting})`, needed, (t) =>
     eachShape(IN_SESSION, async (name) => {
       const shape = stage(t, name, true);
       const result = await run('sh', shape.args, options);
       assertClean(shape, result, 'exited');
       assert.ok(result.ok && shape.wasReady() && result.cleanup.killed > 0, name);
-    }));
+    }),
+  );
 
   for (const [ending, { end, status }] of Object.entries(HOST_ENDINGS)) {
-    test(`no shape survives a host that ends by ${ending} (${setting})`, async (t) => {
+    test(`no shape survives a host that ends by ${ending} (${setting})`, needed, async (t) => {
       const shapes = (holdsAll ? ALL : IN_SESSION).map((name) => stage(t, name));
       const host = startHost(t, 'doomed', { commands: shapes.map(({ args }) => args), options, ending });
       await until(() => shapes.every((shape) => shape.wasReady()));

@@ -4,6 +4,7 @@ import { cpSync, mkdirSync, readlinkSync, rmSync, statSync, symlinkSync } from '
 import { test } from 'node:test';
 
 import { FAKE_KEYS } from '../support/agents.mjs';
+import { needs } from '../support/needs.mjs';
 import {
   artifactText,
   CLAUDE_RESULT,
@@ -122,8 +123,7 @@ test('the state, the toolchain and the UV cache must lie outside the protected r
   }
 });
 
-test('Linux has no keychain to fall back on, and needs the programs of the sandbox', async (t) => {
-  if (process.platform !== 'linux') return t.skip('Linux only');
+test('Linux has no keychain to fall back on, and needs the programs of the sandbox', needs('Linux'), async (t) => {
   const { run, at } = scriptedHost(t, 'claude');
   await refuses(run({}, { credentialFile: undefined }), 'Claude credential is unreadable or unavailable');
   rmSync(at('bin/socat'));

@@ -5,7 +5,8 @@ import { describe, test } from 'node:test';
 
 import { runClaudeProcess, runCodexProcess } from 'hostrun/sevro';
 
-import { killKeeperOf, testWithKeeper } from '../support/keepers.mjs';
+import { killKeeperOf } from '../support/keepers.mjs';
+import { needs } from '../support/needs.mjs';
 import { containment, scratch, uniqueSleep, until } from '../support/processes.mjs';
 import { startHost } from '../support/sandboxes.mjs';
 import { MIB, scriptedHost } from './support.mjs';
@@ -41,7 +42,7 @@ for (const [name, runProcess, overflow] of [
       sleeper.assertGone();
     });
 
-    testWithKeeper('rejects if its tree cannot be confirmed gone', async () => {
+    test('rejects if its tree cannot be confirmed gone', needs('a keeper'), async () => {
       const sleeper = uniqueSleep();
       const running = runProcess(shell(`exec ${sleeper.command}`));
       killKeeperOf(...(await sleeper.started()));

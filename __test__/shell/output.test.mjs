@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { askHost } from '../support/hosts.mjs';
-import { assertGone, isAlive, onLinux, uniqueSleep, until } from '../support/processes.mjs';
+import { needs } from '../support/needs.mjs';
+import { assertGone, isAlive, uniqueSleep, until } from '../support/processes.mjs';
 import { filesUnder, readUntil, scratchShell } from '../support/shells.mjs';
 
 const MIB = 1024 * 1024;
@@ -60,7 +61,7 @@ test("a flooding job's log is capped, and its offsets account for every byte", {
   assertGone((await job.stop()).pid);
 });
 
-test('the logs of jobs that nobody holds are freed', { skip: !onLinux }, async (t) => {
+test('the logs of jobs that nobody holds are freed', needs('Linux'), async (t) => {
   const [jobs, bytes] = [150, 4 * MIB];
   const grewBytes = await askHost(t, 'many-logs', { jobs, bytes });
   assert.ok(grewBytes < (jobs * bytes) / 2, `grew by ${grewBytes}`);

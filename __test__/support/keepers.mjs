@@ -1,10 +1,7 @@
 // For tests of a clean-up that cannot be confirmed.
 import assert from 'node:assert/strict';
-import { test } from 'node:test';
 
-import { containment, describeProcess } from './processes.mjs';
-
-export const testWithKeeper = containment === 'subreaper' ? test : () => {};
+import { describeProcess } from './processes.mjs';
 
 /** Kills the keeper of a command that this process started. */
 export function killKeeperOf(pid) {

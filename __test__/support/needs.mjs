@@ -1,0 +1,26 @@
+// What a test may need of its lane or its machine. Every lane defines the same tests, and reports those that it cannot
+// run as skipped: `test('…', needs('Linux', 'root'), …)`. A skipped `describe` would hide the tests in it.
+import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
+
+import { canMakeCgroups } from './cgroups.mjs';
+import { containment, isRoot, onBun, onLinux } from './processes.mjs';
+
+const MET = {
+  Linux: onLinux,
+  Node: !onBun,
+  root: isRoot,
+  'a keeper': containment === 'subreaper',
+  'a writable cgroup': canMakeCgroups,
+  'no writable cgroup': !canMakeCgroups,
+  '/dev/full': existsSync('/dev/full'),
+};
+
+/** The options of a test. Each need is a name from `MET`, or `[name, whether it is met]`. */
+export function needs(...list) {
+  const pairs = list.map((need) =>
+    Array.isArray(need) ? need : [need, MET[need] ?? assert.fail(`unknown need: ${need}`)],
+  );
+  const unmet = pairs.filter(([, met]) => !met).map(([name]) => name);
+  return { skip: unmet.length > 0 && `needs ${unmet.join(' and ')}` };
+}
