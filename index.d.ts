@@ -169,6 +169,17 @@ export interface AgentFailure {
 /** Each value of `Agent`. */
 export declare function agentNames(): Array<string>
 
+/** Something that an agent said or did. `parentId` names the call that started a subagent. */
+export type AgentProgressEvent =
+  | { type: 'started'; sessionId: string; model: string | null; cliVersion: string | null }
+  | { type: 'text'; text: string; parentId: string | null }
+  | { type: 'reasoning'; text: string; parentId: string | null }
+  | { type: 'tool_call'; id: string; name: string; input: unknown | null; parentId: string | null }
+  | { type: 'tool_result'; id: string; status: 'completed' | 'failed' | 'denied'; output: string }
+  | { type: 'retry'; message: string }
+  | { type: 'warning'; message: string }
+  | { type: 'unknown'; raw: string }
+
 /** What an agent's run came to. */
 export interface AgentSummary {
   agent: Agent
@@ -243,9 +254,9 @@ export interface CodexEventSummary {
 export type Containment = 'subreaper' | 'process-group'
 
 /** Where a write to an absolute path would land. Null if its links lead nowhere. */
-export declare function destinationOf(path: string): string | null
+export declare function destinationOf(path: string): Promise<string | undefined | null>
 
-/** Each `type` of a `ProgressEvent`. */
+/** Each `type` of a `AgentProgressEvent`. */
 export declare function eventTypes(): Array<string>
 
 /** How a run ended. By the time you have this, its process tree is gone. */
@@ -363,7 +374,7 @@ export interface NativeAskedCall {
 /** What one feed has for JavaScript. With a `result` or an `error`, it is the feed's last. */
 export interface NativeBatch {
   ticket: number
-  /** A JSON array of `ProgressEvent`s, if there are any. */
+  /** A JSON array of `AgentProgressEvent`s, if there are any. */
   events?: string
   /** As JSON. */
   result?: string
@@ -506,17 +517,6 @@ export declare function piStartWorker(command: string, args: Array<string>, opti
 export type PiStream = 'stdout' | 'stderr'
 
 export declare function piUserFrame(text: string, uuid?: string | undefined | null): string
-
-/** Something that an agent said or did. `parentId` names the call that started a subagent. */
-export type ProgressEvent =
-  | { type: 'started'; sessionId: string; model: string | null; cliVersion: string | null }
-  | { type: 'text'; text: string; parentId: string | null }
-  | { type: 'reasoning'; text: string; parentId: string | null }
-  | { type: 'tool_call'; id: string; name: string; input: unknown | null; parentId: string | null }
-  | { type: 'tool_result'; id: string; status: 'completed' | 'failed' | 'denied'; output: string }
-  | { type: 'retry'; message: string }
-  | { type: 'warning'; message: string }
-  | { type: 'unknown'; raw: string }
 
 export interface QvacHookRun {
   exit: Exit

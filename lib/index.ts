@@ -22,7 +22,7 @@ export type {
   HookReport,
   JobOutput,
   Overflow,
-  ProgressEvent as AgentProgressEvent,
+  AgentProgressEvent,
   Resources,
   ShellResult,
   StreamCounts,
@@ -32,5 +32,5 @@ export type { Child, ChildEvents } from './process/child.js';
 export type { ProcessOptions } from './process/options.js';
 export { run, type RunOptions, type RunResult } from './process/run.js';
 export { spawn, type SpawnOptions, type StdioEntry } from './process/spawn.js';
-export type { Job, ReadOptions as JobReadOptions } from './shell/job.js';
+export type { Job, JobReadOptions } from './shell/job.js';
 export { type ExecOptions, openShell, type Shell, type ShellOptions } from './shell/shell.js';

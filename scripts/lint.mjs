@@ -17,6 +17,7 @@ const CHECKS = [
   ['Linting JavaScript and TypeScript', [tool('oxlint'), '--deny-warnings']],
   ['Type-checking lib/', [tool('tsc'), '--noEmit']],
   ['Type-checking the scripts', [tool('tsc'), '--project', 'scripts']],
+  ['Checking the layout', [process.execPath, 'scripts/layout.mjs']],
   ["Checking the manual's samples and links", [process.execPath, 'scripts/docs/check.mjs']],
 ];
 

@@ -27,7 +27,7 @@ async function* generate<Result>(open: Open, onEnd: OnEnd<Result>): Events<Resul
     feed = await open();
     inbox = new Inbox(feed);
     for (let batch = await inbox.next(); batch !== undefined; batch = await inbox.next()) {
-      for (const event of JSON.parse(batch) as native.ProgressEvent[]) yield event;
+      for (const event of JSON.parse(batch) as native.AgentProgressEvent[]) yield event;
     }
   } finally {
     feed?.leave();

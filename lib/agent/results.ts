@@ -18,4 +18,4 @@ export interface TurnResult extends native.AgentSummary {
 }
 
 /** Something that an agent said or did, or its result, which comes last. More types may be added. */
-export type AgentEvent<Result = AgentResult> = native.ProgressEvent | { type: 'result'; result: Result };
+export type AgentEvent<Result = AgentResult> = native.AgentProgressEvent | { type: 'result'; result: Result };

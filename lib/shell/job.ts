@@ -3,7 +3,7 @@ import type { Exit, JobOutput, NativeJob } from '../native.js';
 import { anInteger, aWait, checkOptions, type Checks } from '../options.js';
 
 /** The options of `Job.read`. */
-export interface ReadOptions {
+export interface JobReadOptions {
   /** A byte offset: the `next` of the last read. Default: 0. */
   since?: number | undefined;
   /** If there is nothing new, how long to wait for output or for the job's end. Default: 0. */
@@ -20,12 +20,12 @@ export interface Job {
   /** Resolves when its last process is gone and its log is complete. */
   readonly exited: Promise<Exit>;
   /** Reads its log, which holds the latest 4 MiB of stdout and stderr together. */
-  read(options?: ReadOptions): Promise<JobOutput>;
+  read(options?: JobReadOptions): Promise<JobOutput>;
   /** Ends all of its processes. Harmless if it has ended. */
   stop(): Promise<Exit>;
 }
 
-const READ_CHECKS: Checks<ReadOptions> = { since: anInteger(0, Number.MAX_SAFE_INTEGER), waitMs: aWait };
+const READ_CHECKS: Checks<JobReadOptions> = { since: anInteger(0, Number.MAX_SAFE_INTEGER), waitMs: aWait };
 
 /** Resolves when the job's last process is gone. */
 export async function endOf(job: NativeJob): Promise<Exit> {
@@ -52,7 +52,7 @@ export class ShellJob implements Job {
     });
   }
 
-  async read(options: ReadOptions = {}): Promise<JobOutput> {
+  async read(options: JobReadOptions = {}): Promise<JobOutput> {
     checkOptions(options, READ_CHECKS);
     const [output, ended] = await awaitNative(() => this.#native.read(options.since ?? 0, options.waitMs ?? 0));
     // A reader that loops while the status is 'running' must not spin on a log that has ended.

@@ -133,7 +133,7 @@ impl Readers {
         let counts = self.all[0].tally.counts;
         let no_lines = counts.events + counts.noise_lines + counts.oversized_lines == 0;
         let commands =
-            || Vec::from_iter(ADAPTERS.iter().map(|agent| format!("`{}`", agent.output_command()))).join(" or ");
+            || ADAPTERS.iter().map(|agent| format!("`{}`", agent.output_command())).collect::<Vec<_>>().join(" or ");
         Err(match (self.origin, agent.map(Adapter::name)) {
             (Some((found, SavedForm::Output)), Some(expected)) if found != expected => {
                 format!("it holds the output of {found}, not of {expected}")

@@ -81,6 +81,11 @@ where
     guarded(|| launch(env, work, Manner::Plain))
 }
 
+/// Keeps work on files off the threads that supervise processes.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> std::result::Result<T, Failure> {
+    tokio::task::spawn_blocking(work).await.map_err(Failure::internal)
+}
+
 /// As `spawn`, for work that has no result and cannot fail.
 pub fn when_done(env: &Env, work: impl Future<Output = ()> + Send + 'static) -> Result<Promise<()>> {
     spawn(env, async {

@@ -63,6 +63,7 @@ pub struct Tally {
 
 impl Tally {
     /// Starts afresh for another turn of the same conversation, and gives back the old tally.
+    #[must_use]
     pub fn turn_over(&mut self) -> Self {
         let events = std::mem::take(&mut self.events);
         let session_id = self.session_id.clone();

@@ -160,14 +160,13 @@ impl Shell {
         // Bash runs its EXIT trap on SIGTERM too, and would report a line that is half done.
         let report = if outcome.reason == Some(Reason::Exited) { report } else { &[] };
         let mut state = self.state.lock();
-        if !state.is_unchanged_by(report) {
-            match state.after(report) {
-                Some((next, notice)) => {
-                    *state = next;
-                    outcome.notices.extend(notice);
-                }
-                None => outcome.notices.push(Notice::StateNotKept),
+
+        match state.after(report) {
+            Some((next, notice)) => {
+                *state = next;
+                outcome.notices.extend(notice);
             }
+            None => outcome.notices.push(Notice::StateNotKept),
         }
         outcome
     }

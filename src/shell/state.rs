@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use super::{Notice, exports};
 use crate::os::{self, Environment};
@@ -22,8 +22,6 @@ static MAX_ENVIRONMENT_BYTES: LazyLock<usize> = LazyLock::new(|| os::max_exec_by
 pub struct State {
     pub(super) cwd: PathBuf,
     pub(super) env: Environment,
-    /// The report that this state is all of, if there is one.
-    source: Option<Arc<[u8]>>,
 }
 
 type Entry<'a> = (&'a [u8], &'a [u8]);
@@ -38,12 +36,7 @@ impl State {
             env.remove(name);
         }
         env.set("PWD", &cwd);
-        Self { cwd, env, source: None }
-    }
-
-    /// Most lines change nothing, and comparing a report is far cheaper than reading it.
-    pub(super) fn is_unchanged_by(&self, report: &[u8]) -> bool {
-        self.source.as_deref() == Some(report)
+        Self { cwd, env }
     }
 
     /// The state that a shell started with this one has reported: `pwd`, a NUL, `export -p`, a NUL.
@@ -60,8 +53,7 @@ impl State {
 
         let block = entries.iter().flat_map(|(name, value)| [*name, b"=", *value, b"\0"]).collect::<Vec<_>>().concat();
         let notice = (!names.is_empty()).then_some(Notice::VariablesTooLarge { names });
-        let source = notice.is_none().then(|| report.into());
-        Some((Self { source, ..Self::new(cwd.to_owned(), Environment::from_block(block)) }, notice))
+        Some((Self::new(cwd.to_owned(), Environment::from_block(block)), notice))
     }
 
     fn entries(&self) -> impl Iterator<Item = Entry<'_>> {

@@ -13,19 +13,22 @@ export function refuseSandboxMode(ctx: ToolExecuteContext | undefined): void {
 }
 
 /** The one folder that a run may work in, as the run names it. */
-export function projectRoot(ctx: ToolExecuteContext | undefined, deniedRoots: readonly string[]): string {
+export async function projectRoot(
+  ctx: ToolExecuteContext | undefined,
+  deniedRoots: readonly string[],
+): Promise<string> {
   const [grant, ...others] = ctx?.fsWriteRoots ?? [];
   if (!grant) throw new Guidance('the coding tools need one writable directory granted to the run, and it has none');
   if (others.length > 0) {
     throw new Guidance(`the coding tools work in one writable directory, and the run grants ${others.length + 1}`);
   }
-  const root = grant.kind === 'local' && grant.root ? physicalPath(grant.root) : sep;
+  const root = grant.kind === 'local' && grant.root ? await physicalPath(grant.root) : sep;
   if (!grant.root || root === sep) {
     throw new Guidance('the coding tools work in a local project folder, not a drive or a filesystem root');
   }
   // Whether a volume folds case is unknown, so a denied folder is denied in every spelling.
   const project = root.toLowerCase();
-  const denied = deniedRoots.map((path) => physicalPath(path).toLowerCase());
+  const denied = await Promise.all(deniedRoots.map(async (path) => (await physicalPath(path)).toLowerCase()));
   if (denied.some((path) => holds(path, project) || holds(project, path))) {
     throw new Guidance('the coding tools need a project folder that neither holds nor sits in a protected app folder');
   }
@@ -33,15 +36,15 @@ export function projectRoot(ctx: ToolExecuteContext | undefined, deniedRoots: re
 }
 
 /** Where a tool's path really leads, which must be the project's folder or inside it. */
-export function locate(root: string, input: string): { path: string; isRoot: boolean } {
+export async function locate(root: string, input: string): Promise<{ path: string; isRoot: boolean }> {
   if (input.includes('://')) throw new Error('the coding tools take a local path inside the project, not a drive path');
-  const [folder, path] = [physicalPath(root), physicalPath(resolve(root, input))];
+  const [folder, path] = await Promise.all([physicalPath(root), physicalPath(resolve(root, input))]);
   if (!holds(folder, path)) throw new Error(`path must be inside one of: ${root}`);
   return { path, isRoot: path === folder };
 }
 
-function physicalPath(path: string): string {
-  const real = destinationOf(resolve(path));
-  if (real === null) throw new Error('path has too many levels of symbolic links');
+async function physicalPath(path: string): Promise<string> {
+  const real = await destinationOf(resolve(path));
+  if (real == null) throw new Error('path has too many levels of symbolic links');
   return real;
 }

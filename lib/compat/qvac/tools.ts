@@ -48,8 +48,8 @@ export function codingTools(options: { deniedRoots?: readonly string[] | undefin
   });
 
   const shell: Action = async (args, ctx, run) => {
-    const root = projectRoot(ctx, deniedRoots);
-    const cwd = typeof args.cwd === 'string' && args.cwd ? quote(locate(root, args.cwd).path) : undefined;
+    const root = await projectRoot(ctx, deniedRoots);
+    const cwd = typeof args.cwd === 'string' && args.cwd ? quote((await locate(root, args.cwd)).path) : undefined;
     // Refuses a bad limit or a spent budget, for a job too.
     timeLimit(args.timeoutMs, ctx);
     const line = cwd ? `cd ${cwd} || exit; ${args.command}` : String(args.command);
@@ -77,7 +77,7 @@ export function codingTools(options: { deniedRoots?: readonly string[] | undefin
   const writeFile: Action = async ({ path, content }, ctx) => {
     return {
       path,
-      written: await writeProjectFile(projectRoot(ctx, deniedRoots), String(path), String(content)),
+      written: await writeProjectFile(await projectRoot(ctx, deniedRoots), String(path), String(content)),
     };
   };
 

@@ -12,7 +12,7 @@ export async function writeProjectFile(
   file: string,
   content: string,
 ): Promise<'created' | 'overwritten'> {
-  const { path, isRoot } = locate(root, file);
+  const { path, isRoot } = await locate(root, file);
   if (isRoot) throw new Error('path names the project folder, not a file');
   const existing = await stat(path).catch(() => undefined);
   if (existing?.isDirectory()) throw new Error('path names a folder, not a file');

@@ -12,14 +12,14 @@ macro_rules! declare_type {
         /// Something that an agent said or did. `parentId` names the call that started a subagent.
         #[napi(discriminant_case = "snake_case", use_nullable = true, object_from_js = false, object_to_js = false)]
         #[allow(dead_code, reason = "it only declares the type")]
-        pub enum ProgressEvent {
+        pub enum AgentProgressEvent {
             $($kind { $($(#[napi(ts_type = $typescript)])? $field: $type),+ }),+
         }
     };
 }
 event_schema!(declare_type);
 
-/// Each `type` of a `ProgressEvent`.
+/// Each `type` of a `AgentProgressEvent`.
 #[napi]
 pub fn event_types() -> Vec<String> {
     EventKind::ALL.iter().filter_map(|kind| Some(serde_json::to_value(kind).ok()?.as_str()?.to_owned())).collect()

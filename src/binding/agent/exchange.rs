@@ -19,7 +19,7 @@ const FULL_BYTES: usize = 64 * 1024;
 #[napi(object, object_from_js = false)]
 pub struct NativeBatch {
     pub ticket: u32,
-    /// A JSON array of `ProgressEvent`s, if there are any.
+    /// A JSON array of `AgentProgressEvent`s, if there are any.
     pub events: Option<String>,
     /// As JSON.
     pub result: Option<String>,

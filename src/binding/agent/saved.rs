@@ -8,7 +8,7 @@ use super::options::{adapter, path_at_call};
 use super::summary::AgentSummary;
 use crate::agent::saved::{self, Known};
 use crate::binding::json::to_json;
-use crate::binding::promise::{self, Failure, Promise, Result, guarded};
+use crate::binding::promise::{self, Failure, Promise, Result, blocking, guarded};
 
 #[napi]
 pub fn summarize(
@@ -34,7 +34,7 @@ pub fn summarize_file(
 ) -> Result<Promise<String>> {
     let path = path_at_call(path);
     let work = move || Ok(to_json(&AgentSummary::from(saved::summarize_file(&path, known(agent, exit_code)?)?)));
-    promise::spawn(env, async { tokio::task::spawn_blocking(work).await.map_err(Failure::internal)? })
+    promise::spawn(env, async { blocking(work).await? })
 }
 
 fn known(agent: Option<String>, exit_code: Option<i32>) -> std::result::Result<Known, Failure> {

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use napi::Env;
 use napi::bindgen_prelude::Buffer;
 use napi_derive::napi;
 
-use crate::binding::promise::{Failure, Result, guarded};
+use crate::binding::promise::{self, Failure, Promise, Result, blocking, guarded};
 use crate::os::{self, Environment, Links};
 use crate::process::{self, Settings};
 
@@ -30,9 +31,9 @@ pub fn find_program(name: String, search_path: String) -> Option<String> {
 }
 
 /// Where a write to an absolute path would land. Null if its links lead nowhere.
-#[napi(catch_unwind)]
-pub fn destination_of(path: String) -> Option<String> {
-    os::destination(Path::new(&path))?.to_str().map(str::to_owned)
+#[napi]
+pub fn destination_of(env: &Env, path: String) -> Result<Promise<Option<String>>> {
+    promise::spawn(env, blocking(move || os::destination(Path::new(&path))?.to_str().map(str::to_owned)))
 }
 
 #[napi(catch_unwind)]

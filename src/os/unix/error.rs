@@ -15,6 +15,7 @@ pub fn errno_code(error: &io::Error) -> &'static str {
         ($($name:ident)*) => {
             match error.raw_os_error() {
                 $(Some(libc::$name) => stringify!($name),)*
+                None if error.kind() == io::ErrorKind::IsADirectory => "EISDIR",
                 _ => "EIO",
             }
         };

@@ -22,7 +22,7 @@ pub fn open_regular(path: &Path, links: Links) -> io::Result<File> {
     let file = File::options().read(true).custom_flags(libc::O_NONBLOCK | no_follow).open(path)?;
     match file.metadata()?.file_type() {
         kind if kind.is_file() => Ok(file),
-        kind if kind.is_dir() => Err(io::Error::from_raw_os_error(libc::EISDIR)),
+        kind if kind.is_dir() => Err(io::Error::new(ErrorKind::IsADirectory, "a folder, not a regular file")),
         _ => Err(io::Error::new(ErrorKind::InvalidInput, "not a regular file")),
     }
 }

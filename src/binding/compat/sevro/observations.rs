@@ -6,8 +6,7 @@ use napi::Env;
 use napi_derive::napi;
 use serde::Serialize;
 
-use super::blocking;
-use crate::binding::promise::{self, Failure, Promise, Result};
+use crate::binding::promise::{self, Failure, Promise, Result, blocking};
 use crate::compat::sevro::{self, claude, codex};
 
 #[napi(object, object_to_js = false)]

@@ -8,13 +8,12 @@ use napi::Env;
 use napi_derive::napi;
 use parking_lot::Mutex;
 
-use super::blocking;
 use crate::agent::claude::ClaudeSandbox;
 use crate::agent::codex::{CodexProfile, Unlisted, install_roots};
 use crate::agent::isolation::{Credential, Isolation, IsolationError};
 use crate::binding::agent::options::adapter;
 use crate::binding::process::options::NativeProcessOptions;
-use crate::binding::promise::{self, Failure, Promise, Result, guarded};
+use crate::binding::promise::{self, Failure, Promise, Result, blocking, guarded};
 use crate::compat::sevro::isolation;
 use crate::process::Settings;
 
