@@ -1,36 +1,68 @@
-// npm run bench [-- survivors | -- PART-OF-A-TITLE] [--no-build]
+// npm run bench -- [--no-build] [--on node,node24,bun] [--samples N] [ROW…]
 //
-// It runs on this Node, on Bun, and on the Node that HOSTRUN_NODE24 names, if any. It needs Linux.
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { cpus, release, tmpdir } from 'node:os';
+// Without rows it measures the default ones of rows.mjs; the row `survivors` is the survivor matrix. node24 is the program
+// that HOSTRUN_NODE24 names. The tables go to stdout, and all else to stderr. It needs Linux.
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 
-import { AGENTS, build, installAgents } from '../scripts/support/steps.mjs';
-import { printSpeed } from './speed.mjs';
+import { loopbackOnly, withScratchEnvironment } from '../scripts/support/offline.mjs';
+import { AGENTS, attempt, build, installAgents, ROOT } from '../scripts/support/steps.mjs';
+import { DEFAULT_ROWS, RACES, SCALINGS } from './rows.mjs';
 
-const { values, positionals } = parseArgs({ options: { 'no-build': { type: 'boolean' } }, allowPositionals: true });
-const [wanted = ''] = positionals;
-if (process.platform !== 'linux') throw new Error('the benchmark reads /proc, and so needs Linux');
+const MAX_SAMPLES = 999;
+const SPEED_ROWS = [...new Set([...RACES, ...SCALINGS].map(({ name }) => name))];
+
+/** @type {Record<string, string | undefined>} */
+const PROGRAMS = {
+  node: process.execPath,
+  node24: process.env.HOSTRUN_NODE24,
+  bun: join(AGENTS, 'node_modules/.bin/bun'),
+};
+
+const { values, positionals } = parseArgs({
+  options: { 'no-build': { type: 'boolean' }, on: { type: 'string' }, samples: { type: 'string', default: '5' } },
+  allowPositionals: true,
+});
+if (process.platform !== 'linux') refuse('The benchmark reads /proc, and so needs Linux.');
+
+const rows = positionals.length > 0 ? positionals : DEFAULT_ROWS;
+requireKnown('row', rows, [...SPEED_ROWS, 'survivors']);
+
+const runtimes = values.on?.split(',') ?? Object.keys(PROGRAMS).filter((name) => PROGRAMS[name]);
+requireKnown('runtime', runtimes, Object.keys(PROGRAMS));
+const programs = runtimes.map(
+  (name) => PROGRAMS[name] || refuse('node24 needs HOSTRUN_NODE24, the path of that node.'),
+);
+
+const samples = Number(values.samples);
+if (!(samples % 2 === 1 && samples <= MAX_SAMPLES)) {
+  refuse(`--samples takes an odd number from 1 to ${MAX_SAMPLES}, not "${values.samples}".`);
+}
 
 if (!values['no-build']) build();
 installAgents();
 
-const programs = [process.execPath, process.env.HOSTRUN_NODE24, join(AGENTS, 'node_modules/.bin/bun')];
-const runtimes = programs
-  .filter((path) => path !== undefined)
-  .map((path) => {
-    const version = execFileSync(path, ['--version'], { encoding: 'utf8' }).trim();
-    return { path, name: version.startsWith('v') ? `Node ${version.slice(1)}` : `Bun ${version}` };
-  });
+const report = [process.execPath, join(ROOT, 'bench/report.mjs'), JSON.stringify({ rows, programs, samples })];
+const succeeded = withScratchEnvironment(process.execPath, (env) =>
+  attempt('Measuring', [...loopbackOnly(), ...report], { env }),
+);
+process.exitCode = succeeded ? 0 : 1;
 
-console.log(`\n${cpus().length} x ${cpus()[0]?.model}, Linux ${release()}`);
-const folder = mkdtempSync(join(tmpdir(), 'hostrun-bench-'));
-try {
-  // Loaded only now, since it needs the build.
-  if (wanted === 'survivors') await (await import('./survivors.mjs')).printSurvivors(runtimes, folder);
-  else printSpeed(runtimes, folder, wanted);
-} finally {
-  rmSync(folder, { recursive: true, force: true });
+/**
+ * @param {string} kind
+ * @param {string[]} names
+ * @param {string[]} known
+ */
+function requireKnown(kind, names, known) {
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown !== undefined) refuse(`There is no ${kind} "${unknown}". Choose from ${known.join(', ')}.`);
+}
+
+/**
+ * @param {string} message
+ * @returns {never}
+ */
+function refuse(message) {
+  console.error(message);
+  process.exit(2);
 }

@@ -48,14 +48,13 @@ export async function timeAndMemory(work) {
 export const threadCpuMs = () => Number.parseInt(readFileSync('/proc/thread-self/schedstat', 'utf8')) / 1e6;
 
 /**
- * @param {number} count
+ * @param {() => boolean} goesOn
  * @param {number} atOnce
  * @param {() => unknown} work
  */
-export async function repeat(count, atOnce, work) {
-  let left = count;
+export async function repeat(goesOn, atOnce, work) {
   const lane = async () => {
-    while (left-- > 0) await work();
+    while (goesOn()) await work();
   };
   await Promise.all(Array.from({ length: atOnce }, lane));
 }

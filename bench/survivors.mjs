@@ -9,7 +9,7 @@ import { fileURLToPath } from 'node:url';
 import { spawn } from 'hostrun';
 
 import { SHAPES, stageShape } from '../__test__/support/shapes.mjs';
-import { printRow } from './speed.mjs';
+import { printHead, printRow } from './table.mjs';
 
 const ENDINGS = ['timeout', 'abort', 'exit', 'host killed'];
 
@@ -56,9 +56,8 @@ export async function printSurvivors(runtimes, folder) {
   const shapes = Object.keys(SHAPES);
   console.log(`\nEach cell: ${ENDINGS.join(', ')}. "." is clean, "L" leaves a process alive, "H" hangs.`);
   for (const { name, path } of runtimes) {
-    console.log(`\n### ${name}\n`);
-    printRow('Library', ...shapes, 'Clean');
-    printRow(...Array(shapes.length + 2).fill('---'));
+    console.log(`\nSurvivors on ${name}`);
+    printHead(['Library', ...shapes, 'Clean']);
     const peers = ['child_process', 'tree-kill', 'execa', ...(name.startsWith('Bun') ? ['Bun.spawn'] : [])];
     for (const library of ['hostrun', 'hostrun, process-group', ...peers]) {
       const cells = [];
@@ -68,7 +67,7 @@ export async function printSurvivors(runtimes, folder) {
         );
         cells.push(verdicts.join(''));
       }
-      printRow(library, ...cells.map((cell) => `\`${cell}\``), `${cells.join('').split('.').length - 1} of 36`);
+      printRow([library, ...cells.map((cell) => `\`${cell}\``), `${cells.join('').split('.').length - 1} of 36`]);
     }
   }
 }

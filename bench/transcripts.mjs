@@ -9,8 +9,7 @@ export const FINAL_MESSAGE = 'All done.';
 const PLAYER = String.raw`#!/bin/sh
 cat >/dev/null
 [ -z "$GATE" ] || { echo >>"$ARRIVED"; read -r _ <"$GATE"; }
-[ "$((PAUSE_MS))" = 0 ] && exec cat "$TRANSCRIPT"
-exec perl -pe '$| = 1; select undef, undef, undef, $ENV{PAUSE_MS} / 1000' "$TRANSCRIPT"
+exec cat "$TRANSCRIPT"
 `;
 
 /** Tool output is mostly source code: quotes, line feeds, and now and then a character beyond ASCII. */

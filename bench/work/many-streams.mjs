@@ -9,19 +9,19 @@ import { setTimeout as delay } from 'node:timers/promises';
 
 import { milliseconds, threadCpuMs } from '../measure.mjs';
 
-/** @typedef {{ path: string, player: string, runs: number, wanted: number, pauseMs: number }} Parameters */
+/** @typedef {{ path: string, player: string, runs: number, wanted: number }} Parameters */
 
 /**
  * @param {Parameters} parameters
  * @param {(env: NodeJS.ProcessEnv) => Promise<number>} follow counts one agent's messages
  */
-async function race({ path, runs, wanted, pauseMs }, follow) {
+async function race({ path, runs, wanted }, follow) {
   const folder = mkdtempSync(join(dirname(path), 'gate-'));
   const [GATE, ARRIVED] = [join(folder, 'gate'), join(folder, 'arrived')];
   execFileSync('mkfifo', [GATE]);
   writeFileSync(ARRIVED, '');
   const gate = openSync(GATE, 'r+');
-  const env = { PATH: process.env.PATH, TRANSCRIPT: path, PAUSE_MS: `${pauseMs}`, GATE, ARRIVED };
+  const env = { PATH: process.env.PATH, TRANSCRIPT: path, GATE, ARRIVED };
   const counts = Promise.all(Array.from({ length: runs }, () => follow(env)));
   while (statSync(ARRIVED).size < runs) await delay(10);
 

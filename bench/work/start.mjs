@@ -4,9 +4,10 @@ import assert from 'node:assert/strict';
 import { median, MIB, milliseconds, repeat } from '../measure.mjs';
 import { withEachRunner } from '../peers.mjs';
 
-/** @type {import('../measure.mjs').Contenders<{ runs: number, atOnce: number, heldMiB?: number, setsVariable?: boolean }>} */
-export const contenders = withEachRunner(async (run, { runs, atOnce, heldMiB = 0, setsVariable }) => {
-  if (setsVariable) process.env.SET_BY_THE_HOST = 'yes';
+/** It goes on for `runs` runs, or starts runs for `forMs`. @typedef {{ runs: number } | { forMs: number }} Length */
+
+/** @type {import('../measure.mjs').Contenders<Length & { warmUps: number, atOnce: number, heldMiB?: number }>} */
+export const contenders = withEachRunner(async (run, { warmUps, atOnce, heldMiB = 0, ...length }) => {
   const held = Buffer.alloc(heldMiB * MIB, 1);
   /** @type {number[]} */
   const blocked = [];
@@ -16,8 +17,11 @@ export const contenders = withEachRunner(async (run, { runs, atOnce, heldMiB = 0
     blocked.push(performance.now() - start);
     assert.equal((await running).code, 0);
   };
-  await repeat(Math.min(runs / 4, 50), atOnce, once);
-  const totalMs = await milliseconds(() => repeat(runs, atOnce, once));
+  await repeat(() => blocked.length < warmUps, atOnce, once);
+  blocked.length = 0;
+  const begun = performance.now();
+  const goesOn = () => ('runs' in length ? blocked.length < length.runs : performance.now() - begun < length.forMs);
+  const totalMs = await milliseconds(() => repeat(goesOn, atOnce, once));
   assert.equal(held.length, heldMiB * MIB);
-  return { ms: totalMs / runs, totalMs, blockedMs: median(blocked) };
+  return { ms: totalMs / blocked.length, totalMs, blockedMs: median(blocked) };
 });
