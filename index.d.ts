@@ -162,7 +162,7 @@ export type Agent = 'claude' | 'codex'
 
 /** Why a run did not complete. */
 export interface AgentFailure {
-  kind: 'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'other'
+  kind: 'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'hook' | 'other'
   message: string
 }
 
@@ -449,6 +449,8 @@ export interface NativeQuestion {
   number: number
   /** Absent when the question of this number is withdrawn. */
   call?: NativeAskedCall
+  /** The call's `tool_call` event is on its way to a stream. */
+  hasEvent: boolean
 }
 
 export interface NativeShellOptions {

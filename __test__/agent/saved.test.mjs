@@ -6,14 +6,16 @@ import { test } from 'node:test';
 import { HostrunError, run, summarize, summarizeFile } from 'hostrun';
 
 import { scratch } from '../support/processes.mjs';
-import { COMPLETED, fixture, fixturePath, lines, tokens, tokensOf, verdict } from './frames.mjs';
+import { claude, codex, COMPLETED, fixture, fixturePath, lines, tokens, tokensOf, verdict } from './frames.mjs';
 
 const crlf = (text) => text.replaceAll('\n', '\r\n');
+const prefixed = (text, prefix) => text.replace(/[^\n]+/g, `${prefix}$&`);
 const framesOf = (text) =>
   text
     .trimEnd()
     .split('\n')
     .map((line) => JSON.parse(line));
+const pretty = (text) => framesOf(text).map((frame) => JSON.stringify(frame, null, 2));
 const withoutCounts = (summary) => ({ ...summary, stream: null });
 
 const FORMS = {
@@ -25,6 +27,9 @@ const FORMS = {
   'with blank lines': (text) => `\n${text.replaceAll('\n', '\n \n\n')}`,
   'without a final newline': (text) => text.trimEnd(),
   'in colour': (text) => `\x1b]0;title\x07${text.replaceAll('\n', '\x1b[0m\n\x1b[32m')}`,
+  'behind timestamps': (text) => prefixed(text, '2026-01-02T03:04:01.1234567Z '),
+  'as indented objects': (text) => prefixed(pretty(text).join('\n'), '  '),
+  'as objects joined by spaces': (text) => pretty(text).join(' '),
   'as one array': (text) => JSON.stringify(framesOf(text)),
   'as an indented array': (text) => JSON.stringify(framesOf(text), null, 2),
 };
@@ -66,6 +71,18 @@ test('what is no transcript is refused, with the reason', () => {
     [new Uint8Array([0x1f, 0x8b, 8, 0, 255]), {}, /no line of it is a frame/],
     [lines({ type: 'user', parentUuid: null, message: {} }), {}, /a Claude Code session file/],
     [lines({ type: 'session_meta', payload: {} }), {}, /a Codex rollout file/],
+    [
+      fixture('codex/items').replace(/^(?=.)/gm, 'web-1  | '),
+      { exitCode: 1, agent: 'codex' },
+      /the prefix "web-1  \| "/,
+    ],
+    [Buffer.from(fixture('codex/items'), 'utf16le'), {}, /UTF-16 without a byte order mark/],
+    [
+      lines({ prompt: 'x' }, { id: '0', msg: { type: 'task_started' } }),
+      { agent: 'codex', exitCode: 1 },
+      /an older Codex/,
+    ],
+    [lines({ type: 'session.created', session_id: 's' }, codex.completed()), {}, /an older Codex/],
     [fixture('codex/items'), { agent: 'claude' }, /the output of codex, not of claude/],
   ];
   for (const [transcript, options, message] of cases) {
@@ -96,4 +113,61 @@ test('bad arguments are refused by name', async () => {
   assert.throws(() => summarize('', { agent: 'gemini' }), { code: 'INVALID_OPTION', message: /agent/ });
   assert.throws(() => summarize('', { exitcode: 0 }), { code: 'INVALID_OPTION', message: /exitcode/ });
   await assert.rejects(summarizeFile(undefined), { code: 'INVALID_OPTION', message: /path/ });
+});
+
+test('a flaw in an indented array hides no later frame, and one at its end is no success', () => {
+  const frames = [claude.init, claude.result('interim'), claude.init, claude.result('no', { is_error: true })];
+  const array = JSON.stringify(frames, null, 2);
+  for (const flaw of [
+    'stray line',
+    '  null,',
+    '  {\n    "a": ?,\n    "b": [\n      {\n        "type": "result"\n      }\n    ]\n  },',
+  ]) {
+    assert.equal(summarize(array.replace('  },\n', `  },\n${flaw}\n`)).failure.message, 'no', flaw);
+  }
+  assert.equal(summarize(array.replace('"no"', 'no')).outcome, 'incomplete');
+  assert.equal(summarize(JSON.stringify(frames).replace('"no"', 'no')).outcome, 'incomplete');
+});
+
+test('a transcript that ends after an interim result, or inside a later frame, is incomplete', () => {
+  const interim = [claude.init, claude.call('c'), claude.taskStarted('task', 'c'), claude.result('interim')];
+  const reported = [...interim, claude.taskEnded('task'), claude.init, claude.result('final')];
+  assert.deepEqual(verdict(summarize(lines(...reported))), COMPLETED);
+  for (const text of [
+    lines(...interim),
+    lines(...interim, claude.taskEnded('task')),
+    `${lines(...reported)}{"type":"sys`,
+  ]) {
+    assert.deepEqual(verdict(summarize(text)), ['incomplete', 'no_result']);
+  }
+});
+
+test('of several runs in one file only the last conversation counts, with a warning', () => {
+  const [first, last] = [fixture('claude/json-schema'), lines(claude.init, claude.call('c'))];
+  for (const earlier of [first + fixture('claude/max-turns'), fixture('codex/items') + first]) {
+    const warnings = ['the transcript holds 3 conversations, and only the last is summarized'];
+    assert.deepEqual(summarize(earlier + last), { ...summarize(last), warnings });
+  }
+  const resumed = summarize(fixture('codex/resume-1') + fixture('codex/resume-2'));
+  assert.deepEqual([tokensOf(resumed.usage), resumed.warnings], [tokens(3050, 305), []]);
+});
+
+test("an older Claude's API error, a guessed cost and paid overage are each taken for what they are", () => {
+  const said = {
+    type: 'assistant',
+    message: { model: '<synthetic>', content: [{ type: 'text', text: 'API Error: x' }] },
+  };
+  const older = summarize(lines(claude.init, said, claude.result('API Error: x', { is_error: true })));
+  assert.deepEqual([verdict(older), older.finalMessage], [['failed', 'api'], null]);
+
+  const costing = (costBasis) => {
+    const modelUsage = { m: { inputTokens: 1, outputTokens: 1, costUSD: 2, costBasis } };
+    return summarize(lines(claude.result('ok', { total_cost_usd: 2, modelUsage }))).usage.costUsd;
+  };
+  assert.deepEqual(['list', 'unknown'].map(costing), [2, null]);
+  const warned = (isUsingOverage) => {
+    const limit = { type: 'rate_limit_event', rate_limit_info: { status: 'rejected', isUsingOverage } };
+    return summarize(lines(claude.init, limit)).warnings.length;
+  };
+  assert.deepEqual([false, true].map(warned), [1, 0]);
 });

@@ -28,6 +28,24 @@ export function stageFake(t, agent, script, streams = {}) {
   return { agent, binary, cwd, env: { PATH: '/usr/bin:/bin', TMPDIR: cwd } };
 }
 
+/** Options for a stand-in for Codex's app-server, which gives the frames of each of `replies` for one prompt. */
+export function stageAppServer(t, replies) {
+  const script = `turn=0
+while read -r line; do
+  case $line in
+    '{"id":"turn/start"'*) cat $turn; turn=$((turn + 1)) ;;
+    '{"id":"'*) line=\${line#'{"id":"'}; echo "{\\"id\\":\\"\${line%%\\"*}\\",\\"result\\":{\\"thread\\":{\\"id\\":\\"t\\"}}}" ;;
+  esac
+done`;
+  return { ...stageFake(t, 'codex', script, { ...replies }), access: 'full' };
+}
+
+export const appServerTurn = (frames, turn = { status: 'completed' }) => [
+  { method: 'turn/started', params: { turn: { id: 'turn' } } },
+  ...frames,
+  { method: 'turn/completed', params: { threadId: 't', turn } },
+];
+
 /** A session that a failing test does not leave open. */
 export async function open(t, options) {
   const session = await openAgent(options);

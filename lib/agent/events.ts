@@ -5,20 +5,21 @@ import type { AgentEvent } from './results.js';
 
 type Open = () => native.NativeAgentFeed | Promise<native.NativeAgentFeed>;
 type OnEnd<Result> = (result: Result | undefined) => void;
+type OnEvent = (event: native.AgentProgressEvent) => void;
 type Events<Result> = AsyncGenerator<AgentEvent<Result>, void, undefined>;
 
 /**
  * Opens a feed when the first event is asked for. `onEnd` is called once, when the run or the turn is over, and a
  * consumer that leaves early waits until then.
  */
-export function eventsOf<Result>(open: Open, onEnd: OnEnd<Result>): Events<Result> {
-  const events = generate(open, onEnd);
+export function eventsOf<Result>(open: Open, onEnd: OnEnd<Result>, onEvent?: OnEvent): Events<Result> {
+  const events = generate(open, onEnd, onEvent);
   // Before Node 24 a generator has no disposal of its own.
   events[Symbol.asyncDispose] ??= async () => void (await events.return());
   return events;
 }
 
-async function* generate<Result>(open: Open, onEnd: OnEnd<Result>): Events<Result> {
+async function* generate<Result>(open: Open, onEnd: OnEnd<Result>, onEvent?: OnEvent): Events<Result> {
   let feed: native.NativeAgentFeed | undefined;
   let inbox: Inbox | undefined;
   let end: FeedEnd | undefined;
@@ -27,7 +28,10 @@ async function* generate<Result>(open: Open, onEnd: OnEnd<Result>): Events<Resul
     feed = await open();
     inbox = new Inbox(feed);
     for (let batch = await inbox.next(); batch !== undefined; batch = await inbox.next()) {
-      for (const event of JSON.parse(batch) as native.AgentProgressEvent[]) yield event;
+      for (const event of JSON.parse(batch) as native.AgentProgressEvent[]) {
+        onEvent?.(event);
+        yield event;
+      }
     }
   } finally {
     feed?.leave();

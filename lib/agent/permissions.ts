@@ -1,6 +1,7 @@
 // Puts a session's permission requests to the caller's handler.
 import type { NativeAgentSession, NativeAnswer, NativeAskedCall } from '../native.js';
 import { anObject, aString, checkOptions, type Checks, oneOf } from '../options.js';
+import type { CallOrder } from './call-order.js';
 import { toJson } from './options.js';
 
 /** A tool call that goes beyond `access`. */
@@ -38,11 +39,13 @@ const DECISION_CHECKS: Checks<PermissionDecision> = {
 export async function servePermissions(
   session: NativeAgentSession,
   handler: PermissionHandler | undefined,
+  order: CallOrder,
 ): Promise<void> {
   const pending = new Map<number, AbortController>();
-  const ask = async (number: number, call: NativeAskedCall): Promise<void> => {
+  const ask = async (number: number, call: NativeAskedCall, hasEvent: boolean): Promise<void> => {
     const withdrawal = new AbortController();
     pending.set(number, withdrawal);
+    if (hasEvent && handler) await order.afterEventOf(call.toolCallId);
     const answer = await consult(handler, call, withdrawal.signal);
     if (pending.delete(number)) session.answer(number, answer);
   };
@@ -51,7 +54,7 @@ export async function servePermissions(
       pending.get(question.number)?.abort();
       pending.delete(question.number);
     } else {
-      void ask(question.number, question.call);
+      void ask(question.number, question.call, question.hasEvent);
     }
   }
   for (const withdrawal of pending.values()) withdrawal.abort();

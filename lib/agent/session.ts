@@ -1,8 +1,9 @@
 import { linkAbort } from '../abort.js';
 import { awaitNative, callNative, fromNative } from '../error.js';
 import * as native from '../native.js';
-import { aFunction, checkOptions, type Checks } from '../options.js';
+import { aFunction, checkOptions, type Checks, isObject } from '../options.js';
 import { toNativeOptions } from '../process/options.js';
+import { CallOrder } from './call-order.js';
 import { eventsOf, resultOf } from './events.js';
 import { AGENT_CHECKS, type AgentOptions, aPrompt, toNativeAgentOptions } from './options.js';
 import { type PermissionHandler, servePermissions } from './permissions.js';
@@ -44,9 +45,11 @@ class Session implements AgentSession {
   readonly pid: number;
   readonly exited: Promise<native.Exit>;
   readonly #native: native.NativeAgentSession;
+  readonly #order: CallOrder;
   #sessionId: string;
 
-  constructor(session: native.NativeAgentSession, exited: Promise<native.Exit>) {
+  constructor(session: native.NativeAgentSession, exited: Promise<native.Exit>, order: CallOrder) {
+    this.#order = order;
     this.#native = session;
     this.#sessionId = session.id;
     this.pid = session.pid;
@@ -57,17 +60,25 @@ class Session implements AgentSession {
     return this.#sessionId;
   }
 
-  async run(prompt: string): Promise<TurnResult> {
-    const result = await resultOf<TurnResult>(this.#queue(prompt, []));
+  async run(prompt: string, options?: unknown): Promise<TurnResult> {
+    const result = await resultOf<TurnResult>(this.#queue(prompt, options, []));
     this.#note(result);
     return result;
   }
 
-  stream(prompt: string): AsyncGenerator<AgentEvent<TurnResult>, void, undefined> {
-    return eventsOf<TurnResult>(
-      () => this.#queue(prompt),
-      (result) => this.#note(result),
-    );
+  stream(prompt: string, options?: unknown): AsyncGenerator<AgentEvent<TurnResult>, void, undefined> {
+    let opened = false;
+    const open = (): native.NativeAgentFeed => {
+      const feed = this.#queue(prompt, options);
+      opened = true;
+      this.#order.streamOpened();
+      return feed;
+    };
+    const onEnd = (result: TurnResult | undefined): void => {
+      if (opened) this.#order.streamEnded();
+      this.#note(result);
+    };
+    return eventsOf<TurnResult>(open, onEnd, (event) => this.#order.show(event));
   }
 
   interrupt(): Promise<void> {
@@ -91,8 +102,10 @@ class Session implements AgentSession {
     await this.close();
   }
 
-  #queue(prompt: string, events?: string[]): native.NativeAgentFeed {
+  #queue(prompt: string, options: unknown, events?: string[]): native.NativeAgentFeed {
     aPrompt(prompt, 'prompt');
+    // Anything else is what `map` passes after the prompt.
+    if (isObject(options)) checkOptions(options, {});
     return callNative(() => this.#native.prompt(prompt, events));
   }
 
@@ -113,8 +126,9 @@ export async function openAgent(options: SessionOptions): Promise<AgentSession> 
   const { cancellation, release } = linkAbort(signal);
   try {
     const session = await native.openAgent(toNativeAgentOptions(options), toNativeOptions(options), cancellation);
-    const ended = Promise.all([session.exited(), servePermissions(session, onPermission)]);
-    return new Session(session, ended.then(([exit]) => exit).finally(release));
+    const order = new CallOrder();
+    const ended = Promise.all([session.exited(), servePermissions(session, onPermission, order)]);
+    return new Session(session, ended.then(([exit]) => exit).finally(release), order);
   } catch (error) {
     release();
     throw signal?.aborted ? signal.reason : fromNative(error);

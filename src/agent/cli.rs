@@ -1,20 +1,24 @@
 //! A running CLI's three pipes, all pumped at once. Its output is framed and read straight from the pipe.
 
-use tokio::sync::mpsc;
+use std::time::{Duration, Instant};
+
 use tokio_util::sync::CancellationToken;
 
+use super::input::InputQueue;
 use super::isolation::Redactor;
 use super::limits::Cut;
 use super::protocol::Outgoing;
 use super::run_folders::RunFolders;
 use super::transcript::Transcript;
 use crate::events::{Circumstances, Ending, FrameKind, Reader, StreamReader, Summary};
-use crate::process::{Control, Exit, Input, Output, Process, Reason};
+use crate::process::{Control, Exit, Output, Process, Reason};
 use crate::stream::capture::{Capture, Overflow};
 
 const STDERR_TAIL_BYTES: usize = 64 * 1024;
-/// A CLI that leaves this many writes waiting does not read its input, and is sent no more.
-const MAX_WAITING_WRITES: usize = 1024;
+/// Frames are read for this long, and then other runs have their turn. One read can hold 100,000 lines.
+const TURN: Duration = Duration::from_millis(1);
+/// The clock is looked at after each such piece.
+const PIECE_BYTES: usize = 4096;
 
 /// What a run brings to its CLI's process.
 pub struct RunParts {
@@ -28,23 +32,39 @@ pub struct RunParts {
 
 pub struct RunningCli {
     control: Control,
-    stdin: Option<mpsc::Sender<Vec<u8>>>,
+    stdin: Option<InputQueue>,
     stdout: Option<(Output, Redactor)>,
     stderr: Option<(Output, Redactor)>,
     stderr_tail: Capture,
+    /// The last read of stdout, and how much of it the reader has had.
+    unparsed: (Vec<u8>, usize),
+    worked: Duration,
     reading: bool,
     exit: Option<Exit>,
     parts: RunParts,
 }
 
 impl RunningCli {
-    pub fn new(process: Process, parts: RunParts) -> Self {
+    pub fn new(process: Process, mut parts: RunParts) -> Self {
+        // The CLI has started, so an earlier transcript may go.
+        parts.transcript.iter_mut().for_each(|transcript| transcript.add(&[]));
         let Process { control, stdin, stdout, stderr } = process;
         let stderr_tail = Capture::new(STDERR_TAIL_BYTES, Overflow::Tail);
-        let stdin = stdin.map(start_writer);
+        let stdin = stdin.map(InputQueue::start);
         let redactor = parts.folders.isolation.as_ref().map(|isolation| isolation.redactor.clone());
         let [stdout, stderr] = [stdout, stderr].map(|pipe| pipe.zip(Some(redactor.clone().unwrap_or_default())));
-        Self { control, stdin, stdout, stderr, stderr_tail, reading: true, exit: None, parts }
+        Self {
+            control,
+            stdin,
+            stdout,
+            stderr,
+            stderr_tail,
+            unparsed: (Vec::new(), 0),
+            worked: Duration::ZERO,
+            reading: true,
+            exit: None,
+            parts,
+        }
     }
 
     pub fn control(&self) -> &Control {
@@ -65,7 +85,7 @@ impl RunningCli {
 
     /// The tree is gone, and all that it wrote has been read.
     pub fn is_over(&self) -> bool {
-        self.exit.is_some() && self.stdout.is_none() && self.stderr.is_none()
+        self.exit.is_some() && self.stdout.is_none() && self.stderr.is_none() && self.unparsed.0.is_empty()
     }
 
     /// Further output goes to the transcript alone.
@@ -77,38 +97,71 @@ impl RunningCli {
     ///
     /// Unless the consumer `has_room`, stdout is left to fill up. What a tree leaves in it is always read.
     pub async fn listen(&mut self, has_room: bool, mut on_frame: impl FnMut(&mut Reader, FrameKind, &str)) {
-        let RunParts { stream, transcript, .. } = &mut self.parts;
-        let accept = |chunk: &[u8]| {
-            if let Some(transcript) = transcript {
-                transcript.add(chunk);
-            }
-            if self.reading {
-                stream.push(chunk, &mut on_frame);
-            }
-        };
+        if self.worked >= TURN {
+            tokio::task::yield_now().await;
+            self.worked = Duration::ZERO;
+        }
+        let (is_gone, is_held_back) = (self.exit.is_some(), self.is_held_back());
+        let (may_parse, is_parsed) = (has_room || is_gone, self.unparsed.0.is_empty());
+        let transcript = &mut self.parts.transcript;
         tokio::select! {
-            () = read(&mut self.stdout, accept), if has_room || self.exit.is_some() => {
-                if self.stdout.is_none() && self.reading {
-                    stream.finish(on_frame);
-                }
+            () = async {}, if may_parse && !is_parsed => {}
+            () = read(&mut self.stdout, |chunk| self.unparsed.0.extend_from_slice(chunk)),
+                if may_parse && is_parsed && (is_gone || !is_held_back) => {
+                transcript.iter_mut().for_each(|transcript| transcript.add(&self.unparsed.0));
             }
+            Some(written) = async { Some(transcript.as_mut()?.catch_up().await) }, if is_held_back => self.note_transcript(written),
             () = read(&mut self.stderr, |chunk| self.stderr_tail.push(chunk)) => {}
-            exit = self.control.finished(), if self.exit.is_none() => self.exit = Some(exit),
+            exit = self.control.finished(), if !is_gone => self.exit = Some(exit),
+        }
+        if may_parse {
+            self.parse(&mut on_frame);
         }
     }
 
-    /// Passes on what is waiting for the CLI's input and for the transcript.
-    pub async fn flush(&mut self, outgoing: &mut Outgoing) {
+    fn parse(&mut self, on_frame: &mut impl FnMut(&mut Reader, FrameKind, &str)) {
+        let ((bytes, parsed), began) = (&mut self.unparsed, Instant::now());
+        let mut pieces = bytes[*parsed..].chunks(PIECE_BYTES);
+        while self.reading
+            && began.elapsed() < TURN
+            && let Some(piece) = pieces.next()
+        {
+            self.parts.stream.push(piece, &mut *on_frame);
+            *parsed += piece.len();
+        }
+        if *parsed == bytes.len() || !self.reading {
+            self.unparsed = (Vec::new(), 0);
+            if self.stdout.is_none() && self.reading {
+                self.parts.stream.finish(on_frame);
+            }
+        }
+        self.worked += began.elapsed();
+    }
+
+    /// The transcript's file is behind, so the CLI's silence is not its own.
+    pub fn is_held_back(&self) -> bool {
+        self.parts.transcript.as_ref().is_some_and(Transcript::is_behind)
+    }
+
+    pub async fn finish_transcript(&mut self) {
+        if let Some(transcript) = self.parts.transcript.take() {
+            self.note_transcript(transcript.finish().await);
+        }
+    }
+
+    fn note_transcript(&mut self, written: Result<(), String>) {
+        if let Err(cause) = written {
+            self.parts.transcript = None;
+            self.reader().warn(&format!("the transcript is incomplete: {cause}"));
+        }
+    }
+
+    /// Passes on what is waiting for the CLI's input. One that does not read is sent no more.
+    pub fn flush(&mut self, outgoing: &mut Outgoing) {
         let bytes = std::mem::take(&mut outgoing.bytes);
-        let refused = !bytes.is_empty() && self.stdin.as_ref().is_some_and(|stdin| stdin.try_send(bytes).is_err());
+        let refused = !bytes.is_empty() && self.stdin.as_ref().is_some_and(|stdin| !stdin.push(bytes));
         if refused || outgoing.closed {
             self.stdin = None;
-        }
-        if let Some(transcript) = &mut self.parts.transcript
-            && let Err(error) = transcript.write().await
-        {
-            self.parts.transcript = None;
-            self.reader().warn(&format!("the transcript is incomplete: {error}"));
         }
     }
 
@@ -163,15 +216,4 @@ async fn read(pipe: &mut Option<(Output, Redactor)>, mut consume: impl FnMut(&[u
         consume(&redactor.finish());
         *pipe = None;
     }
-}
-
-/// The CLI may write much before it reads, so writing has a task of its own.
-fn start_writer(mut stdin: Input) -> mpsc::Sender<Vec<u8>> {
-    let (sender, mut writes) = mpsc::channel::<Vec<u8>>(MAX_WAITING_WRITES);
-    tokio::spawn(async move {
-        while let Some(bytes) = writes.recv().await
-            && stdin.write_all(&bytes).await
-        {}
-    });
-    sender
 }

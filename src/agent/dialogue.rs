@@ -24,6 +24,10 @@ impl Dialogue {
         Self { protocol, gate, outgoing, halted: false, in_handshake, held_prompt: None }
     }
 
+    pub fn is_in_handshake(&self) -> bool {
+        self.in_handshake
+    }
+
     pub fn prompt(&mut self, text: String, reader: &Reader) {
         self.halted = false;
         if self.in_handshake {
@@ -40,6 +44,16 @@ impl Dialogue {
     pub fn interrupt(&mut self, reader: &Reader) {
         self.halt();
         self.protocol.interrupt(reader, &mut self.outgoing);
+    }
+
+    /// Says whether the turn's end, with what it has spent, is worth waiting for.
+    pub fn wind_down(&mut self, reader: &Reader) -> bool {
+        self.halt();
+        !self.in_handshake && reader.progress().turn_running && self.protocol.wind_down(reader, &mut self.outgoing)
+    }
+
+    pub async fn after_exit(&mut self, reader: &mut Reader) {
+        self.protocol.after_exit(reader).await;
     }
 
     pub fn answer(&mut self, request: &Request, decision: Decision, reader: &mut Reader) {

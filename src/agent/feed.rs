@@ -1,5 +1,6 @@
 //! Hands a turn's events, and then its result, to a consumer that pulls them in batches.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -13,7 +14,8 @@ use crate::events::Event;
 const MAX_WAITING_BYTES: usize = 256 * 1024;
 
 pub fn feed<T>() -> (Producer<T>, Consumer<T>) {
-    let state = State { events: Vec::new(), bytes: 0, result: None, ended: false, abandoned: false, ready_queue: None };
+    let state =
+        State { events: VecDeque::new(), bytes: 0, result: None, ended: false, abandoned: false, ready_queue: None };
     let shared = Arc::new(Shared { state: Mutex::new(state), consumer_moved: Notify::new() });
     (Producer(Arc::clone(&shared)), Consumer(shared))
 }
@@ -24,7 +26,7 @@ struct Shared<T> {
 }
 
 struct State<T> {
-    events: Vec<Event>,
+    events: VecDeque<Event>,
     bytes: usize,
     result: Option<T>,
     ended: bool,
@@ -56,14 +58,14 @@ pub struct Batch<T> {
 pub struct Producer<T>(Arc<Shared<T>>);
 
 impl<T> Producer<T> {
-    pub fn push(&self, mut events: Vec<Event>) {
+    pub fn push(&self, events: Vec<Event>) {
         if events.is_empty() || self.is_abandoned() {
             return;
         }
         let mut state = self.0.state.lock();
         let is_first = state.events.is_empty();
         state.bytes += events.iter().map(Event::size).sum::<usize>();
-        state.events.append(&mut events);
+        state.events.extend(events);
         if is_first || state.is_full() {
             state.announce();
         }
@@ -118,11 +120,24 @@ impl<T> Consumer<T> {
         if state.events.is_empty() && !state.ended {
             return None;
         }
-        if std::mem::take(&mut state.bytes) >= MAX_WAITING_BYTES {
+        // One frame can make far more than that, and the consumer reads a batch in one go.
+        let (was_full, mut events, mut bytes) = (state.is_full(), Vec::new(), 0);
+        while bytes < MAX_WAITING_BYTES
+            && let Some(event) = state.events.pop_front()
+        {
+            bytes += event.size();
+            events.push(event);
+        }
+        state.bytes -= bytes;
+        if was_full && !state.is_full() {
             self.0.consumer_moved.notify_one();
         }
+        if !state.events.is_empty() {
+            state.announce();
+            return Some(Ok(Batch { events, result: None }));
+        }
         let result = state.ended.then(|| state.result.take().ok_or(AgentError::NoResult)).transpose();
-        Some(result.map(|result| Batch { events: std::mem::take(&mut state.events), result }))
+        Some(result.map(|result| Batch { events, result }))
     }
 
     /// Tells the producer to stop. The result still comes.

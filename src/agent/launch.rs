@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use tokio_util::sync::CancellationToken;
+
 use super::adapter::{Plan, Planning};
 use super::cli::{RunParts, RunningCli};
 use super::dialogue::Dialogue;
 use super::error::AgentError;
 use super::gate::Gate;
 use super::isolation::{self, Subject};
-use super::limits::Limits;
+use super::limits::{Limits, MAX_WIND_DOWN};
 use super::options::{Access, AgentOptions, Mode};
 use super::registry::ADAPTERS;
 use super::run_folders::RunFolders;
@@ -30,6 +32,7 @@ pub async fn launch(options: &AgentOptions, mut settings: Settings, mode: Mode) 
         timeout: settings.timeout.take(),
         idle_timeout: settings.idle_timeout.take(),
         max_tool_calls: options.max_tool_calls,
+        wind_down: settings.kill_grace.min(MAX_WIND_DOWN),
     };
     let cwd = settings.cwd.clone().unwrap_or_else(|| PathBuf::from("."));
     // The dot makes this fail for a file.
@@ -77,9 +80,11 @@ async fn start(
     }
     let plan = options.agent.plan(Planning { options, mode, workspace, settings: &mut settings, folders })?;
     let transcript = match &options.transcript_path {
-        Some(path) => Some(Transcript::open(path).await?),
+        Some(path) => Some(Transcript::open(path, plan.reader.private_prefix()).await?),
         None => None,
     };
+    // From here on the driver answers an abort, since the CLI first has to say what it has spent.
+    settings.cancel = CancellationToken::new();
     let mut command = Command::new(binary, &plan.args, settings);
     command.stdio[0] = Stdio::Pipe;
     Ok((plan, process::start(command).await?, transcript))

@@ -7,11 +7,16 @@ use tokio::time::{Instant, sleep_until};
 use crate::events::{Failure, FailureKind, Progress};
 use crate::process::Reason;
 
+pub const MAX_HANDSHAKE: Duration = Duration::from_secs(60);
+pub const MAX_WIND_DOWN: Duration = Duration::from_secs(10);
+
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub timeout: Option<Duration>,
     pub idle_timeout: Option<Duration>,
     pub max_tool_calls: Option<u64>,
+    /// How long a CLI that is about to be stopped gets to say what it has spent.
+    pub wind_down: Duration,
 }
 
 /// Why we cut a turn short.
@@ -83,9 +88,23 @@ impl TurnClock {
     }
 }
 
-/// Gives the alarm's value at its time. Without an alarm, never returns.
-pub async fn when_due<T>(alarm: Option<(Instant, T)>) -> T {
-    let Some((at, value)) = alarm else { return std::future::pending().await };
-    sleep_until(at).await;
-    value
+/// The most that an alarm waits for what happened while the host could not run.
+const MAX_CATCH_UP: Duration = Duration::from_millis(250);
+
+/// Sounds alarms. One that is late, as after Ctrl-Z, first waits as long again: what it is about may long have happened.
+#[derive(Debug, Default)]
+pub struct Alarms {
+    /// The alarm that was found to be due, and when it sounds. The wait is often cancelled, and must not start anew.
+    late: Option<(Instant, Instant)>,
+}
+
+impl Alarms {
+    /// Gives the alarm's value at its time. Without an alarm, never returns. Cancel-safe.
+    pub async fn when_due<T>(&mut self, alarm: Option<(Instant, T)>) -> T {
+        let Some((at, value)) = alarm else { return std::future::pending().await };
+        sleep_until(at).await;
+        self.late.take_if(|(found, _)| *found != at);
+        sleep_until(self.late.get_or_insert_with(|| (at, Instant::now() + at.elapsed().min(MAX_CATCH_UP))).1).await;
+        value
+    }
 }

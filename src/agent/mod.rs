@@ -13,6 +13,7 @@ mod dialogue;
 mod error;
 mod feed;
 mod gate;
+mod input;
 pub mod isolation;
 mod launch;
 mod limits;

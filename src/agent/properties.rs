@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -9,7 +10,7 @@ use proptest::test_runner::RngSeed;
 
 use super::registry::find;
 use super::saved::{Known, summarize};
-use crate::events::{Circumstances, EventFilter, Outcome, StreamReader};
+use crate::events::{Circumstances, Ending, EventFilter, Outcome, StreamReader};
 use crate::json::tests::Outer;
 use crate::json::{Json, parse};
 
@@ -27,6 +28,15 @@ static STREAMS: [(&str, &str); 6] = [
     ("codex", recorded!("codex/reconnect-recovers")),
     ("codex", recorded!("codex/http-401")),
 ];
+
+/// Each is in a folder with its agent's name.
+fn recordings() -> Vec<PathBuf> {
+    let list = |folder: &Path| folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("__test__/fixtures/transcripts");
+    let mut paths: Vec<_> = list(&root).flat_map(|agent| list(&agent)).collect();
+    paths.sort();
+    paths
+}
 
 /// Gives no more than one at each read.
 struct Chunks<'a>(VecDeque<&'a [u8]>);
@@ -125,6 +135,27 @@ proptest! {
             let saved = summarize(&stream.as_bytes()[..length], Known { agent: find(agent), exit_code: Some(0) });
             prop_assert_eq!(saved.unwrap().outcome, Outcome::Incomplete);
         }
+    }
+
+    #[test]
+    fn a_live_run_and_its_saved_transcript_agree(path in select(recordings()), cut: Index, at_a_line: bool, code in 0..2) {
+        let (agent, whole) = (path.parent().unwrap().file_name().unwrap().to_str().unwrap(), std::fs::read(&path).unwrap());
+        let mut bytes = &whole[..=cut.index(whole.len())];
+        if at_a_line {
+            bytes = &whole[..bytes.len() + whole[bytes.len() - 1..].iter().position(|byte| *byte == b'\n').unwrap()];
+        }
+        let mut live = StreamReader::new(find(agent).unwrap().saved_reader(), usize::MAX);
+        live.push(bytes, |_, _, _| {});
+        live.finish(|_, _, _| {});
+        let progress = live.reader.progress();
+        let live = live.reader.take_summary(&Circumstances { ending: Ending::Exited(code), ..Circumstances::default() });
+        let saved = summarize(bytes, Known { agent: find(agent), exit_code: Some(code) }).unwrap();
+        prop_assert_eq!(format!("{saved:?}"), format!("{live:?}"));
+
+        // Without an exit code, it is completed only where a live run would wait for no further result.
+        let is_final = progress.turn_ended && progress.background_tasks == 0 && !live.stream.truncated;
+        let saved = summarize(bytes, Known { agent: find(agent), exit_code: None });
+        prop_assert!(is_final || !saved.is_ok_and(|saved| saved.outcome == Outcome::Completed));
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! What is said to a CLI, and what its control frames mean. No protocol does I/O.
 
+use std::pin::Pin;
+
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -44,6 +46,16 @@ pub trait Protocol: Send {
     }
 
     fn answer(&mut self, _request: &Request, _decision: Decision, _reader: &mut Reader, _outgoing: &mut Outgoing) {}
+
+    /// Before the CLI is stopped in mid-turn, has it say what it has spent. If this returns true, the turn's end follows.
+    fn wind_down(&mut self, _reader: &Reader, _outgoing: &mut Outgoing) -> bool {
+        false
+    }
+
+    /// Adds to a single run's tally what the CLI has left only in its files.
+    fn after_exit<'a>(&'a mut self, _reader: &'a mut Reader) -> Pin<Box<dyn Future<Output = ()> + Send + 'a>> {
+        Box::pin(async {})
+    }
 
     /// Says the last words before the input is closed.
     fn close(&mut self, outgoing: &mut Outgoing) {

@@ -9,10 +9,10 @@ use super::dialogue::Dialogue;
 use super::error::AgentError;
 use super::feed::{Consumer, Producer, feed};
 use super::launch::{Launch, launch};
-use super::limits::{Cut, TurnClock, when_due};
+use super::limits::{Alarms, Cut, MAX_HANDSHAKE, TurnClock};
 use super::options::{AgentOptions, Mode};
 use super::protocol::ProtocolEvent;
-use crate::events::{EventFilter, Failure, FailureKind, FrameKind, Progress, Reader, Summary};
+use crate::events::{EventFilter, Failure, FailureKind, FrameKind, Reader, Summary};
 use crate::process::{Control, Exit, Reason, Settings};
 
 /// How long the CLI gets to begin a turn about a task that has ended, and then to exit after its last result.
@@ -35,14 +35,17 @@ pub async fn start(
     let Launch { mut cli, mut dialogue, limits, .. } = launch(&options, settings, Mode::SingleRun).await?;
     cli.reader().set_filter(filter);
     dialogue.prompt(prompt, cli.reader());
+    let phase = if dialogue.is_in_handshake() { Phase::Starting } else { Phase::Working };
     let run = Run {
         control: cli.control().clone(),
         dialogue,
         clock: TurnClock::start(limits),
         background_wait: options.background_wait,
+        wind_down: limits.wind_down,
         answered: false,
-        phase: (Phase::Working, Instant::now()),
+        phase: (phase, Instant::now()),
         cut: None,
+        stop_reason: Reason::Stopped,
     };
     let (producer, consumer) = feed();
     tokio::spawn(run.drive(cli, producer));
@@ -51,6 +54,8 @@ pub async fn start(
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Phase {
+    /// The prompt waits for the handshake, and the CLI has not said a word.
+    Starting,
     Working,
     /// The result was an interim one: a background task is outstanding.
     AwaitingTasks,
@@ -58,6 +63,8 @@ enum Phase {
     AwaitingTurn,
     /// The last result has come, and the CLI's input is closed.
     AwaitingExit,
+    /// The run has been cut short, and the CLI is asked what it has spent.
+    WindingDown,
     Stopping,
 }
 
@@ -66,39 +73,47 @@ struct Run {
     dialogue: Dialogue,
     clock: TurnClock,
     background_wait: Duration,
+    wind_down: Duration,
     answered: bool,
     /// With the time at which it began.
     phase: (Phase, Instant),
     cut: Option<Cut>,
+    stop_reason: Reason,
 }
 
 impl Run {
     async fn drive(mut self, mut cli: RunningCli, producer: Producer<AgentResult>) {
-        let abort = cli.abort_token();
+        let (abort, mut limit_alarms, mut patience_alarms) = (cli.abort_token(), Alarms::default(), Alarms::default());
         while !cli.is_over() {
-            cli.flush(&mut self.dialogue.outgoing).await;
+            cli.flush(&mut self.dialogue.outgoing);
             producer.push(cli.reader().take_events());
             self.clock.restart_idle();
-            if producer.is_abandoned() && self.phase.0 != Phase::Stopping {
-                self.stop(Cut::Stopped);
+            if producer.is_abandoned() && self.is_stoppable() {
+                self.stop(Cut::Stopped, cli.reader());
             }
 
             let has_room = producer.has_room();
-            let stoppable = self.phase.0 != Phase::Stopping;
-            let excused = !has_room || self.phase.0 != Phase::Working || cli.reader().progress().in_tool_call;
-            let (limit, patience) = (self.clock.alarm(excused), self.patience().filter(|_| has_room));
+            let stoppable = self.is_stoppable();
+            let excused = !has_room
+                || cli.is_held_back()
+                || !matches!(self.phase.0, Phase::Starting | Phase::Working)
+                || cli.reader().progress().in_tool_call;
+            let (limit, patience) =
+                (self.clock.alarm(excused), self.patience().filter(|_| has_room && !cli.is_held_back() || !stoppable));
             tokio::select! {
                 biased;
-                () = abort.cancelled(), if stoppable => self.stop(Cut::Aborted),
-                () = producer.consumer_moved() => self.phase.1 = Instant::now(),
-                cut = when_due(limit), if stoppable => self.stop(cut),
-                phase = when_due(patience) => self.lose_patience(phase, &mut cli),
+                () = abort.cancelled(), if stoppable => self.stop(Cut::Aborted, cli.reader()),
+                () = producer.consumer_moved(), if stoppable => self.phase.1 = Instant::now(),
+                cut = limit_alarms.when_due(limit), if stoppable => self.stop(cut, cli.reader()),
+                () = producer.consumer_moved(), if !stoppable => {}
+                phase = patience_alarms.when_due(patience) => self.lose_patience(phase, &mut cli),
                 () = cli.listen(has_room, |reader, kind, line| self.read_frame(reader, kind, line)) => {
-                    self.follow(cli.reader().progress());
+                    self.follow(cli.reader());
                 }
             }
         }
-        cli.flush(&mut self.dialogue.outgoing).await;
+        cli.finish_transcript().await;
+        self.dialogue.after_exit(cli.reader()).await;
         let stderr = cli.take_stderr();
         let summary = cli.summarize(self.cut, &stderr);
         producer.push(cli.reader().take_events());
@@ -106,11 +121,14 @@ impl Run {
     }
 
     fn read_frame(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) {
-        if self.phase.0 != Phase::Stopping
+        if self.is_stoppable()
             && let Some(cut) = self.clock.excess(reader.progress())
         {
-            self.stop(cut);
+            self.stop(cut, reader);
             self.cut = Some(cut);
+        }
+        if self.phase.0 == Phase::Starting {
+            self.enter(Phase::Working);
         }
         match self.dialogue.read_frame(reader, kind, line) {
             Some(ProtocolEvent::Asked(request)) => self.dialogue.refuse(&request, reader),
@@ -123,9 +141,11 @@ impl Run {
         }
     }
 
-    fn follow(&mut self, progress: Progress) {
+    fn follow(&mut self, reader: &Reader) {
+        let progress = reader.progress();
         self.enter(match self.phase.0 {
-            Phase::Stopping => Phase::Stopping,
+            Phase::WindingDown if progress.turn_ended => Phase::Stopping,
+            phase @ (Phase::Starting | Phase::WindingDown | Phase::Stopping) => phase,
             _ if !(self.answered && progress.turn_ended) => Phase::Working,
             _ if progress.background_tasks > 0 => Phase::AwaitingTasks,
             _ if progress.turn_may_follow && !self.dialogue.outgoing.closed => Phase::AwaitingTurn,
@@ -134,11 +154,14 @@ impl Run {
     }
 
     fn enter(&mut self, phase: Phase) {
-        if phase != self.phase.0 {
-            self.phase = (phase, Instant::now());
+        if phase == self.phase.0 {
+            return;
         }
-        if phase == Phase::AwaitingExit {
-            self.dialogue.outgoing.close();
+        self.phase = (phase, Instant::now());
+        match phase {
+            Phase::AwaitingExit => self.dialogue.outgoing.close(),
+            Phase::Stopping => self.control.stop(self.stop_reason),
+            _ => {}
         }
     }
 
@@ -146,7 +169,9 @@ impl Run {
         let (phase, since) = self.phase;
         let wait = match phase {
             Phase::Working | Phase::Stopping => return None,
+            Phase::Starting => MAX_HANDSHAKE,
             Phase::AwaitingTasks => self.background_wait,
+            Phase::WindingDown => self.wind_down,
             Phase::AwaitingTurn | Phase::AwaitingExit => PATIENCE,
         };
         Some((since.checked_add(wait)?, phase))
@@ -154,6 +179,12 @@ impl Run {
 
     fn lose_patience(&mut self, phase: Phase, cli: &mut RunningCli) {
         let warning = match phase {
+            Phase::Starting => {
+                let message = format!("the CLI did not answer the handshake within {} s", MAX_HANDSHAKE.as_secs());
+                cli.reader().fail_turn(Failure::new(FailureKind::Startup, message));
+                return self.enter(Phase::Stopping);
+            }
+            Phase::WindingDown => return self.enter(Phase::Stopping),
             Phase::AwaitingTurn => return self.enter(Phase::AwaitingExit),
             Phase::AwaitingTasks => {
                 format!(
@@ -166,14 +197,16 @@ impl Run {
         cli.reader().warn(&warning);
         // What the CLI makes of being stopped must not replace the result that it gave.
         cli.stop_reading();
-        self.control.stop(Reason::Stopped);
         self.enter(Phase::Stopping);
     }
 
-    fn stop(&mut self, cut: Cut) {
-        self.cut = Some(cut).filter(|_| self.phase.0 != Phase::AwaitingExit);
-        self.dialogue.halt();
-        self.control.stop(cut.reason());
-        self.enter(Phase::Stopping);
+    fn is_stoppable(&self) -> bool {
+        !matches!(self.phase.0, Phase::WindingDown | Phase::Stopping)
+    }
+
+    fn stop(&mut self, cut: Cut, reader: &Reader) {
+        (self.cut, self.stop_reason) = (Some(cut).filter(|_| self.phase.0 != Phase::AwaitingExit), cut.reason());
+        let winds_down = self.dialogue.wind_down(reader) && !self.wind_down.is_zero();
+        self.enter(if winds_down { Phase::WindingDown } else { Phase::Stopping });
     }
 }

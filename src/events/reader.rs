@@ -4,7 +4,7 @@ use super::event::{Event, EventFilter};
 use super::summary::{Failure, FailureKind, Summary, Usage};
 use super::tally::{Progress, Tally, Turn};
 use super::verdict::{self, Circumstances};
-use crate::json::{Json, parse};
+use crate::json::{Json, close_prefix, parse};
 use crate::stream::escapes;
 use crate::stream::lines::{self, Line, LineFramer};
 
@@ -28,6 +28,14 @@ pub enum FrameKind {
 pub trait Dialect: Send {
     /// `None` if the line is no frame.
     fn read(&mut self, line: &str, tally: &mut Tally) -> Option<FrameKind>;
+
+    /// Takes what can be read of a line that was too long, which may be nothing. What is absent there is unknown.
+    fn read_start(&mut self, _start: &str, _tally: &mut Tally) {}
+
+    /// How the replies begin that hold the user's account or settings. Only the protocol gets to see them.
+    fn private_prefix(&self) -> Option<&'static str> {
+        None
+    }
 
     /// While one is outstanding, a result is not the end of the run.
     fn background_tasks(&self) -> usize {
@@ -98,9 +106,15 @@ impl Reader {
         }
     }
 
-    pub fn skip_oversized_line(&mut self, max_line_bytes: usize) {
+    pub fn skip_oversized_line(&mut self, head: &str, max_line_bytes: usize) {
+        if self.is_private(head) {
+            return;
+        }
         self.tally.counts.oversized_lines += 1;
         self.tally.warn(&format!("a line of more than {max_line_bytes} bytes was skipped"));
+        if head.is_empty() || escapes::trim(head).starts_with('{') {
+            self.dialect.read_start(&close_prefix(escapes::trim(head)), &mut self.tally);
+        }
     }
 
     /// Adds a warning of the driver's own to the events and the summary.
@@ -164,12 +178,25 @@ impl Reader {
     /// Summarizes what has been read since the last summary. The session id and the total usage carry over.
     pub fn take_summary(&mut self, circumstances: &Circumstances) -> Summary {
         self.dialect.conclude(&mut self.tally, circumstances);
+        let answer = self.tally.structured_output.take();
+        self.tally.structured_output = self.tally.unless_too_wide("the structured answer", answer);
         verdict::summarize(self.agent, self.tally.turn_over(), circumstances)
     }
 
+    pub fn private_prefix(&self) -> Option<&'static str> {
+        self.dialect.private_prefix()
+    }
+
+    fn is_private(&self, line: &str) -> bool {
+        self.private_prefix().is_some_and(|prefix| line.starts_with(prefix))
+    }
+
     fn read_frame(&mut self, line: &str) -> Option<FrameKind> {
-        if !line.starts_with('{') {
+        if !(line.starts_with('{') && line.ends_with('}')) {
             return None;
+        }
+        if self.is_private(line) {
+            return Some(FrameKind::Control);
         }
         let kind = self.dialect.read(line, &mut self.tally)?;
         self.tally.counts.events += 1;
@@ -197,8 +224,9 @@ impl StreamReader {
             match line {
                 Line::Whole(bytes) => self.reader.read_line(&lines::decode(bytes), &mut on_frame),
                 Line::Oversized => {
-                    self.reader.skip_oversized_line(self.max_line_bytes);
-                    on_frame(&mut self.reader, FrameKind::Skipped, &lines::decode(self.framer.skipped_head()));
+                    let head = lines::decode(self.framer.skipped_head());
+                    self.reader.skip_oversized_line(&head, self.max_line_bytes);
+                    on_frame(&mut self.reader, FrameKind::Skipped, &head);
                 }
             }
         }

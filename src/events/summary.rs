@@ -60,6 +60,7 @@ pub enum FailureKind {
     Startup,
     NoResult,
     Exit,
+    Hook,
     Other,
 }
 
@@ -67,7 +68,7 @@ impl FailureKind {
     pub fn of_http_status(status: u64) -> Self {
         match status {
             401 | 403 => Self::Auth,
-            429 => Self::RateLimit,
+            402 | 429 => Self::RateLimit,
             _ => Self::Api,
         }
     }

@@ -1,16 +1,22 @@
 //! What the frames have said so far, in terms that fit every agent.
 
+use std::cmp::Ordering;
+
 use serde_json::value::RawValue;
 
 use super::event::{Event, EventFilter, EventKind};
-use super::summary::{Failure, StreamCounts, ToolStatus, Usage};
+use super::summary::{Failure, FailureKind, StreamCounts, ToolStatus, Usage};
 use super::tool_calls::ToolCalls;
-use crate::json::{Json, parse, shape};
+use crate::json::{Json, MAX_VALUES, parse, shape};
 
 /// Ids and tool names are cut to this length in a summary.
 pub const MAX_NAME_BYTES: usize = 512;
 /// Warnings and failure messages are cut to this length in a summary.
 pub const MAX_MESSAGE_BYTES: usize = 4096;
+/// Events are taken after each read, so only a frame with this many parts can reach it.
+const MAX_UNTAKEN_EVENTS: usize = 20_000;
+/// Of an answer that comes in several messages.
+const MAX_ANSWER_BYTES: usize = 64 * 1024 * 1024;
 const MAX_WARNINGS: usize = 100;
 const MAX_NOISE_SAMPLE_BYTES: usize = 1024;
 
@@ -51,6 +57,10 @@ pub struct Tally {
     announced: bool,
     /// The latest candidate for the answer, still as JSON: most are replaced without ever being decoded.
     answer: String,
+    /// The messages before it that are part of the answer too.
+    answer_parts: String,
+    /// A line that was skipped may have held the answer.
+    pub answer_lost: bool,
     pub structured_output: Option<Box<RawValue>>,
     pub usage: Option<Usage>,
     pub turn_usage: Option<Usage>,
@@ -73,8 +83,19 @@ impl Tally {
 
     #[inline]
     pub fn emit(&mut self, kind: EventKind, event: impl FnOnce() -> Event) {
-        if self.filter.wants(kind) {
-            self.events.push(event());
+        if !self.filter.wants(kind) {
+            return;
+        }
+        match self.events.len().cmp(&MAX_UNTAKEN_EVENTS) {
+            Ordering::Less => self.events.push(event()),
+            Ordering::Equal => {
+                let message = format!("a frame made more than {MAX_UNTAKEN_EVENTS} events, and the rest were dropped");
+                self.list_warning(&message);
+                // Something has to take the place, or every further event would warn again.
+                let is_wanted = self.filter.wants(EventKind::Warning);
+                self.events.push(if is_wanted { Event::Warning { message } } else { event() });
+            }
+            Ordering::Greater => {}
         }
     }
 
@@ -95,13 +116,16 @@ impl Tally {
 
     pub fn begin_turn(&mut self) {
         if self.turn_has_ended() {
-            self.answer.clear();
+            (self.answer, self.answer_parts, self.answer_lost) = Default::default();
             self.structured_output = None;
         }
         self.turn = Turn::Running;
     }
 
     pub fn end_turn(&mut self, mut failure: Option<Failure>) {
+        if failure.is_none() && self.answer_lost {
+            failure = Some(Failure::new(FailureKind::NoResult, "the answer was longer than maxLineBytes"));
+        }
         if let Some(Failure { message, .. }) = &mut failure {
             message.truncate(clip(message, MAX_MESSAGE_BYTES).len());
             // A CLI may announce a fatal error before the terminal frame repeats it.
@@ -111,18 +135,20 @@ impl Tally {
     }
 
     pub fn text(&mut self, text: Json, parent_id: Json) {
-        if self.filter.wants(EventKind::Text)
-            && let Some(text) = text.string()
-        {
-            self.events.push(Event::Text { text, parent_id: parent_id.string() });
+        if text.is_string() {
+            self.emit(EventKind::Text, || Event::Text {
+                text: text.string().unwrap_or_default(),
+                parent_id: name(parent_id),
+            });
         }
     }
 
     pub fn reasoning(&mut self, text: Json, parent_id: Json) {
-        if self.filter.wants(EventKind::Reasoning)
-            && let Some(text) = text.string()
-        {
-            self.events.push(Event::Reasoning { text, parent_id: parent_id.string() });
+        if text.is_string() {
+            self.emit(EventKind::Reasoning, || Event::Reasoning {
+                text: text.string().unwrap_or_default(),
+                parent_id: name(parent_id),
+            });
         }
     }
 
@@ -130,24 +156,63 @@ impl Tally {
     pub fn propose_answer(&mut self, text: Json) {
         if let Some(raw) = text.raw().filter(|&raw| text.is_string() && raw != "\"\"") {
             raw.clone_into(&mut self.answer);
+            self.answer_lost = false;
         }
     }
 
-    pub fn answer(&self) -> Option<String> {
+    /// Takes `text` as a part of the answer, which later messages add to.
+    pub fn add_to_answer(&mut self, text: &str) {
+        self.answer.clear();
+        if self.answer_parts.len() + text.len() > MAX_ANSWER_BYTES {
+            return self
+                .warn(&format!("the parts of the answer passed {MAX_ANSWER_BYTES} bytes, and one was left out"));
+        }
+        self.answer_parts.extend([if self.answer_parts.is_empty() { "" } else { "\n\n" }, text]);
+    }
+
+    pub fn lose_answer(&mut self) {
+        self.answer.clear();
+        self.answer_lost = true;
+    }
+
+    /// Without the parts before it.
+    pub fn last_answer(&self) -> Option<String> {
         parse::<Json>(&self.answer).ok()?.string()
     }
 
-    pub fn tool_call(&mut self, id: &str, name: &str, parent_id: Json, input: impl FnOnce() -> Option<Box<RawValue>>) {
-        self.tool_calls.open(id, name, parent_id.text().as_deref());
-        self.emit(EventKind::ToolCall, || Event::ToolCall {
-            id: id.to_owned(),
-            name: name.to_owned(),
-            input: input(),
-            parent_id: parent_id.string(),
-        });
+    pub fn answer(&self) -> Option<String> {
+        match (self.answer_parts.as_str(), self.last_answer()) {
+            ("", last) => last,
+            (parts, None) => Some(parts.to_owned()),
+            (parts, Some(last)) => Some([parts, &last].join("\n\n")),
+        }
+    }
+
+    /// The value, unless JavaScript would stall on it.
+    pub fn unless_too_wide(&mut self, what: &str, value: Option<Box<RawValue>>) -> Option<Box<RawValue>> {
+        if value.as_deref().is_some_and(|value| Json::from(value).is_too_wide()) {
+            self.warn(&format!("{what} has more than {MAX_VALUES} values, and was left out"));
+            return None;
+        }
+        value
+    }
+
+    pub fn tool_call(&mut self, id: &str, tool: &str, parent_id: Json, input: impl FnOnce() -> Option<Box<RawValue>>) {
+        let (id, tool, parent_id) = (clip(id, MAX_NAME_BYTES), clip(tool, MAX_NAME_BYTES), name(parent_id));
+        self.tool_calls.open(id, tool, parent_id.as_deref());
+        if self.filter.wants(EventKind::ToolCall) {
+            let input = self.unless_too_wide("the input of a tool call", input());
+            self.emit(EventKind::ToolCall, || Event::ToolCall {
+                id: id.to_owned(),
+                name: tool.to_owned(),
+                input,
+                parent_id,
+            });
+        }
     }
 
     pub fn tool_result(&mut self, id: &str, status: ToolStatus, output: impl FnOnce() -> String) {
+        let id = clip(id, MAX_NAME_BYTES);
         self.tool_calls.close(id, status);
         self.emit(EventKind::ToolResult, || Event::ToolResult { id: id.to_owned(), status, output: output() });
     }
@@ -182,6 +247,14 @@ impl Tally {
             self.unlisted_warnings += 1;
         }
     }
+}
+
+/// An id as it is kept. Only its start is decoded, since a frame repeats its parent's id for each of its parts.
+fn name(id: Json) -> Option<String> {
+    let raw = id.raw().filter(|_| id.is_string())?;
+    // An escape takes at most six bytes for each one that it stands for.
+    let text = if raw.len() > 6 * MAX_NAME_BYTES { raw[1..].into() } else { id.text()? };
+    Some(clip(&text, MAX_NAME_BYTES).to_owned())
 }
 
 /// The text of a tool's output: a string, or the text blocks of a list, one to a line.

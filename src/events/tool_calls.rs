@@ -37,6 +37,10 @@ impl ToolCalls {
         self.find_open(id).is_some()
     }
 
+    pub fn is_known(&self, id: &str) -> bool {
+        self.is_open(id) || self.listed.iter().rev().any(|call| call.id == clip(id, MAX_NAME_BYTES))
+    }
+
     pub fn open(&mut self, id: &str, name: &str, parent_id: Option<&str>) {
         let short = |text| clip(text, MAX_NAME_BYTES).to_owned();
         self.count += 1;

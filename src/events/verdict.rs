@@ -6,9 +6,11 @@ use super::tally::{MAX_MESSAGE_BYTES, Tally, Turn};
 /// How the CLI's process ended.
 #[derive(Clone, Debug, Default)]
 pub enum Ending {
-    /// The frames alone decide: the status is unknown, the CLI is still alive, or we stopped it after its last result.
+    /// The frames alone decide: the CLI is still alive, or we stopped it after its last result.
     #[default]
     Irrelevant,
+    /// A saved transcript does not tell, and may have been cut anywhere.
+    Unknown,
     Exited(i32),
     /// Killed by the named signal, which we did not send.
     Signaled(String),
@@ -58,7 +60,7 @@ pub fn summarize(agent: &'static str, tally: Tally, circumstances: &Circumstance
 fn judge(agent: &str, tally: &Tally, circumstances: &Circumstances) -> Option<(Outcome, Failure)> {
     let bad_exit = match &circumstances.ending {
         Ending::Cut(failure) => return Some((Outcome::Incomplete, failure.clone())),
-        Ending::Irrelevant | Ending::Exited(0) => None,
+        Ending::Irrelevant | Ending::Unknown | Ending::Exited(0) => None,
         Ending::Exited(code) => Some(format!("{agent} exited with code {code}")),
         Ending::Signaled(signal) => Some(format!("{agent} was killed by {signal}")),
     };
@@ -68,6 +70,11 @@ fn judge(agent: &str, tally: &Tally, circumstances: &Circumstances) -> Option<(O
         (Turn::Ended(Some(lost)), _) if lost.kind == FailureKind::NoResult => (Outcome::Incomplete, lost.clone()),
         (Turn::Ended(Some(failure)), _) => (Outcome::Failed, failure.clone()),
         (Turn::Ended(None), Some(exit)) => (Outcome::Failed, explained(FailureKind::Exit, exit + " after its result")),
+        (Turn::Ended(None), None) if tally.counts.truncated => {
+            let message =
+                format!("the output of {agent} ended inside a frame, after a result that may not be its last");
+            (Outcome::Incomplete, Failure::new(FailureKind::NoResult, message))
+        }
         (Turn::Ended(None), None) if circumstances.expects_json && tally.structured_output.is_none() => {
             let message = "an output schema was given, but the answer is missing or is not JSON";
             (Outcome::Failed, Failure::new(FailureKind::OutputSchema, message))

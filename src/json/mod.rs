@@ -20,6 +20,7 @@
 //! | [`List`] | the elements, each of any field type, or nothing if the value is absent or no array |
 
 pub mod documents;
+mod prefix;
 #[cfg(test)]
 pub mod tests;
 mod value;
@@ -28,6 +29,7 @@ use std::fmt;
 
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
+pub use prefix::close_prefix;
 pub use value::{Json, MAX_VALUES};
 
 #[derive(Debug, PartialEq, Eq)]

@@ -132,6 +132,12 @@ impl<'a> Json<'a> {
     }
 }
 
+impl<'a> From<&'a RawValue> for Json<'a> {
+    fn from(raw: &'a RawValue) -> Self {
+        Self(Some(raw))
+    }
+}
+
 impl<'a> Deserialize<'a> for Json<'a> {
     #[inline]
     fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 /// A buffer that grew past this is given back, so that one huge line does not cost memory for the rest of a run.
 const RETAINED_BYTES: usize = 256 * 1024;
 /// This much of an oversized line is kept, to tell what it was.
-const HEAD_BYTES: usize = 256;
+const HEAD_BYTES: usize = 1024;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Line<'a> {

@@ -4,4 +4,6 @@ pub mod boundary;
 pub mod capture;
 pub mod escapes;
 pub mod lines;
+pub mod omit;
 pub mod text;
+pub mod timestamps;

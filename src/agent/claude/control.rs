@@ -19,6 +19,8 @@ shape! {
         state: Json<'a>,
         origin: Option<Origin<'a>>,
         user_message_uuids: Json<'a>,
+        num_turns: Json<'a>,
+        is_error: Json<'a>,
     }
     pub struct Question<'a> {
         subtype: Json<'a>,

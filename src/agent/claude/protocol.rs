@@ -11,12 +11,14 @@ use crate::agent::protocol::{Outgoing, Protocol, ProtocolEvent, TOO_LONG, fields
 use crate::events::{Failure, FrameKind, Reader};
 use crate::json::fields_of;
 
-const HANDSHAKE_ID: &str = "initialize";
+const HANDSHAKE_ID: &str = "private-initialize";
 
 #[derive(Debug)]
 pub struct StreamJson {
     expand_prompt: bool,
     unanswered: Unanswered,
+    /// A prompt has been sent, or a result has been taken for its answer.
+    prompted: bool,
     /// The CLI has taken our prompt from its queue.
     begun: bool,
     /// A line has been skipped since the last result. A result names its type too late for its start to tell.
@@ -25,7 +27,13 @@ pub struct StreamJson {
 
 impl StreamJson {
     pub fn new(expand_prompt: bool) -> Self {
-        Self { expand_prompt, unanswered: Unanswered::default(), begun: false, may_have_lost_result: false }
+        Self {
+            expand_prompt,
+            unanswered: Unanswered::default(),
+            prompted: false,
+            begun: false,
+            may_have_lost_result: false,
+        }
     }
 
     fn read_lifecycle(&mut self, frame: &Frame, reader: &mut Reader) -> Option<ProtocolEvent> {
@@ -67,12 +75,21 @@ impl Protocol for StreamJson {
     fn prompt(&mut self, text: &str, _: &Reader, outgoing: &mut Outgoing) {
         let uuid = Uuid::new_v4().to_string();
         outgoing.send_json(&control::user_message(text, Some(&uuid), !self.expand_prompt));
-        (self.begun, self.unanswered) = (false, Unanswered([Some(uuid)].into()));
+        (self.prompted, self.begun, self.unanswered) = (true, false, Unanswered([Some(uuid)].into()));
     }
 
     fn interrupt(&mut self, _: &Reader, outgoing: &mut Outgoing) {
         let interrupt = json!({ "subtype": "interrupt", "cancel_queued": true });
         outgoing.send_json(&control::request(&Uuid::new_v4().to_string(), interrupt));
+    }
+
+    /// SIGTERM would end the CLI without a result, and only a result has the usage.
+    fn wind_down(&mut self, _: &Reader, outgoing: &mut Outgoing) -> bool {
+        outgoing.send_json(&control::request(
+            super::frames::STOP_ID,
+            json!({ "subtype": "interrupt", "cancel_queued": true }),
+        ));
+        true
     }
 
     /// The CLI takes an empty object to mean the original input.
@@ -100,6 +117,13 @@ impl Protocol for StreamJson {
         let frame: Frame = fields_of(line);
         if kind == FrameKind::TurnEnd {
             self.may_have_lost_result = false;
+            // On resume, the CLI may first close a turn about a background task that was cut off.
+            let is_empty = frame.num_turns.count() == Some(0) && frame.is_error.bool() == Some(false);
+            if !self.prompted && (is_empty || frame.origin.is_some()) {
+                reader.discard_turn();
+                return None;
+            }
+            self.prompted = true;
             let answered = self.unanswered.strike(&frame);
             return Some(if answered { ProtocolEvent::Answered } else { ProtocolEvent::Unprompted });
         }

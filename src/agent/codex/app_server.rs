@@ -161,6 +161,11 @@ impl Protocol for AppServer {
         }
     }
 
+    fn wind_down(&mut self, reader: &Reader, outgoing: &mut Outgoing) -> bool {
+        self.interrupt(reader, outgoing);
+        self.turn.is_some()
+    }
+
     fn answer(&mut self, request: &Request, decision: Decision, reader: &mut Reader, outgoing: &mut Outgoing) {
         if matches!(decision, Decision::Allow { updated_input: Some(_) }) {
             reader.warn("codex cannot take updatedInput, so the call was denied");

@@ -6,10 +6,14 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use crate::agent::permission::{Action, ActionKind, Concern, Request};
+use crate::events::{MAX_NAME_BYTES, clip};
 use crate::json::{Json, parse, shape};
 
 /// Beyond this many items without an end, the oldest is forgotten.
 const MAX_OPEN_ITEMS: usize = 256;
+
+/// The same, for the bytes of their patches.
+const MAX_OPEN_BYTES: usize = 64 * 1024 * 1024;
 
 const COMMAND: &str = "command_execution";
 const PATCH: &str = "file_change";
@@ -51,13 +55,17 @@ struct OpenItem {
 
 impl Approvals {
     pub fn item_started(&mut self, item: &Item) {
-        if self.open_items.len() == MAX_OPEN_ITEMS {
+        let size = |item: &OpenItem| item.changes.as_ref().map_or(0, |changes| changes.get().len());
+        while self.open_items.len() == MAX_OPEN_ITEMS
+            || self.open_items.iter().map(size).sum::<usize>() > MAX_OPEN_BYTES
+        {
             self.open_items.pop_front();
         }
+        let short = |text: Json| text.text().map(|text| clip(&text, MAX_NAME_BYTES).to_owned());
         self.open_items.push_back(OpenItem {
-            id: item.id.string().unwrap_or_default(),
+            id: short(item.id).unwrap_or_default(),
             changes: item.changes.to_raw(),
-            mcp_tool: item.server.string().zip(item.tool.string()),
+            mcp_tool: short(item.server).zip(short(item.tool)),
             running: item.kind.is("commandExecution"),
         });
     }

@@ -8,6 +8,7 @@ mod frames;
 mod isolation;
 mod overrides;
 mod profile;
+pub mod rollout;
 mod rules;
 
 use std::path::PathBuf;
@@ -56,7 +57,7 @@ impl Adapter for Codex {
     }
 
     fn saved_reader(&self) -> Reader {
-        Reader::new(self.name(), Box::new(frames::ExecFrames))
+        Reader::new(self.name(), Box::new(frames::ExecFrames::default()))
     }
 }
 
@@ -68,7 +69,12 @@ fn plan_exec(mut run: Planning) -> Result<Plan, AgentError> {
         std::fs::write(&path, schema.get()).map_err(|source| AgentError::File { action: "write", path, source })?;
     }
     let args = arguments::exec(run.options, &run.workspace.to_string_lossy(), schema_path.as_deref())?;
-    Ok(Plan { args, protocol: Box::new(exec::Exec), reader: Codex.saved_reader(), session_id: None })
+    Ok(Plan {
+        args,
+        protocol: Box::new(exec::Exec::new(&run.settings.env, run.workspace)),
+        reader: Codex.saved_reader(),
+        session_id: None,
+    })
 }
 
 fn plan_app_server(Planning { options, workspace, settings, .. }: Planning) -> Result<Plan, AgentError> {

@@ -12,9 +12,9 @@ use super::turn::{Prompt, Turn};
 use crate::agent::cli::RunningCli;
 use crate::agent::dialogue::Dialogue;
 use crate::agent::launch::Launch;
-use crate::agent::limits::{Cut, Limits, when_due};
+use crate::agent::limits::{Alarms, Cut, Limits};
 use crate::agent::protocol::ProtocolEvent;
-use crate::events::{Circumstances, EventFilter, FrameKind, Reader};
+use crate::events::{Circumstances, EventFilter, EventKind, FrameKind, Reader};
 use crate::process::{Control, Exit};
 
 /// How long the CLI gets to exit by itself when the session is closed between turns.
@@ -33,11 +33,11 @@ pub async fn drive(launch: Launch, mut orders: mpsc::UnboundedReceiver<Order>, r
         paused: false,
         life: Life::Open,
     };
+    let mut alarms = Alarms::default();
     while !cli.is_over() {
-        driver.step(&mut cli, &mut orders).await;
+        driver.step(&mut cli, &mut orders, &mut alarms).await;
     }
-    cli.flush(&mut driver.dialogue.outgoing).await;
-
+    cli.finish_transcript().await;
     orders.close();
     while let Ok(order) = orders.try_recv() {
         if let Order::Prompt(prompt) = order {
@@ -62,6 +62,8 @@ enum Life {
     Open,
     /// The CLI's input is closed, and it has until this time to exit.
     Leaving(Instant),
+    /// The CLI has until this time to end its turn, and so to say what that has spent.
+    WindingDown(Cut, Instant),
     Stopping(Cut),
 }
 
@@ -70,7 +72,7 @@ impl Life {
         match self {
             Self::Open => None,
             Self::Leaving(_) => Some(Cut::Stopped),
-            Self::Stopping(cut) => Some(cut),
+            Self::WindingDown(cut, _) | Self::Stopping(cut) => Some(cut),
         }
     }
 }
@@ -94,28 +96,28 @@ struct Driver {
 }
 
 impl Driver {
-    async fn step(&mut self, cli: &mut RunningCli, orders: &mut mpsc::UnboundedReceiver<Order>) {
+    async fn step(&mut self, cli: &mut RunningCli, orders: &mut mpsc::UnboundedReceiver<Order>, alarms: &mut Alarms) {
         self.begin_next_turn(cli.reader());
         if self.turn.as_ref().is_some_and(|turn| turn.prompt.producer.is_abandoned()) {
             self.interrupt(Some(Cut::Stopped), cli.reader());
         }
-        cli.flush(&mut self.dialogue.outgoing).await;
+        cli.flush(&mut self.dialogue.outgoing);
         let has_room = self.deliver_events(cli.reader());
         let winding_down = self.turn.as_ref().is_some_and(Turn::is_interrupted);
         if self.paused && (winding_down || self.life != Life::Open) {
             self.set_paused(false).await;
         }
 
-        let alarm = self.alarm(!has_room || cli.reader().progress().in_tool_call);
+        let alarm = self.alarm(!has_room || cli.is_held_back() || cli.reader().progress().in_tool_call);
         let consumer_moved = self.turn.as_ref().map(|turn| turn.prompt.producer.consumer_moved());
         let abort = cli.abort_token();
         let takes_orders = self.life == Life::Open;
         tokio::select! {
             biased;
-            () = abort.cancelled(), if !matches!(self.life, Life::Stopping(_)) => self.stop(Cut::Aborted),
+            () = abort.cancelled(), if matches!(self.life, Life::Open | Life::Leaving(_)) => self.wind_down(Cut::Aborted, cli.reader()),
             order = orders.recv(), if takes_orders => self.obey(order.unwrap_or(Order::Close), cli.reader()).await,
             Some(()) = async { consumer_moved?.await; Some(()) } => self.restart_idle(),
-            alarm = when_due(alarm) => self.act_on(alarm, cli),
+            alarm = alarms.when_due(alarm) => self.act_on(alarm, cli),
             () = cli.listen(has_room, |reader, kind, line| self.read_frame(reader, kind, line)) => self.restart_idle(),
         }
     }
@@ -153,7 +155,7 @@ impl Driver {
 
     fn alarm(&self, excused: bool) -> Option<(Instant, Alarm)> {
         match (self.life, &self.turn) {
-            (Life::Leaving(deadline), _) => Some((deadline, Alarm::ExitOverdue)),
+            (Life::Leaving(deadline) | Life::WindingDown(_, deadline), _) => Some((deadline, Alarm::ExitOverdue)),
             (Life::Stopping(_), _) | (Life::Open, None) => None,
             (Life::Open, Some(turn)) => turn.grace_ends().map(|at| (at, Alarm::InterruptIgnored)).or_else(|| {
                 let excused = excused || self.paused || self.requests.any_pending();
@@ -174,7 +176,7 @@ impl Driver {
                 reader.warn("the CLI did not obey the interrupt, so it was stopped");
                 self.stop(self.turn.as_ref().and_then(|turn| turn.cut).unwrap_or(Cut::Stopped));
             }
-            Alarm::ExitOverdue => self.stop(Cut::Stopped),
+            Alarm::ExitOverdue => self.stop(self.life.cut().unwrap_or(Cut::Stopped)),
         }
     }
 
@@ -198,7 +200,7 @@ impl Driver {
             }
             Order::Pause(_done) => self.set_paused(true).await,
             Order::Resume(_done) => self.set_paused(false).await,
-            Order::Close if self.turn.is_some() => self.stop(Cut::Stopped),
+            Order::Close if self.turn.is_some() => self.wind_down(Cut::Stopped, reader),
             Order::Close => {
                 self.dialogue.close();
                 self.life = Life::Leaving(Instant::now() + EXIT_GRACE);
@@ -212,9 +214,15 @@ impl Driver {
         {
             self.interrupt(Some(cut), reader);
         }
+        if let (Life::WindingDown(cut, _), FrameKind::TurnEnd) = (self.life, kind) {
+            self.stop(cut);
+        }
         match (self.dialogue.read_frame(reader, kind, line), &mut self.turn) {
             (Some(ProtocolEvent::Asked(request)), _) => {
-                if let Some(unasked) = self.requests.ask(request) {
+                let has_event = reader.tally.filter.wants(EventKind::ToolCall)
+                    && reader.tally.tool_calls.is_open(&request.tool_call_id);
+                if let Some((unasked, why)) = self.requests.ask(request, has_event) {
+                    reader.warn(&format!("a permission request was denied unasked, because {why}"));
                     self.dialogue.refuse(&unasked, reader);
                 }
             }
@@ -242,6 +250,14 @@ impl Driver {
         if let Some(turn) = self.turn.take_if(|_| self.life == Life::Open) {
             turn.settle(reader, Circumstances { expects_json: self.expects_json, ..Circumstances::default() });
             self.dialogue.rest();
+        }
+    }
+
+    fn wind_down(&mut self, cut: Cut, reader: &Reader) {
+        if self.life == Life::Open && !self.limits.wind_down.is_zero() && self.dialogue.wind_down(reader) {
+            self.life = Life::WindingDown(cut, Instant::now() + self.limits.wind_down);
+        } else {
+            self.stop(cut);
         }
     }
 

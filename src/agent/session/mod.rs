@@ -21,7 +21,9 @@ use super::permission::Decision;
 use crate::events::EventFilter;
 use crate::process::{Exit, Settings};
 
-pub const MAX_QUEUED_TURNS: usize = 1000;
+const MAX_QUEUED_TURNS: usize = 1000;
+/// A prompt counts as one turn for each of these that it begins.
+const BYTES_OF_A_TURN: usize = 256 * 1024;
 
 /// An order's sender is dropped once it has been carried out.
 type Done = oneshot::Sender<()>;
@@ -61,7 +63,8 @@ impl Session {
 
     /// Queues a turn. A consumer that leaves interrupts that turn alone.
     pub fn prompt(&self, text: String, filter: EventFilter) -> Result<Consumer<TurnResult>, AgentError> {
-        let slot = Arc::clone(&self.queue_slots).try_acquire_owned().map_err(|error| match error {
+        let slots = text.len().div_ceil(BYTES_OF_A_TURN).clamp(1, MAX_QUEUED_TURNS).try_into().unwrap_or(u32::MAX);
+        let slot = Arc::clone(&self.queue_slots).try_acquire_many_owned(slots).map_err(|error| match error {
             TryAcquireError::Closed => AgentError::SessionClosed,
             TryAcquireError::NoPermits => AgentError::TooManyTurns(MAX_QUEUED_TURNS),
         })?;

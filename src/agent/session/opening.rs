@@ -15,11 +15,12 @@ const MAX_WAIT: Duration = Duration::from_secs(60);
 pub async fn await_handshake(mut launch: Launch) -> Result<(Launch, String), AgentError> {
     let Launch { cli, dialogue, session_id, .. } = &mut launch;
     let deadline = Instant::now() + MAX_WAIT;
-    let mut answer = None;
+    let (mut answer, abort) = (None, cli.abort_token());
     while answer.is_none() && !cli.is_over() {
-        cli.flush(&mut dialogue.outgoing).await;
+        cli.flush(&mut dialogue.outgoing);
         tokio::select! {
             biased;
+            () = abort.cancelled() => answer = Some(Err("it was aborted".to_owned())),
             () = sleep_until(deadline) => answer = Some(Err(format!("no answer within {} s", MAX_WAIT.as_secs()))),
             () = cli.listen(true, |reader, kind, line| match dialogue.read_frame(reader, kind, line) {
                 Some(ProtocolEvent::Ready) => answer = Some(Ok(())),

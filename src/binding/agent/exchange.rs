@@ -15,6 +15,9 @@ use crate::binding::promise::{self, Promise, Result};
 /// A delivery with this much takes no further batch, so that it is read quickly, and is no large object to V8.
 const FULL_BYTES: usize = 64 * 1024;
 
+/// Just under the longest string that V8 can make.
+const MAX_STRING_BYTES: usize = 511 * 1024 * 1024;
+
 /// What one feed has for JavaScript. With a `result` or an `error`, it is the feed's last.
 #[napi(object, object_from_js = false)]
 pub struct NativeBatch {
@@ -85,6 +88,12 @@ impl NativeExchange {
                 None => continue,
                 Some(Ok(Batch { events, result })) => ((!events.is_empty()).then(|| to_json(&events)), result, None),
                 Some(Err(error)) => (None, None, Some(error.to_string())),
+            };
+            // The delivery would fail as a whole, for every feed in it.
+            let (events, result, error) = if events.iter().chain(&result).any(|json| json.len() > MAX_STRING_BYTES) {
+                (None, None, Some("an event or the result is too large for JavaScript; lower maxLineBytes".to_owned()))
+            } else {
+                (events, result, error)
             };
             if result.is_some() || error.is_some() {
                 self.members.lock().remove(&ticket);

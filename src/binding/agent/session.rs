@@ -22,6 +22,8 @@ pub struct NativeQuestion {
     pub number: u32,
     /// Absent when the question of this number is withdrawn.
     pub call: Option<NativeAskedCall>,
+    /// The call's `tool_call` event is on its way to a stream.
+    pub has_event: bool,
 }
 
 #[napi(object, object_from_js = false)]
@@ -133,10 +135,12 @@ impl NativeAgentSession {
 impl From<Question> for NativeQuestion {
     fn from(question: Question) -> Self {
         match question {
-            Question::Asked { number, tool_call_id, tool_name, input } => {
-                Self { number, call: Some(NativeAskedCall { tool_call_id, tool_name, input: to_json(&input) }) }
-            }
-            Question::Withdrawn { number } => Self { number, call: None },
+            Question::Asked { number, tool_call_id, tool_name, input, has_event, .. } => Self {
+                number,
+                has_event,
+                call: Some(NativeAskedCall { tool_call_id, tool_name, input: to_json(&input) }),
+            },
+            Question::Withdrawn { number } => Self { number, call: None, has_event: false },
         }
     }
 }

@@ -4,7 +4,7 @@ use crate::agent::Adapter;
 use crate::agent::claude::Claude;
 use crate::agent::claude::control::{Frame, Unanswered};
 use crate::events::{FrameKind, Reader};
-use crate::json::{Json, fields_of, parse};
+use crate::json::{Json, MAX_VALUES, fields_of, parse};
 use crate::stream::lines::{self, Line, LineFramer};
 use crate::stream::text::trim;
 
@@ -18,6 +18,8 @@ pub enum Record {
     TurnEnd(String),
     /// A line over the limit, which is skipped.
     Oversized,
+    /// A line with more values than JavaScript may be given, which is skipped too.
+    TooWide,
 }
 
 /// Picks the JSON lines out of a stream, and keeps count of the messages that still wait for a result.
@@ -78,6 +80,9 @@ impl RecordReader {
 
 impl Conversation {
     fn read(&mut self, line: &str, records: &mut Vec<Record>) {
+        if line.len() > MAX_VALUES && parse::<Json>(trim(line)).is_ok_and(Json::is_too_wide) {
+            return records.push(Record::TooWide);
+        }
         let mut is_frame = false;
         self.reader.read_line(line, |_, kind, frame| {
             is_frame = true;

@@ -7,11 +7,18 @@ mod tasks;
 use std::collections::HashSet;
 
 use crate::agent::adapter::SavedForm;
-use crate::events::{Circumstances, Dialect, FrameKind};
+use crate::events::{Circumstances, Dialect, Ending, Failure, FrameKind, Turn};
 use crate::events::{FailureKind, ToolStatus};
 use crate::events::{MAX_NAME_BYTES, Tally, clip, content_text};
-use crate::json::{Json, List, parse, shape};
+use crate::json::{Json, List, fields_of, parse, shape};
+use result::Omens;
 use tasks::Tasks;
+
+/// Of the interrupt that comes before a run is stopped. Its reply tells a saved transcript that the run was cut short.
+pub const STOP_ID: &str = "hostrun-stops-this-run";
+
+/// Of a successful reply to a request whose id begins with `private-`.
+const PRIVATE_PREFIX: &str = r#"{"type":"control_response","response":{"subtype":"success","request_id":"private-"#;
 
 shape! {
     /// The fields of the frequent frames. The rare ones are read again, with shapes of their own.
@@ -25,8 +32,9 @@ shape! {
         tool_result_meta: Json<'a>,
         rate_limit_info: Json<'a>,
         synthetic = "isSynthetic": Json<'a>,
+        local_command_outcome: Json<'a>,
     }
-    struct Message<'a> { content: List<'a, Option<Block<'a>>> }
+    struct Message<'a> { model: Json<'a>, content: List<'a, Option<Block<'a>>> }
     struct Block<'a> {
         kind = "type": Json<'a>,
         text: Json<'a>,
@@ -39,14 +47,15 @@ shape! {
         is_error: Json<'a>,
     }
     struct ResultMeta<'a> { id: Json<'a>, non_execution_kind: Json<'a>, call_ended: Json<'a> }
-    struct RateLimit<'a> { status: Json<'a> }
+    struct RateLimit<'a> { status: Json<'a>, overage = "isUsingOverage": Json<'a> }
 }
 
 #[derive(Debug, Default)]
 pub struct Frames {
     tasks: Tasks,
-    /// The cause of the turn's API error, which its result does not repeat when there was no HTTP status.
-    api_error: Option<FailureKind>,
+    omens: Omens,
+    /// A line was skipped, so a tool's result may come without its call.
+    may_have_lost_call: bool,
 }
 
 impl Dialect for Frames {
@@ -54,23 +63,28 @@ impl Dialect for Frames {
         let frame = parse::<Option<Frame>>(line).ok()??;
         match &*frame.kind.text()? {
             "assistant" => self.read_assistant(&frame, tally),
-            "user" => read_user(&frame, tally),
+            "user" => read_user(&frame, self.may_have_lost_call, tally),
             "system" => {
-                return Some(system::read(&frame.subtype.text().unwrap_or_default(), line, &mut self.tasks, tally));
+                return Some(system::read(&frame.subtype.text().unwrap_or_default(), line, self, tally));
             }
             "result" => {
-                result::read(line, self.api_error.take(), tally);
+                result::read(line, std::mem::take(&mut self.omens), tally);
                 if self.tasks.in_background() == 0 {
                     tally.tool_calls.abandon_open();
                 }
                 return Some(FrameKind::TurnEnd);
             }
             "rate_limit_event" => {
-                if frame.rate_limit_info.read::<Option<RateLimit>>().is_some_and(|limit| limit.status.is("rejected")) {
+                if frame
+                    .rate_limit_info
+                    .read::<Option<RateLimit>>()
+                    .is_some_and(|limit| limit.status.is("rejected") && limit.overage.bool() != Some(true))
+                {
                     tally.warn("the plan's rate limit was reached");
                 }
             }
             "control_request" | "control_response" | "control_cancel_request" | "command_lifecycle" => {
+                self.omens.stopped |= frame.kind.is("control_response") && line.contains(STOP_ID);
                 return Some(FrameKind::Control);
             }
             "stream_event" | "tool_progress" | "conversation_reset" | "keep_alive" => {}
@@ -82,6 +96,10 @@ impl Dialect for Frames {
         Some(FrameKind::Ordinary)
     }
 
+    fn private_prefix(&self) -> Option<&'static str> {
+        Some(PRIVATE_PREFIX)
+    }
+
     fn background_tasks(&self) -> usize {
         self.tasks.in_background()
     }
@@ -90,7 +108,38 @@ impl Dialect for Frames {
         self.tasks.turn_may_follow()
     }
 
-    fn conclude(&self, tally: &mut Tally, _: &Circumstances) {
+    fn read_start(&mut self, start: &str, tally: &mut Tally) {
+        let frame: Frame = fields_of(start);
+        let mut is_understood = frame.kind.is_string() && !frame.kind.is("user") && !frame.kind.is("assistant");
+        for_each_block(&frame, |block| {
+            if let Some(id) = block.tool_use_id.text() {
+                tally.tool_calls.close(&id, ToolStatus::Unfinished);
+            } else if let Some((id, name)) = block.id.text().zip(block.name.text()) {
+                tally.tool_call(&id, &name, frame.parent_tool_use_id, || None);
+            } else if !block.kind.is("text") && !block.kind.is("thinking") {
+                return;
+            }
+            is_understood = true;
+        });
+        if !is_understood {
+            // A call whose result was lost would excuse the CLI's silence for ever.
+            tally.tool_calls.abandon_open();
+            self.may_have_lost_call |= !frame.kind.is("user");
+        }
+    }
+
+    fn conclude(&self, tally: &mut Tally, circumstances: &Circumstances) {
+        let unseen_end = matches!(circumstances.ending, Ending::Unknown);
+        if unseen_end && matches!(tally.turn, Turn::Ended(None)) && self.tasks.call_for_a_turn() {
+            let message = "the transcript ends after an interim result, before the turn about a background task";
+            tally.end_turn(Some(Failure::new(FailureKind::NoResult, message)));
+        }
+        let is_cut = matches!(circumstances.ending, Ending::Cut(_));
+        if matches!(tally.turn, Turn::Running) && (is_cut || tally.usage.is_some())
+            || is_cut && self.tasks.in_background() > 0
+        {
+            tally.warn("usage leaves out the work that was unfinished at the end");
+        }
         self.tasks.mark_unfinished(tally);
     }
 }
@@ -101,15 +150,18 @@ impl Frames {
         let from_main_agent = !parent.is_string();
         if from_main_agent {
             tally.begin_turn();
-            self.api_error = frame.error.text().map(|error| match &*error {
-                "authentication_failed" => FailureKind::Auth,
-                "rate_limit" => FailureKind::RateLimit,
-                _ => FailureKind::Api,
-            });
+            self.omens.api_error = frame.error.text().map(|error| result::kind_of_api_error(&error));
+            self.omens.command_failed = frame.local_command_outcome.is_object();
         }
-        for_each_block(frame, |kind, block| match kind {
+        let is_synthetic = frame.message.as_ref().is_some_and(|message| message.model.is("<synthetic>"));
+        for_each_block(frame, |block| match &*block.kind.text().unwrap_or_default() {
             // The CLI words an API error as if the model had said it.
             "text" if frame.error.is_string() => tally.warn(&block.text.text().unwrap_or_default()),
+            // An older one marks it in no other way.
+            "text" if is_synthetic && block.text.raw().is_some_and(|text| text.starts_with("\"API Error")) => {
+                self.omens.api_error = self.omens.api_error.or(from_main_agent.then_some(FailureKind::Api));
+                tally.warn(&block.text.text().unwrap_or_default());
+            }
             "text" => {
                 tally.text(block.text, parent);
                 if from_main_agent {
@@ -128,11 +180,14 @@ impl Frames {
     }
 }
 
-fn read_user(frame: &Frame, tally: &mut Tally) {
+fn read_user(frame: &Frame, may_have_lost_call: bool, tally: &mut Tally) {
     let mut refused = None;
-    for_each_block(frame, |kind, block| match kind {
+    for_each_block(frame, |block| match &*block.kind.text().unwrap_or_default() {
         "tool_result" => {
             let id = block.tool_use_id.text().unwrap_or_default();
+            if may_have_lost_call && !tally.tool_calls.is_known(&id) {
+                tally.tool_call(&id, "unknown", frame.parent_tool_use_id, || None);
+            }
             let status = if block.is_error.bool() != Some(true) {
                 ToolStatus::Completed
             } else if refused.get_or_insert_with(|| refused_calls(frame.tool_result_meta)).contains(&*id) {
@@ -165,15 +220,10 @@ fn refused_calls(meta: Json) -> HashSet<String> {
     ids
 }
 
-fn for_each_block(frame: &Frame, mut visit: impl FnMut(&str, &Block)) {
-    let Some(message) = &frame.message else { return };
-    message.content.for_each(|block| {
-        if let Some(block) = block
-            && let Some(kind) = block.kind.text()
-        {
-            visit(&kind, block);
-        }
-    });
+fn for_each_block(frame: &Frame, mut visit: impl FnMut(&Block)) {
+    if let Some(message) = &frame.message {
+        message.content.for_each(|block| block.iter().for_each(&mut visit));
+    }
 }
 
 /// Other logs have a `type` of `user` or `result` too, so a frame needs a second mark to tell.

@@ -7,6 +7,17 @@ use crate::json::{Json, fields_of, shape};
 /// Each denial is looked up in the list of calls, so their number is bounded.
 const MAX_DENIALS: usize = 1000;
 
+/// The terminal reasons for a request that could not be made or a reply that could not be used.
+const API_REASONS: [&str; 7] = [
+    "api_error",
+    "blocking_limit",
+    "image_error",
+    "malformed_tool_use_exhausted",
+    "model_error",
+    "prompt_too_long",
+    "rapid_refill_breaker",
+];
+
 shape! {
     struct ResultFrame<'a> {
         subtype: Json<'a>,
@@ -15,6 +26,7 @@ shape! {
         startup_failure_reason: Json<'a>,
         api_error_status: Json<'a>,
         num_turns: Json<'a>,
+        local_command: Json<'a>,
         session_id: Json<'a>,
         result: Json<'a>,
         errors: Json<'a>,
@@ -30,13 +42,37 @@ shape! {
         cache_read = "cacheReadInputTokens": Json<'a>,
         cache_write = "cacheCreationInputTokens": Json<'a>,
         cost = "costUSD": Json<'a>,
+        cost_basis = "costBasis": Json<'a>,
     }
     struct Denial<'a> { tool_use_id: Json<'a> }
 }
 
-pub fn read(line: &str, api_error: Option<FailureKind>, tally: &mut Tally) {
+/// What earlier frames of the turn have said, and its result does not repeat.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Omens {
+    pub api_error: Option<FailureKind>,
+    pub hook_stopped: bool,
+    /// A slash command or a skill did not run.
+    pub command_failed: bool,
+    /// The turn was interrupted in order to stop the run.
+    pub stopped: bool,
+}
+
+pub fn kind_of_api_error(error: &str) -> FailureKind {
+    match error {
+        "authentication_failed"
+        | "oauth_org_not_allowed"
+        | "account_on_hold"
+        | "verification_required"
+        | "cloud_credential_error" => FailureKind::Auth,
+        "rate_limit" | "billing_error" => FailureKind::RateLimit,
+        _ => FailureKind::Api,
+    }
+}
+
+pub fn read(line: &str, omens: Omens, tally: &mut Tally) {
     let frame: ResultFrame = fields_of(line);
-    let failure = failure_kind(&frame, api_error, &tally.turn).map(|kind| Failure::new(kind, describe(&frame, kind)));
+    let failure = failure_kind(&frame, omens, &tally.turn).map(|kind| Failure::new(kind, describe(&frame, kind)));
     if failure.is_none() {
         tally.propose_answer(frame.result);
         if !frame.structured_output.is_absent() {
@@ -44,9 +80,8 @@ pub fn read(line: &str, api_error: Option<FailureKind>, tally: &mut Tally) {
         }
     }
     // An error before any turn reports zeros and an id that names no conversation. Neither is news.
-    if failure.is_none() || frame.num_turns.count() != Some(0) {
-        tally.usage =
-            total_usage(frame.model_usage).map(|usage| Usage { cost_usd: cost(frame.total_cost_usd), ..usage });
+    if frame.is_error.bool() == Some(false) || failure.is_none() || frame.num_turns.count() != Some(0) {
+        tally.usage = total_usage(frame.model_usage).map(|usage| Usage { cost_usd: total_cost(&frame), ..usage });
         tally.turn_usage = total_usage(frame.model_usage_since_last_result);
         if let Some(id) = frame.session_id.text() {
             tally.session_id = Some(clip(&id, MAX_NAME_BYTES).to_owned());
@@ -63,35 +98,56 @@ pub fn read(line: &str, api_error: Option<FailureKind>, tally: &mut Tally) {
     tally.end_turn(failure);
 }
 
-/// An API failure has the subtype `success`, so no one field decides.
-fn failure_kind(frame: &ResultFrame, api_error: Option<FailureKind>, turn: &Turn) -> Option<FailureKind> {
+/// An API failure and a turn that never ran have the subtype `success` too, so success needs every field to agree.
+fn failure_kind(frame: &ResultFrame, omens: Omens, turn: &Turn) -> Option<FailureKind> {
     let subtype = frame.subtype.text().unwrap_or_default();
     let reason = frame.terminal_reason.text().unwrap_or_default();
     let claims_success = match frame.is_error.bool() {
-        Some(is_error) => !is_error && !subtype.starts_with("error"),
+        Some(is_error) => !is_error && matches!(&*subtype, "success" | ""),
         None => subtype == "success",
     };
+    let no_turns = frame.num_turns.count() == Some(0);
     Some(match (&*subtype, &*reason) {
         ("error_max_turns", _) | (_, "max_turns") => FailureKind::MaxTurns,
         ("error_max_budget_usd", _) | (_, "budget_exhausted") => FailureKind::Budget,
-        ("error_max_structured_output_retries", _) => FailureKind::OutputSchema,
+        ("error_max_structured_output_retries", _) | (_, "structured_output_retry_exhausted") => {
+            FailureKind::OutputSchema
+        }
+        (_, "aborted_streaming" | "aborted_tools") if omens.stopped => FailureKind::NoResult,
         (_, "aborted_streaming" | "aborted_tools") => FailureKind::Interrupted,
-        _ if claims_success && reason != "api_error" => return None,
-        _ => match (frame.api_error_status.count(), api_error) {
-            (Some(status), _) => FailureKind::of_http_status(status),
-            (None, Some(kind)) => kind,
-            _ if reason == "api_error" => FailureKind::Api,
-            _ if frame.startup_failure_reason.is_string() => FailureKind::Startup,
-            _ if matches!(turn, Turn::NotBegun) && frame.num_turns.count() == Some(0) => FailureKind::Startup,
+        (_, "hook_stopped" | "stop_hook_prevented" | "tool_deferred" | "tool_deferred_unavailable") => {
+            FailureKind::Hook
+        }
+        (_, "five_hour_line_reached") => FailureKind::RateLimit,
+        (_, "" | "completed") if claims_success => match (no_turns, omens.hook_stopped) {
+            (true, true) => FailureKind::Hook,
+            (true, false) if omens.command_failed || !frame.local_command.is_string() => FailureKind::Other,
+            _ => return None,
+        },
+        _ => match (omens.api_error, frame.api_error_status.count()) {
+            (Some(FailureKind::Api) | None, Some(status)) => FailureKind::of_http_status(status),
+            (Some(kind), _) => kind,
+            _ if API_REASONS.contains(&&*reason) => FailureKind::Api,
+            _ if frame.startup_failure_reason.is_string() || (matches!(turn, Turn::NotBegun) && no_turns) => {
+                FailureKind::Startup
+            }
             _ => FailureKind::Other,
         },
     })
 }
 
 fn describe(frame: &ResultFrame, kind: FailureKind) -> String {
-    if kind == FailureKind::Interrupted {
+    let reason = frame.terminal_reason.text().filter(|reason| reason != "completed");
+    match (kind, reason.as_deref()) {
         // The CLI's own text is a line of internal diagnostics.
-        return Failure::interrupted().message;
+        (FailureKind::Interrupted, _) => return Failure::interrupted().message,
+        (FailureKind::NoResult, _) => return "the run was stopped before its result".to_owned(),
+        // Here its text is whatever the model said last.
+        (FailureKind::Hook, Some(reason)) => return format!("a hook ended the turn ({reason})"),
+        (_, Some(reason)) if frame.is_error.bool() == Some(false) && reason != "api_error" => {
+            return format!("claude ended the turn without completing it ({reason})");
+        }
+        _ => {}
     }
     let mut message = frame.result.string().unwrap_or_default();
     frame.errors.for_each_element(|error| {
@@ -99,7 +155,10 @@ fn describe(frame: &ResultFrame, kind: FailureKind) -> String {
         message.push_str(error.text().as_deref().or(error.raw()).unwrap_or_default());
     });
     if message.is_empty() {
-        return format!("claude reported a failure ({})", frame.subtype.text().unwrap_or("no subtype".into()));
+        return format!(
+            "claude reported a failure ({})",
+            reason.or(frame.subtype.text()).unwrap_or("no subtype".into())
+        );
     }
     message
 }
@@ -109,11 +168,27 @@ fn total_usage(by_model: Json) -> Option<Usage> {
     let mut total = by_model.is_object().then(|| Usage { cost_usd: Some(0.0), ..Usage::default() });
     by_model.for_each_entry(|_, model| {
         total = total.zip(model.read::<Option<ModelUsage>>()).and_then(|(sum, model)| {
-            let cost_usd = sum.cost_usd.zip(cost(model.cost)).map(|(sum, cost)| sum + cost);
+            let cost_usd =
+                sum.cost_usd.zip(cost(model.cost).filter(|_| !model.is_guess())).map(|(sum, cost)| sum + cost);
             Some(Usage { cost_usd, ..sum.plus_tokens(tokens(&model)?) })
         });
     });
     total
+}
+
+impl ModelUsage<'_> {
+    /// The CLI has no price for the model, and took another's.
+    fn is_guess(&self) -> bool {
+        self.cost_basis.is("unknown")
+    }
+}
+
+fn total_cost(frame: &ResultFrame) -> Option<f64> {
+    let mut is_guess = false;
+    frame
+        .model_usage
+        .for_each_entry(|_, model| is_guess |= model.read::<Option<ModelUsage>>().is_some_and(|it| it.is_guess()));
+    cost(frame.total_cost_usd).filter(|_| !is_guess)
 }
 
 fn cost(dollars: Json) -> Option<f64> {

@@ -1,6 +1,6 @@
 //! Claude's `system` frames.
 
-use super::tasks::Tasks;
+use super::Frames;
 use crate::events::FrameKind;
 use crate::events::Tally;
 use crate::json::{Json, fields_of, shape};
@@ -9,10 +9,11 @@ shape! {
     struct Init<'a> { session_id: Json<'a>, model: Json<'a>, claude_code_version: Json<'a>, plugin_errors: Json<'a> }
     struct Retry<'a> { attempt: Json<'a>, max_retries: Json<'a>, error: Json<'a>, error_status: Json<'a> }
     struct State<'a> { state: Json<'a> }
-    struct Notice<'a> { level: Json<'a>, content: Json<'a>, message: Json<'a> }
+    struct Notice<'a> { level: Json<'a>, content: Json<'a>, message: Json<'a>, prevent_continuation: Json<'a> }
+    struct Fallback<'a> { original_model: Json<'a>, fallback_model: Json<'a> }
 }
 
-pub fn read(subtype: &str, line: &str, tasks: &mut Tasks, tally: &mut Tally) -> FrameKind {
+pub fn read(subtype: &str, line: &str, Frames { tasks, omens, .. }: &mut Frames, tally: &mut Tally) -> FrameKind {
     match subtype {
         "init" => {
             tasks.turn_began();
@@ -21,9 +22,16 @@ pub fn read(subtype: &str, line: &str, tasks: &mut Tasks, tally: &mut Tally) -> 
         "api_retry" => tally.retry(&describe_retry(&fields_of(line))),
         "informational" => {
             let notice: Notice = fields_of(line);
+            omens.hook_stopped |= notice.prevent_continuation.bool() == Some(true);
             if let Some(content) = notice.content.text().filter(|_| notice.level.is("warning")) {
                 tally.warn(&content);
             }
+        }
+        "model_fallback" | "model_refusal_fallback" => {
+            let Fallback { original_model, fallback_model } = fields_of(line);
+            let [from, to] =
+                [original_model, fallback_model].map(|model| model.text().unwrap_or("another model".into()));
+            tally.warn(&format!("{to} answered in place of {from}"));
         }
         "task_started" => tasks.start(&fields_of(line)),
         "task_notification" => tasks.end(&fields_of(line), tally),

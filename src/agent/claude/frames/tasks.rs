@@ -44,6 +44,11 @@ impl Tasks {
         self.unreported || self.busy
     }
 
+    /// Whether the latest result was an interim one.
+    pub fn call_for_a_turn(&self) -> bool {
+        self.unreported || self.in_background() > 0
+    }
+
     pub fn turn_began(&mut self) {
         self.unreported = false;
     }

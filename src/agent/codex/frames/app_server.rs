@@ -2,10 +2,10 @@
 
 use super::item::{self, Item, Stage};
 use super::{end_turn, error_message, failure, take_structured_output, usage};
-use crate::events::{Circumstances, Dialect, FrameKind};
+use crate::events::{self, Circumstances, Dialect, FrameKind, content_text};
 use crate::events::{Failure, FailureKind, Usage};
 use crate::events::{MAX_NAME_BYTES, Tally, clip};
-use crate::json::{Json, parse, shape};
+use crate::json::{Json, fields_of, parse, shape};
 
 shape! {
     struct Message<'a> { id: Json<'a>, method: Json<'a>, params: Option<Params<'a>>, result: Json<'a> }
@@ -19,9 +19,12 @@ shape! {
         will_retry = "willRetry": Json<'a>,
         message: Json<'a>,
         summary: Json<'a>,
+        run: Option<HookRun<'a>>,
+        from_model = "fromModel": Json<'a>,
+        to_model = "toModel": Json<'a>,
     }
     struct Turn<'a> { id: Json<'a>, status: Json<'a>, error: Json<'a> }
-    struct TurnError<'a> { info = "codexErrorInfo": Json<'a> }
+    struct HookRun<'a> { event = "eventName": Json<'a>, status: Json<'a>, entries: Json<'a> }
     struct TokenUsage<'a> { total: Option<Tokens<'a>> }
     struct Tokens<'a> {
         input = "inputTokens": Json<'a>,
@@ -59,6 +62,8 @@ pub struct AppServerFrames {
     turn_id: String,
     /// The thread's total before the current turn. A resumed thread reports it again, under an earlier turn's id.
     earlier_usage: Usage,
+    /// A hook has blocked or stopped something, and the model has not gone on since.
+    hook_failure: Option<Failure>,
 }
 
 impl Dialect for AppServerFrames {
@@ -81,7 +86,19 @@ impl Dialect for AppServerFrames {
         Some(if may_ask { FrameKind::Control } else { kind })
     }
 
+    fn read_start(&mut self, start: &str, tally: &mut Tally) {
+        let Message { method, params, .. } = fields_of(start);
+        let item = params.and_then(|params| params.item).unwrap_or_default();
+        if method.is("item/started") || method.is("item/completed") {
+            let kind = item.kind.text().map(|kind| exec_name(&kind).unwrap_or_default());
+            item::read_start(kind, &item, method.is("item/started"), tally);
+        }
+    }
+
     fn conclude(&self, tally: &mut Tally, circumstances: &Circumstances) {
+        if matches!(tally.turn, events::Turn::Running) && tally.usage.is_some() {
+            tally.warn("usage leaves out the work that was unfinished at the end");
+        }
         take_structured_output(tally, circumstances);
     }
 }
@@ -92,7 +109,18 @@ impl AppServerFrames {
         match method {
             "item/started" | "item/completed" if of_another_turn => {}
             "item/started" => return read_item(params.item.as_ref(), Stage::Started, tally),
-            "item/completed" => return read_item(params.item.as_ref(), Stage::Completed, tally),
+            "item/completed" => {
+                if params.item.as_ref().is_some_and(|item| item.kind.is("agentMessage") || item.kind.is("reasoning")) {
+                    self.hook_failure = None;
+                }
+                return read_item(params.item.as_ref(), Stage::Completed, tally);
+            }
+            "hook/completed" => self.hook_failure = params.run.and_then(hook_failure).or(self.hook_failure.take()),
+            "model/rerouted" => {
+                let [from, to] =
+                    [params.from_model, params.to_model].map(|model| model.text().unwrap_or("another model".into()));
+                tally.warn(&format!("{to} answered in place of {from}"));
+            }
             "turn/started" => {
                 let id = params.turn.and_then(|turn| turn.id.text()).unwrap_or_default();
                 clip(&id, MAX_NAME_BYTES).clone_into(&mut self.turn_id);
@@ -100,12 +128,13 @@ impl AppServerFrames {
                 if let Some(thread) = tally.session_id.clone() {
                     tally.start(&thread, self.model.clone(), self.cli_version.clone());
                 }
+                self.hook_failure = None;
                 tally.begin_turn();
                 return FrameKind::Control;
             }
             "turn/completed" => {
                 tally.turn_usage = tally.usage.and_then(|total| total.since(self.earlier_usage));
-                return end_turn(turn_failure(&params.turn.unwrap_or_default()), tally);
+                return end_turn(turn_failure(&params.turn.unwrap_or_default()).or(self.hook_failure.take()), tally);
             }
             "thread/tokenUsage/updated" => {
                 let total = params.token_usage.and_then(|usage| usage.total).unwrap_or_default();
@@ -137,10 +166,17 @@ impl AppServerFrames {
     }
 }
 
-/// Tools keep the names that `codex exec` gives them.
 fn read_item(item: Option<&Item>, stage: Stage, tally: &mut Tally) -> FrameKind {
-    let Some(item) = item else { return FrameKind::Unknown };
-    let kind = match &*item.kind.text().unwrap_or_default() {
+    match item.and_then(|item| Some((exec_name(&item.kind.text()?)?, item))) {
+        None => FrameKind::Unknown,
+        Some(("", _)) => FrameKind::Ordinary,
+        Some((kind, item)) => item::read_as(kind, item, stage, tally),
+    }
+}
+
+/// Items keep the names that `codex exec` gives them. One that says nothing that a summary holds has an empty name.
+fn exec_name(kind: &str) -> Option<&'static str> {
+    Some(match kind {
         "agentMessage" => "agent_message",
         "reasoning" => "reasoning",
         "commandExecution" => "command_execution",
@@ -148,28 +184,28 @@ fn read_item(item: Option<&Item>, stage: Stage, tally: &mut Tally) -> FrameKind 
         "mcpToolCall" => "mcp_tool_call",
         "webSearch" => "web_search",
         "collabAgentToolCall" => "collab_tool_call",
-        "userMessage" | "hookPrompt" | "functionCallOutput" | "plan" | "subAgentActivity" | "contextCompaction" => {
-            return FrameKind::Ordinary;
-        }
-        _ => return FrameKind::Unknown,
-    };
-    item::read_as(kind, item, stage, tally)
+        "dynamicToolCall" => "dynamic_tool_call",
+        "imageView" => "image_view",
+        "imageGeneration" => "image_generation",
+        "sleep" => "sleep",
+        "userMessage" | "hookPrompt" | "functionCallOutput" | "plan" | "subAgentActivity" | "contextCompaction"
+        | "enteredReviewMode" | "exitedReviewMode" => "",
+        _ => return None,
+    })
+}
+
+/// A hook on a tool call refuses only that call.
+fn hook_failure(run: HookRun) -> Option<Failure> {
+    let event =
+        run.event.text().filter(|event| !matches!(&**event, "preToolUse" | "permissionRequest" | "postToolUse"))?;
+    let status = run.status.text().filter(|status| status == "blocked" || status == "stopped")?;
+    Some(Failure::new(FailureKind::Hook, format!("a {event} hook {status} the turn: {}", content_text(run.entries))))
 }
 
 fn turn_failure(turn: &Turn) -> Option<Failure> {
     match turn.status.text().as_deref() {
         Some("completed") => None,
         Some("interrupted") => Some(Failure::interrupted()),
-        _ => {
-            let by_prose = failure(turn.error);
-            let code = turn.error.read::<Option<TurnError>>().and_then(|error| error.info.text());
-            let kind = match code.as_deref() {
-                Some("unauthorized") => FailureKind::Auth,
-                Some("usageLimitExceeded" | "rateLimitExceeded") => FailureKind::RateLimit,
-                Some("sessionBudgetExceeded") => FailureKind::Budget,
-                _ => by_prose.kind,
-            };
-            Some(Failure { kind, ..by_prose })
-        }
+        _ => Some(failure(turn.error)),
     }
 }

@@ -13,6 +13,18 @@ use crate::json::{Json, shape};
 /// An MCP call that was not approved is marked as failed, with one of these messages.
 const MCP_REFUSALS: [&str; 2] = ["user rejected MCP tool call", "MCP tool call requires approval"];
 
+const TOOLS: [&str; 9] = [
+    "command_execution",
+    "file_change",
+    "mcp_tool_call",
+    "web_search",
+    "collab_tool_call",
+    "dynamic_tool_call",
+    "image_view",
+    "image_generation",
+    "sleep",
+];
+
 shape! {
     pub struct Item<'a> {
         id: Json<'a>,
@@ -32,7 +44,11 @@ shape! {
         error: Json<'a>,
         query: Json<'a>,
         prompt: Json<'a>,
-        /// This field and the next two are app-server's.
+        /// The rest are app-server's.
+        path: Json<'a>,
+        success: Json<'a>,
+        failure: Json<'a>,
+        content_items = "contentItems": Json<'a>,
         summary: Json<'a>,
         app_output = "aggregatedOutput": Json<'a>,
         app_exit_code = "exitCode": Json<'a>,
@@ -54,12 +70,12 @@ pub fn read(item: Option<&Item>, stage: Stage, tally: &mut Tally) -> FrameKind {
 
 pub fn read_as(kind: &str, item: &Item, stage: Stage, tally: &mut Tally) -> FrameKind {
     match (kind, stage) {
-        ("command_execution" | "file_change" | "mcp_tool_call" | "web_search" | "collab_tool_call", _) => {
-            read_tool(kind, item, stage, tally);
-        }
+        _ if TOOLS.contains(&kind) => read_tool(kind, item, stage, tally),
         ("agent_message", Stage::Completed) => {
             tally.text(item.text, Json::default());
-            if !item.phase.is("commentary") {
+            if item.phase.is("partial_answer") {
+                tally.add_to_answer(&item.text.text().unwrap_or_default());
+            } else if !item.phase.is("commentary") {
                 tally.propose_answer(item.text);
             }
         }
@@ -73,6 +89,26 @@ pub fn read_as(kind: &str, item: &Item, stage: Stage, tally: &mut Tally) -> Fram
         _ => return FrameKind::Unknown,
     }
     FrameKind::Ordinary
+}
+
+/// Takes the start of an item that was too long. Without a `kind`, it may have been anything.
+pub fn read_start(kind: Option<&str>, item: &Item, has_only_started: bool, tally: &mut Tally) {
+    match (kind, item.id.text()) {
+        (Some(kind), Some(id)) if TOOLS.contains(&kind) => {
+            if !tally.tool_calls.is_open(&id) {
+                tally.tool_call(&id, kind, Json::default(), || None);
+            }
+            if !has_only_started {
+                tally.tool_calls.close(&id, ToolStatus::Unfinished);
+            }
+        }
+        (Some("agent_message"), _) => tally.lose_answer(),
+        (Some(kind), _) if !TOOLS.contains(&kind) => {}
+        _ => {
+            tally.lose_answer();
+            tally.tool_calls.abandon_open();
+        }
+    }
 }
 
 fn read_tool(name: &str, item: &Item, stage: Stage, tally: &mut Tally) {
@@ -102,6 +138,7 @@ fn status(name: &str, item: &Item) -> ToolStatus {
         }
         Some("failed") => ToolStatus::Failed,
         Some("in_progress" | "inProgress" | "interrupted") => ToolStatus::Unfinished,
+        _ if item.success.bool() == Some(false) || !item.failure.is_nullish() => ToolStatus::Failed,
         _ if name != "command_execution" => ToolStatus::Completed,
         // An abandoned command is marked as completed, with a null exit code.
         _ => match item.exit_code.number().or(item.app_exit_code.number()) {
@@ -122,6 +159,7 @@ fn input(item: &Item) -> Option<Box<RawValue>> {
         ("arguments", item.arguments),
         ("query", item.query),
         ("prompt", item.prompt),
+        ("path", item.path),
     ];
     to_raw_value(&fields.into_iter().filter(|(_, value)| !value.is_absent()).collect::<BTreeMap<_, _>>()).ok()
 }
@@ -129,5 +167,5 @@ fn input(item: &Item) -> Option<Box<RawValue>> {
 fn output(item: &Item) -> String {
     let mcp_text = || item.result.read::<Option<McpResult>>().map(|result| content_text(result.content));
     let printed = item.aggregated_output.string().or_else(|| item.app_output.string());
-    printed.or_else(|| error_message(item.error)).or_else(mcp_text).unwrap_or_default()
+    printed.or_else(|| error_message(item.error)).or_else(mcp_text).unwrap_or_else(|| content_text(item.content_items))
 }

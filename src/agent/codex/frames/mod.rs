@@ -1,14 +1,16 @@
 //! The frames of `codex exec --json`.
 
 mod app_server;
+mod failure;
 mod item;
 
 use crate::agent::adapter::SavedForm;
 use crate::events::Tally;
 use crate::events::{Circumstances, Dialect, FrameKind, Turn};
 use crate::events::{Failure, FailureKind, Usage};
-use crate::json::{Json, parse, shape};
+use crate::json::{Json, fields_of, parse, shape};
 pub use app_server::AppServerFrames;
+use failure::{error_message, failure};
 use item::{Item, Stage};
 
 shape! {
@@ -26,14 +28,18 @@ shape! {
         cache_write_input_tokens: Json<'a>,
         output_tokens: Json<'a>,
     }
-    struct ErrorBody<'a> { message: Json<'a> }
 }
 
-pub struct ExecFrames;
+#[derive(Default)]
+pub struct ExecFrames {
+    /// The model has said or done something in this turn, or may have.
+    has_items: bool,
+}
 
 impl Dialect for ExecFrames {
     fn read(&mut self, line: &str, tally: &mut Tally) -> Option<FrameKind> {
         let frame = parse::<Option<Frame>>(line).ok()??;
+        self.has_items |= frame.item.as_ref().is_some_and(|item| !item.kind.is("error"));
         match &*frame.kind.text()? {
             "item.started" => return Some(item::read(frame.item.as_ref(), Stage::Started, tally)),
             "item.updated" => return Some(item::read(frame.item.as_ref(), Stage::Updated, tally)),
@@ -46,12 +52,15 @@ impl Dialect for ExecFrames {
                     tally.begin_turn();
                 }
             }
-            "turn.started" => tally.begin_turn(),
+            "turn.started" => {
+                self.has_items = false;
+                tally.begin_turn();
+            }
             "turn.completed" => {
-                tally.usage = frame.usage.read::<Option<Tokens>>().and_then(|t| {
-                    usage([t.input_tokens, t.cached_input_tokens, t.cache_write_input_tokens, t.output_tokens])
-                });
-                return Some(end_turn(None, tally));
+                tally.usage = exec_usage(frame.usage);
+                let counts_nothing =
+                    frame.usage.read::<Option<Tokens>>().is_some_and(|it| it.input_tokens.count() == Some(0));
+                return Some(end_turn((counts_nothing && !self.has_items).then(never_asked), tally));
             }
             "turn.failed" => return Some(end_turn(Some(failure(frame.error)), tally)),
             "error" => {
@@ -64,6 +73,15 @@ impl Dialect for ExecFrames {
         Some(FrameKind::Ordinary)
     }
 
+    fn read_start(&mut self, start: &str, tally: &mut Tally) {
+        let Frame { kind, item, .. } = fields_of(start);
+        let item = item.unwrap_or_default();
+        self.has_items = true;
+        if kind.text().is_none_or(|kind| kind.starts_with("item.")) {
+            item::read_start(item.kind.text().as_deref(), &item, kind.is("item.started"), tally);
+        }
+    }
+
     fn conclude(&self, tally: &mut Tally, circumstances: &Circumstances) {
         take_structured_output(tally, circumstances);
     }
@@ -71,11 +89,15 @@ impl Dialect for ExecFrames {
 
 pub fn recognize(line: &str) -> Option<SavedForm> {
     shape! {
-        struct Marks<'a> { kind = "type": Json<'a>, payload: Json<'a>, method: Json<'a> }
+        struct Marks<'a> { kind = "type": Json<'a>, payload: Json<'a>, method: Json<'a>, id: Json<'a>, msg: Option<Frame<'a>> }
     }
     let marks = parse::<Option<Marks>>(line).ok()??;
     if marks.method.text().is_some_and(|method| method.starts_with("thread/")) {
         return Some(SavedForm::Other("a Codex app-server conversation"));
+    }
+    let has_older_envelope = marks.id.is_string() && marks.msg.is_some_and(|msg| msg.kind.is_string());
+    if has_older_envelope || marks.kind.is("session.created") {
+        return Some(SavedForm::Other("in the format of an older Codex"));
     }
     match &*marks.kind.text()? {
         "session_meta" if marks.payload.is_object() => Some(SavedForm::Other("a Codex rollout file")),
@@ -88,7 +110,8 @@ pub fn recognize(line: &str) -> Option<SavedForm> {
 /// Codex's structured answer is its last message, which it does not check.
 fn take_structured_output(tally: &mut Tally, circumstances: &Circumstances) {
     if circumstances.expects_json && matches!(tally.turn, Turn::Ended(None)) {
-        tally.structured_output = tally.answer().and_then(|text| parse::<Json>(&text).ok()?.to_raw());
+        tally.structured_output =
+            [tally.last_answer(), tally.answer()].into_iter().find_map(|text| parse::<Json>(&text?).ok()?.to_raw());
     }
 }
 
@@ -96,6 +119,20 @@ fn end_turn(failure: Option<Failure>, tally: &mut Tally) -> FrameKind {
     tally.tool_calls.abandon_open();
     tally.end_turn(failure);
     FrameKind::TurnEnd
+}
+
+/// `codex exec` calls such a turn completed, and does not name the hook.
+pub fn never_asked() -> Failure {
+    Failure::new(
+        FailureKind::Hook,
+        "the turn ended before the model was asked, as it does when a hook blocks the prompt",
+    )
+}
+
+/// As `codex exec` and a rollout spell it.
+pub fn exec_usage(tokens: Json) -> Option<Usage> {
+    let tokens = tokens.read::<Option<Tokens>>()?;
+    usage([tokens.input_tokens, tokens.cached_input_tokens, tokens.cache_write_input_tokens, tokens.output_tokens])
 }
 
 /// Codex's input count already includes the cache. It reports zeros when the API gave no figures.
@@ -108,26 +145,4 @@ fn usage([input, cached, cache_write, output]: [Json; 4]) -> Option<Usage> {
         cost_usd: None,
     };
     (usage != Usage::default()).then_some(usage)
-}
-
-fn error_message(error: Json) -> Option<String> {
-    error.string().or_else(|| error.read::<Option<ErrorBody>>()?.message.string())
-}
-
-/// A failed turn has no code, only prose.
-fn failure(error: Json) -> Failure {
-    let Some(message) = error_message(error) else {
-        return Failure::new(FailureKind::Other, "codex reported a failed turn, and no cause");
-    };
-    let lower = message.to_ascii_lowercase();
-    let status =
-        lower.split("status").skip(1).find_map(|rest| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
-    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    let kind = match status {
-        Some(status) => FailureKind::of_http_status(status),
-        None if mentions(&["rate limit", "usage limit", "quota", "too many requests"]) => FailureKind::RateLimit,
-        None if mentions(&["unauthorized", "api key", "access token", "sign in again"]) => FailureKind::Auth,
-        None => FailureKind::Api,
-    };
-    Failure { kind, message }
 }

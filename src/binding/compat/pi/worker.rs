@@ -12,6 +12,7 @@ use crate::binding::promise::{self, Failure, Promise, Result, guarded};
 use crate::compat::pi::records::Record;
 use crate::compat::pi::{Arrival, Worker};
 use crate::events::DEFAULT_MAX_LINE_BYTES;
+use crate::json::MAX_VALUES;
 use crate::process::StartError;
 
 #[napi(string_enum = "snake_case")]
@@ -151,14 +152,16 @@ impl PiWorker {
 
 impl From<Arrival> for PiArrival {
     fn from(Arrival { chunk, records, session_id }: Arrival) -> Self {
-        let problem = records
-            .contains(&Record::Oversized)
-            .then(|| format!("a line of more than {DEFAULT_MAX_LINE_BYTES} bytes was skipped"));
+        let problem = records.iter().find_map(|record| match record {
+            Record::Oversized => Some(format!("a line of more than {DEFAULT_MAX_LINE_BYTES} bytes was skipped")),
+            Record::TooWide => Some(format!("a line of more than {MAX_VALUES} values was skipped")),
+            _ => None,
+        });
         let records = records.into_iter().filter_map(|record| match record {
             Record::Plain(json) => Some(PiRecord { kind: PiRecordKind::Plain, json }),
             Record::PermissionRequest(json) => Some(PiRecord { kind: PiRecordKind::PermissionRequest, json }),
             Record::TurnEnd(json) => Some(PiRecord { kind: PiRecordKind::TurnEnd, json }),
-            Record::Oversized => None,
+            Record::Oversized | Record::TooWide => None,
         });
         Self { chunk: chunk.map(Into::into), records: records.collect(), session_id, problem }
     }

@@ -1,4 +1,4 @@
-//! Finds the file in which Codex records a thread, and reads it into ordered records.
+//! A thread's rollout as ordered records, if there is exactly one and it is sound.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::InvokedSkill;
+pub use crate::agent::codex::rollout::Payload;
+use crate::agent::codex::rollout::{self, Entry, Record as Line, RolloutReader};
 use crate::compat::sevro::names::THREAD_ID;
 use crate::compat::sevro::{MAX_CALLS, MAX_STREAM_BYTES, records};
 use crate::json::{Json, fields_of, shape};
@@ -15,21 +17,6 @@ const MAX_FOLDER_ENTRIES: usize = 1024;
 const MAX_LINES: usize = 10_000;
 
 shape! {
-    struct Line<'a> { ordinal: Json<'a>, payload: Option<Payload<'a>> }
-    pub struct Payload<'a> {
-        kind = "type": Json<'a>,
-        namespace: Json<'a>,
-        name: Json<'a>,
-        call_id: Json<'a>,
-        arguments: Json<'a>,
-        output: Json<'a>,
-        item: Json<'a>,
-        turn_id: Json<'a>,
-        last_agent_message: Json<'a>,
-        role: Json<'a>,
-        content: Json<'a>,
-        subagent_history_start_ordinal: Json<'a>,
-    }
     /// An item, or one part of a message.
     pub struct Part<'a> { kind = "type": Json<'a>, text: Json<'a> }
 }
@@ -53,17 +40,23 @@ impl Rollout {
         if !THREAD_ID.fits(thread_id) {
             return Err(Missing::Partial);
         }
-        let path = match &*files_ending(&home.join("sessions"), &format!("-{thread_id}.jsonl"))? {
+        let path = match &*files_of(&home.join("sessions"), thread_id)? {
             [] => return Err(Missing::Unavailable),
             [path] => path.clone(),
             _ => return Err(Missing::Ambiguous),
         };
-        let text = records::read_text(&path, MAX_STREAM_BYTES).ok_or(Missing::Partial)?;
-        let mut lines = Vec::new();
-        let read = records::try_for_each(text.as_bytes(), |line| {
-            (lines.len() < MAX_LINES).then(|| lines.push(line.to_owned())).ok_or(())
-        });
-        Ok(Self { lines, has_more: read.is_err() })
+        let (mut lines, mut bytes, mut has_more) = (Vec::new(), 0_usize, true);
+        let mut reader = RolloutReader::open(&path, MAX_STREAM_BYTES).or(Err(Missing::Partial))?;
+        while has_more {
+            let read = reader.read(|line| {
+                bytes = bytes.saturating_add(line.map_or(usize::MAX, |line| line.len() + 1));
+                lines.extend(
+                    line.filter(|line| lines.len() <= MAX_LINES && !records::is_blank(line)).map(str::to_owned),
+                );
+            });
+            has_more = read.ok().filter(|_| bytes <= MAX_STREAM_BYTES).ok_or(Missing::Partial)?;
+        }
+        Ok(Self { has_more: lines.drain(lines.len().min(MAX_LINES)..).count() > 0, lines })
     }
 
     /// What this thread itself did. A forked subagent's file begins with a copy of its parent's records.
@@ -71,7 +64,7 @@ impl Rollout {
         let mut history = History { records: Vec::new(), is_sound: !self.has_more && !self.lines.is_empty() };
         let (mut previous, mut own_start, mut calls) = (None, None, 0);
         for line in &self.lines {
-            let Line { ordinal, payload } = fields_of(line);
+            let Line { ordinal, payload, .. } = fields_of(line);
             let (Some(ordinal), Some(payload)) = (ordinal.count().filter(|&next| Some(next) > previous), payload)
             else {
                 history.is_sound = false;
@@ -105,27 +98,19 @@ impl Rollout {
     }
 }
 
-fn files_ending(root: &Path, suffix: &str) -> Result<Vec<PathBuf>, Missing> {
+fn files_of(root: &Path, thread_id: &str) -> Result<Vec<PathBuf>, Missing> {
     match root.symlink_metadata() {
         Ok(metadata) if metadata.is_dir() => {}
         Err(error) if error.kind() == ErrorKind::NotFound => return Err(Missing::Unavailable),
         _ => return Err(Missing::Partial),
     }
-    let (mut folders, mut files, mut entries) = (vec![root.to_owned()], Vec::new(), 0);
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(folder).or(Err(Missing::Partial))? {
-            let (kind, entry) = entry.and_then(|entry| Ok((entry.file_type()?, entry))).or(Err(Missing::Partial))?;
-            entries += 1;
-            if kind.is_symlink() || entries > MAX_FOLDER_ENTRIES {
-                return Err(Missing::Partial);
-            } else if kind.is_dir() {
-                folders.push(entry.path());
-            } else if entry.file_name().to_string_lossy().ends_with(suffix) {
-                files.push(entry.path());
-            }
-        }
-    }
-    Ok(files)
+    let file = |(count, entry)| match entry {
+        _ if count == MAX_FOLDER_ENTRIES => Some(Err(Missing::Partial)),
+        Entry::Rollout(path) => Some(Ok(path)),
+        Entry::Doubtful => Some(Err(Missing::Partial)),
+        Entry::Other => None,
+    };
+    rollout::entries(root, thread_id).enumerate().filter_map(file).collect()
 }
 
 pub struct Record<'a> {
