@@ -38,10 +38,9 @@ export declare class NativeAgentFeed {
 export declare class NativeAgentSession {
   get id(): string
   get pid(): number
-  prompt(text: string, events?: Array<string> | undefined | null): NativeAgentFeed
-  /** Null once the session has ended. */
-  nextQuestion(): Promise<NativeQuestion | undefined | null>
-  answer(question: number, answer: NativeAnswer): void
+  prompt(number: number, parts: Array<NativePart>, options: NativeTurnOptions): NativeAgentFeed
+  abort(number: number): void
+  steer(parts: Array<NativePart>): Promise<undefined>
   interrupt(): Promise<undefined>
   pause(): Promise<undefined>
   resume(): Promise<undefined>
@@ -94,6 +93,16 @@ export declare class NativeJob {
   declareSize(): void
   stop(): void
   finished(): Promise<Exit>
+}
+
+/** It is given to one run or session. */
+export declare class NativeQuestions {
+  constructor()
+  /** Null once the run or the session has ended. */
+  next(): Promise<NativeQuestion | undefined | null>
+  decide(number: number, answer: NativeAnswer): void
+  giveOutput(number: number, output: Array<NativePart>, isError: boolean, warning?: string | undefined | null): void
+  note(number: number, warning?: string | undefined | null): void
 }
 
 export declare class NativeShell {
@@ -172,13 +181,18 @@ export declare function agentNames(): Array<string>
 /** Something that an agent said or did. `parentId` names the call that started a subagent. */
 export type AgentProgressEvent =
   | { type: 'started'; sessionId: string; model: string | null; cliVersion: string | null }
-  | { type: 'text'; text: string; parentId: string | null }
-  | { type: 'reasoning'; text: string; parentId: string | null }
-  | { type: 'tool_call'; id: string; name: string; input: unknown | null; parentId: string | null }
-  | { type: 'tool_result'; id: string; status: 'completed' | 'failed' | 'denied'; output: string }
+  | { type: 'text'; text: string; blockId: string; parentId: string | null }
+  | { type: 'reasoning'; text: string; blockId: string; parentId: string | null }
+  | { type: 'tool_call'; id: string; name: string; input: unknown | null; parentId: string | null; kind: ToolCall['kind']; command: string | null; paths: Array<string> }
+  | { type: 'tool_result'; id: string; status: 'completed' | 'failed' | 'denied'; output: string; exitCode: number | null; durationMs: number | null | null }
   | { type: 'retry'; message: string }
   | { type: 'warning'; message: string }
   | { type: 'unknown'; raw: string }
+  | { type: 'text_delta'; text: string; blockId: string; parentId: string | null }
+  | { type: 'reasoning_delta'; text: string; blockId: string; parentId: string | null }
+  | { type: 'plan'; steps: { text: string; status: 'pending' | 'active' | 'done' }[] }
+  | { type: 'usage'; usage: AgentUsage }
+  | { type: 'frame'; raw: string }
 
 /** What an agent's run came to. */
 export interface AgentSummary {
@@ -195,6 +209,8 @@ export interface AgentSummary {
   structuredOutput: unknown | null
   /** The conversation's total so far, resumed turns included, as the CLI last reported it. */
   usage: AgentUsage | null
+  /** The models that answered in this run or turn, subagents' too, as far as the CLI tells. */
+  models: Array<string>
   /** The first 10,000 calls, in order. */
   toolCalls: Array<ToolCall>
   /** The first 100 retries and warnings, and a count of whatever a list left out. */
@@ -337,6 +353,17 @@ export interface NativeAgentOptions {
   effort?: string
   access?: Access
   resume?: string
+  fork?: boolean
+  instructions?: string
+  directories?: Array<string>
+  /** As JSON. */
+  mcpServers?: string
+  /** A JSON array, with each one's name, description and input schema. */
+  functions?: string
+  asksCaller: boolean
+  reportsBackgroundTurns: boolean
+  maxTokens?: number
+  maxCostUsd?: number
   /** As JSON. */
   outputSchema?: string
   expandPrompt?: boolean
@@ -362,13 +389,6 @@ export interface NativeAside {
   cwd: string
   /** Added to the shell's variables. */
   env: string
-}
-
-export interface NativeAskedCall {
-  toolCallId: string
-  toolName: string
-  /** As JSON. */
-  input: string
 }
 
 /** What one feed has for JavaScript. With a `result` or an `error`, it is the feed's last. */
@@ -433,6 +453,12 @@ export interface NativeIsolationOptions {
   stateDir?: string
 }
 
+export interface NativePart {
+  text?: string
+  image?: Uint8Array
+  mediaType?: string
+}
+
 export interface NativeProcessOptions {
   cwd?: string
   /** `NAME=value` entries, each ended by a NUL. One string crosses much faster than an object. */
@@ -447,8 +473,9 @@ export interface NativeProcessOptions {
 
 export interface NativeQuestion {
   number: number
-  /** Absent when the question of this number is withdrawn. */
-  call?: NativeAskedCall
+  kind: 'permission' | 'function' | 'background_turn' | 'withdrawn'
+  /** The call, or the turn's result, as JSON. */
+  json: string
   /** The call's `tool_call` event is on its way to a stream. */
   hasEvent: boolean
 }
@@ -477,7 +504,14 @@ export interface NativeStatus {
 
 export type NativeStdio = 'pipe' | 'ignore'
 
-export declare function openAgent(options: NativeAgentOptions, process: NativeProcessOptions, cancellation?: Cancellation | undefined | null): Promise<NativeAgentSession>
+export interface NativeTurnOptions {
+  events?: Array<string>
+  model?: string
+  effort?: string
+  timeoutMs?: number
+}
+
+export declare function openAgent(options: NativeAgentOptions, process: NativeProcessOptions, questions: NativeQuestions, cancellation?: Cancellation | undefined | null): Promise<NativeAgentSession>
 
 export declare function openShell(shell: NativeShellOptions, options: NativeProcessOptions): Promise<NativeShell>
 
@@ -691,8 +725,8 @@ export interface ShellResult {
 /** Blocks until the command has been executed, since the caller needs its pid at once. */
 export declare function spawn(command: NativeCommand, options: NativeProcessOptions, cancellation?: Cancellation | undefined | null, folder?: NativeFolder | undefined | null): NativeChild | NativeStartFailure
 
-/** Resolves once the CLI has been executed. Without `events`, every type is wanted. */
-export declare function startAgent(options: NativeAgentOptions, process: NativeProcessOptions, prompt: string, events?: Array<string> | undefined | null, cancellation?: Cancellation | undefined | null): Promise<NativeAgentFeed>
+/** Resolves once the CLI has been executed. */
+export declare function startAgent(options: NativeAgentOptions, process: NativeProcessOptions, parts: Array<NativePart>, events?: Array<string> | undefined | null, questions?: NativeQuestions | undefined | null, cancellation?: Cancellation | undefined | null): Promise<NativeAgentFeed>
 
 /** What the CLI's output held. */
 export interface StreamCounts {
@@ -719,4 +753,14 @@ export interface ToolCall {
   /** The call that started the subagent which made this one. */
   parentId: string | null
   status: 'completed' | 'failed' | 'denied' | 'unfinished'
+  /** What the call does, in the same words for every agent. */
+  kind: 'read' | 'edit' | 'execute' | 'search' | 'fetch' | 'subagent' | 'other'
+  /** As the model wrote it, without the CLI's shell wrapper. */
+  command: string | null
+  /** What it reads, searches or changes. They are absolute wherever the folder is known. */
+  paths: Array<string>
+  /** A command's, where the CLI tells it. */
+  exitCode: number | null
+  /** How long it ran, without any wait for permission, where the CLI tells it. */
+  durationMs: number | null | null
 }

@@ -1,10 +1,12 @@
 export type { IsolationOptions } from './agent/isolation.js';
 export type { AgentOptions } from './agent/options.js';
 export type { PermissionDecision, PermissionHandler, PermissionRequest } from './agent/permissions.js';
-export type { AgentEvent, AgentResult, FailureKind, TurnResult } from './agent/results.js';
+export type { Prompt } from './agent/prompt.js';
+export type { AgentEvent, AgentResult, CallDetails, FailureKind, TurnResult } from './agent/results.js';
 export { runAgent, type RunAgentOptions, streamAgent, type StreamAgentOptions } from './agent/run.js';
-export { type AgentSession, openAgent, type SessionOptions } from './agent/session.js';
+export { type AgentSession, openAgent, type SessionOptions, type StreamTurnOptions, type TurnOptions } from './agent/session.js';
 export { summarize, summarizeFile, type SummarizeOptions } from './agent/summarize.js';
+export type { AgentTool, McpServer, ToolContext } from './agent/tools.js';
 export { HostrunError } from './error.js';
 export type { ClaudeHook, ClaudeHooks, HookInput } from './hooks/config.js';
 export { type HookOptions, type HookOutcome, runHooks } from './hooks/run.js';

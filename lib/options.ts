@@ -39,11 +39,7 @@ export const aBoolean = expecting('true or false', (value) => typeof value === '
 export const aFunction = expecting('a function', (value) => typeof value === 'function');
 export const aString = expecting('a string', (value) => typeof value === 'string');
 
-export const textOrBytes = expecting(
-  'a string or a Uint8Array',
-  // Not `instanceof`, which fails for an array from another context.
-  (value) => typeof value === 'string' || Object.prototype.toString.call(value) === '[object Uint8Array]',
-);
+export const textOrBytes = expecting('a string or a Uint8Array', (value) => typeof value === 'string' || isBytes(value));
 
 /** A string that the system can take as an argument or a value. */
 export const anArgument: Check = (value, name) => {
@@ -92,6 +88,22 @@ export function arrayOf(check: Check): Check {
     if (!Array.isArray(value)) throw invalidOption(`${name} must be an array, but is ${describe(value)}`);
     for (let index = 0; index < value.length; index++) check(value[index], `${name}[${index}]`);
   };
+}
+
+export function toJson(value: object, name: string): string {
+  let json: string | undefined;
+  try {
+    json = JSON.stringify(value);
+  } catch {
+    // Refused below, without the cause, which may quote the value.
+  }
+  if (!json?.startsWith('{')) throw invalidOption(`${name} must be an object that JSON can hold`);
+  return json;
+}
+
+/** Not `instanceof`, which fails for an array from another context. */
+export function isBytes(value: unknown): value is Uint8Array {
+  return Object.prototype.toString.call(value) === '[object Uint8Array]';
 }
 
 export function isObject(value: unknown): value is Record<string, unknown> {

@@ -1,25 +1,25 @@
 // The iterator over the events of a run or of a turn.
 import type * as native from '../native.js';
+import type { CallOrder } from './call-order.js';
 import { type FeedEnd, Inbox } from './inbox.js';
 import type { AgentEvent } from './results.js';
 
 type Open = () => native.NativeAgentFeed | Promise<native.NativeAgentFeed>;
-type OnEnd<Result> = (result: Result | undefined) => void;
-type OnEvent = (event: native.AgentProgressEvent) => void;
+type OnEnd<Result> = (result: Result | undefined) => void | Promise<void>;
 type Events<Result> = AsyncGenerator<AgentEvent<Result>, void, undefined>;
 
 /**
  * Opens a feed when the first event is asked for. `onEnd` is called once, when the run or the turn is over, and a
  * consumer that leaves early waits until then.
  */
-export function eventsOf<Result>(open: Open, onEnd: OnEnd<Result>, onEvent?: OnEvent): Events<Result> {
-  const events = generate(open, onEnd, onEvent);
+export function eventsOf<Result>(open: Open, onEnd: OnEnd<Result>, order: CallOrder): Events<Result> {
+  const events = generate(open, onEnd, order);
   // Before Node 24 a generator has no disposal of its own.
   events[Symbol.asyncDispose] ??= async () => void (await events.return());
   return events;
 }
 
-async function* generate<Result>(open: Open, onEnd: OnEnd<Result>, onEvent?: OnEvent): Events<Result> {
+async function* generate<Result>(open: Open, onEnd: OnEnd<Result>, order: CallOrder): Events<Result> {
   let feed: native.NativeAgentFeed | undefined;
   let inbox: Inbox | undefined;
   let end: FeedEnd | undefined;
@@ -27,17 +27,19 @@ async function* generate<Result>(open: Open, onEnd: OnEnd<Result>, onEvent?: OnE
   try {
     feed = await open();
     inbox = new Inbox(feed);
+    order.streamOpened();
     for (let batch = await inbox.next(); batch !== undefined; batch = await inbox.next()) {
       for (const event of JSON.parse(batch) as native.AgentProgressEvent[]) {
-        onEvent?.(event);
+        order.show(event);
         yield event;
       }
     }
   } finally {
     feed?.leave();
+    if (inbox) order.streamEnded();
     end = await inbox?.skipToEnd();
     result = end?.result === undefined ? undefined : JSON.parse(end.result);
-    onEnd(result);
+    await onEnd(result);
   }
   if (result === undefined) throw end?.error;
   yield { type: 'result', result };

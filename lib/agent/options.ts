@@ -1,7 +1,8 @@
 // The options that every way to run an agent takes.
-import { type Access, type Agent, agentNames, type NativeAgentOptions } from '../native.js';
+import { type Access, type Agent, agentNames, eventTypes, type NativeAgentOptions } from '../native.js';
 import {
   aBoolean,
+  aFunction,
   aName,
   anArgument,
   anInteger,
@@ -11,14 +12,21 @@ import {
   aTimeLimit,
   type Check,
   type Checks,
+  expecting,
   invalidOption,
   oneOf,
+  toJson,
 } from '../options.js';
 import { PROCESS_CHECKS, type ProcessOptions } from '../process/options.js';
 import { anIsolation, type IsolationOptions, toNativeIsolation } from './isolation.js';
+import type { PermissionHandler } from './permissions.js';
+import { type AgentTool, type McpServer, someMcpServers, someTools } from './tools.js';
 
 /** With room for escapes, a line's events must fit in the longest string that V8 can make. */
 const MAX_LINE_BYTES = 256 * 1024 * 1024;
+const MAX_INSTRUCTIONS = 4 * 1024 * 1024;
+const MAX_DIRECTORIES = 256;
+const MAX_TOOLS_CHARACTERS = 16 * 1024 * 1024;
 
 /** The options of `runAgent`, `streamAgent` and `openAgent`. */
 export interface AgentOptions extends ProcessOptions {
@@ -33,6 +41,22 @@ export interface AgentOptions extends ProcessOptions {
   access?: Access | undefined;
   /** The `sessionId` of the conversation to go on with. An unknown one fails. */
   resume?: string | undefined;
+  /** With `resume`: goes on in a copy of that conversation, which gets a `sessionId` of its own. */
+  fork?: boolean | undefined;
+  /** Added to the system prompt and to your own settings' instructions, also on `resume`. */
+  instructions?: string | undefined;
+  /** Further folders with the same access as `cwd`, for this run only. */
+  directories?: readonly string[] | undefined;
+  /** Your own functions, by the names under which the model calls them. */
+  tools?: Record<string, AgentTool> | undefined;
+  /** MCP servers for this run only, besides those of your settings. */
+  mcpServers?: Record<string, McpServer> | undefined;
+  /** Decides about what goes beyond `access`. Without it, or if it throws, the call is denied. */
+  onPermission?: PermissionHandler | undefined;
+  /** Ends the turn once its input and output tokens, its subagents' too, pass this number. Default: no limit. */
+  maxTokens?: number | undefined;
+  /** The same for its cost, where the CLI reports one. Default: no limit. */
+  maxCostUsd?: number | undefined;
   /** A JSON Schema for the answer, which then arrives in `structuredOutput`. */
   outputSchema?: object | undefined;
   /** Turns on Claude's slash commands and `@path`, which sends that file to the API. Default: the prompt is text. */
@@ -53,10 +77,17 @@ export interface AgentOptions extends ProcessOptions {
 
 export const anAgent = oneOf(...agentNames());
 
-export const aPrompt: Check = (value, name) => {
+const someInstructions: Check = (value, name) => {
   aString(value, name);
-  if (!/\S/.test(value as string)) throw invalidOption(`${name} must not be blank`);
+  if ((value as string).length > MAX_INSTRUCTIONS) throw invalidOption(`${name} must be at most ${MAX_INSTRUCTIONS} characters`);
 };
+
+const someDirectories: Check = (value, name) => {
+  arrayOf(aName)(value, name);
+  if ((value as string[]).length > MAX_DIRECTORIES) throw invalidOption(`${name} must have at most ${MAX_DIRECTORIES} entries`);
+};
+
+export const someEvents = arrayOf(oneOf(...eventTypes(), 'result'));
 
 export const AGENT_CHECKS: Checks<AgentOptions> = {
   ...PROCESS_CHECKS,
@@ -66,6 +97,14 @@ export const AGENT_CHECKS: Checks<AgentOptions> = {
   effort: aName,
   access: oneOf('read', 'edit', 'full'),
   resume: aName,
+  fork: aBoolean,
+  instructions: someInstructions,
+  directories: someDirectories,
+  tools: someTools,
+  mcpServers: someMcpServers,
+  onPermission: aFunction,
+  maxTokens: anInteger(1, Number.MAX_SAFE_INTEGER),
+  maxCostUsd: expecting('a number above 0', (value) => Number.isFinite(value) && (value as number) > 0),
   outputSchema: anObject,
   expandPrompt: aBoolean,
   args: arrayOf(anArgument),
@@ -79,22 +118,24 @@ export const AGENT_CHECKS: Checks<AgentOptions> = {
 /** Takes options that have passed `AGENT_CHECKS`. The addon reads only the fields that it knows. */
 export function toNativeAgentOptions(options: AgentOptions): NativeAgentOptions {
   anAgent(options.agent, 'agent');
-  const { args, outputSchema, isolation } = options;
+  const { args, outputSchema, isolation, instructions = '', directories, tools = {}, mcpServers, onPermission } = options;
+  if (options.fork && options.resume === undefined) throw invalidOption('fork needs resume, the conversation to copy');
+  const functions = Object.entries(tools).map(([name, { description, inputSchema }]) =>
+    toJson({ name, description, inputSchema }, `tools.${name}.inputSchema`),
+  );
+  if (functions.join().length > MAX_TOOLS_CHARACTERS) {
+    throw invalidOption(`the descriptions and schemas of tools must be at most ${MAX_TOOLS_CHARACTERS} characters together`);
+  }
   return {
     ...options,
+    instructions: /\S/.test(instructions) ? instructions : undefined,
+    directories: directories as string[] | undefined,
+    functions: `[${functions.join()}]`,
+    mcpServers: mcpServers && toJson(mcpServers, 'mcpServers'),
+    asksCaller: onPermission !== undefined,
+    reportsBackgroundTurns: false,
     args: args as string[] | undefined,
     outputSchema: outputSchema && toJson(outputSchema, 'outputSchema'),
     isolation: isolation && toNativeIsolation(isolation),
   };
-}
-
-export function toJson(value: object, name: string): string {
-  let json: string | undefined;
-  try {
-    json = JSON.stringify(value);
-  } catch {
-    // Refused below, without the cause, which may quote the value.
-  }
-  if (!json?.startsWith('{')) throw invalidOption(`${name} must be an object that JSON can hold`);
-  return json;
 }

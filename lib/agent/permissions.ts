@@ -1,16 +1,15 @@
-// Puts a session's permission requests to the caller's handler.
-import type { NativeAgentSession, NativeAnswer, NativeAskedCall } from '../native.js';
-import { anObject, aString, checkOptions, type Checks, oneOf } from '../options.js';
-import type { CallOrder } from './call-order.js';
-import { toJson } from './options.js';
+// Puts a permission request to the caller's handler.
+import type { NativeAnswer } from '../native.js';
+import { anObject, aString, checkOptions, type Checks, oneOf, toJson } from '../options.js';
+import type { CallDetails } from './results.js';
 
 /** A tool call that goes beyond `access`. */
-export interface PermissionRequest {
+export interface PermissionRequest extends CallDetails {
   /** The `id` of its `tool_call` event. */
   toolCallId: string;
   toolName: string;
   input: unknown;
-  /** Aborts when the CLI withdraws the request, or the session ends. */
+  /** Aborts when the CLI withdraws the request, or the run or the session ends. */
   signal: AbortSignal;
 }
 
@@ -35,39 +34,10 @@ const DECISION_CHECKS: Checks<PermissionDecision> = {
   updatedInput: anObject,
 };
 
-/** Resolves when the session has ended. Requests are answered side by side, in any order. */
-export async function servePermissions(
-  session: NativeAgentSession,
-  handler: PermissionHandler | undefined,
-  order: CallOrder,
-): Promise<void> {
-  const pending = new Map<number, AbortController>();
-  const ask = async (number: number, call: NativeAskedCall, hasEvent: boolean): Promise<void> => {
-    const withdrawal = new AbortController();
-    pending.set(number, withdrawal);
-    if (hasEvent && handler) await order.afterEventOf(call.toolCallId);
-    const answer = await consult(handler, call, withdrawal.signal);
-    if (pending.delete(number)) session.answer(number, answer);
-  };
-  for (let question = await session.nextQuestion(); question; question = await session.nextQuestion()) {
-    if (question.call === undefined) {
-      pending.get(question.number)?.abort();
-      pending.delete(question.number);
-    } else {
-      void ask(question.number, question.call, question.hasEvent);
-    }
-  }
-  for (const withdrawal of pending.values()) withdrawal.abort();
-}
-
-async function consult(
-  handler: PermissionHandler | undefined,
-  call: NativeAskedCall,
-  signal: AbortSignal,
-): Promise<NativeAnswer> {
+export async function consult(handler: PermissionHandler | undefined, request: PermissionRequest): Promise<NativeAnswer> {
   if (handler === undefined) return { denial: DEFAULT_DENIAL };
   try {
-    const decision = await handler({ ...call, input: JSON.parse(call.input), signal });
+    const decision = await handler(request);
     // A misspelt `updatedInput` must not let the original input run.
     checkOptions(decision, DECISION_CHECKS, 'decision');
     DECISION_CHECKS.behavior(decision.behavior, 'decision.behavior');
@@ -75,6 +45,6 @@ async function consult(
     return { updatedInput: decision.updatedInput && toJson(decision.updatedInput, 'decision.updatedInput') };
   } catch (error) {
     const cause = error instanceof Error ? `: ${error.message}` : '';
-    return { denial: DEFAULT_DENIAL, warning: `onPermission failed, so ${call.toolName} was denied${cause}` };
+    return { denial: DEFAULT_DENIAL, warning: `onPermission failed, so ${request.toolName} was denied${cause}` };
   }
 }

@@ -4,6 +4,9 @@ import type * as native from '../native.js';
 /** Why a run did not complete. More kinds may be added. */
 export type FailureKind = native.AgentFailure['kind'];
 
+/** What a tool call does, in the same words for every agent. */
+export interface CallDetails extends Pick<native.ToolCall, 'kind' | 'command' | 'paths'> {}
+
 /** What a run came to, and how its process ended. */
 export interface AgentResult extends native.AgentSummary {
   exit: native.Exit;

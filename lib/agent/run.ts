@@ -1,30 +1,30 @@
 import { abortable, type AbortLink, linkAbort } from '../abort.js';
 import { awaitNative } from '../error.js';
 import * as native from '../native.js';
-import { arrayOf, checkOptions, type Checks, oneOf } from '../options.js';
+import { checkOptions, type Checks } from '../options.js';
 import { toNativeOptions } from '../process/options.js';
+import { CallOrder } from './call-order.js';
 import { eventsOf, resultOf } from './events.js';
-import { AGENT_CHECKS, type AgentOptions, aPrompt, toNativeAgentOptions } from './options.js';
+import { AGENT_CHECKS, type AgentOptions, someEvents, toNativeAgentOptions } from './options.js';
+import { aPrompt, type Prompt, toParts } from './prompt.js';
+import { serveQuestions } from './questions.js';
 import type { AgentEvent, AgentResult } from './results.js';
 
 /** The options of `runAgent`. */
 export interface RunAgentOptions extends AgentOptions {
   /** Travels on stdin, so its size and its first character do not matter. */
-  prompt: string;
+  prompt: Prompt;
 }
 
 /** The options of `streamAgent`. */
 export interface StreamAgentOptions extends RunAgentOptions {
-  /** The types that you want. Others never reach JavaScript, except `result`. Default: all. */
+  /** The types that you want. Others never reach JavaScript, except `result`. Deltas, `plan`, `usage` and `frame` come only by name. */
   events?: readonly AgentEvent['type'][] | undefined;
 }
 
 const RUN_CHECKS: Checks<RunAgentOptions> = { ...AGENT_CHECKS, prompt: aPrompt };
 
-const STREAM_CHECKS: Checks<StreamAgentOptions> = {
-  ...RUN_CHECKS,
-  events: arrayOf(oneOf(...native.eventTypes(), 'result')),
-};
+const STREAM_CHECKS: Checks<StreamAgentOptions> = { ...RUN_CHECKS, events: someEvents };
 
 /**
  * Gives an agent one prompt, and resolves when its CLI and every process that it started are gone.
@@ -33,7 +33,10 @@ const STREAM_CHECKS: Checks<StreamAgentOptions> = {
  */
 export async function runAgent(options: RunAgentOptions): Promise<AgentResult> {
   checkOptions(options, RUN_CHECKS);
-  return abortable(options.signal, async (cancellation) => resultOf(await start(options, [], cancellation)));
+  return abortable(options.signal, async (cancellation) => {
+    const { feed, served } = await start(options, [], cancellation, new CallOrder());
+    return (await Promise.all([resultOf<AgentResult>(feed), served]))[0];
+  });
 }
 
 /**
@@ -42,27 +45,41 @@ export async function runAgent(options: RunAgentOptions): Promise<AgentResult> {
  * The CLI starts when the loop does. A slow loop slows it, and leaving the loop stops it.
  */
 export function streamAgent(options: StreamAgentOptions): AsyncGenerator<AgentEvent, void, undefined> {
+  const order = new CallOrder();
   let link: AbortLink | undefined;
-  const open = (): Promise<native.NativeAgentFeed> => {
+  let served: Promise<void> | undefined;
+  const open = async (): Promise<native.NativeAgentFeed> => {
     checkOptions(options, STREAM_CHECKS);
     link = linkAbort(options.signal);
-    return awaitNative(() => start(options, options.events, link?.cancellation));
+    const started = await awaitNative(() => start(options, options.events, link?.cancellation, order));
+    served = started.served;
+    return started.feed;
   };
-  return eventsOf<AgentResult>(open, () => link?.release());
+  const onEnd = async (): Promise<void> => {
+    link?.release();
+    await served;
+  };
+  return eventsOf<AgentResult>(open, onEnd, order);
 }
 
-function start(
+/** `served` resolves when the run is over, and the signals of its unfinished tools have aborted. */
+async function start(
   options: RunAgentOptions,
   events: StreamAgentOptions['events'],
   cancellation: native.Cancellation | undefined,
-): Promise<native.NativeAgentFeed> {
+  order: CallOrder,
+): Promise<{ feed: native.NativeAgentFeed; served: Promise<void> | undefined }> {
   const agentOptions = toNativeAgentOptions(options);
   aPrompt(options.prompt, 'prompt');
-  return native.startAgent(
+  const { onPermission, tools } = options;
+  const questions = (onPermission ?? tools) && new native.NativeQuestions();
+  const feed = await native.startAgent(
     agentOptions,
     toNativeOptions(options),
-    options.prompt,
+    toParts(options.prompt, 'prompt'),
     events as string[] | undefined,
+    questions,
     cancellation,
   );
+  return { feed, served: questions && serveQuestions(questions, { onPermission, tools }, order) };
 }

@@ -1,21 +1,40 @@
-import { linkAbort } from '../abort.js';
+import { linkAbort, onAbort } from '../abort.js';
 import { awaitNative, callNative, fromNative } from '../error.js';
 import * as native from '../native.js';
-import { aFunction, checkOptions, type Checks, isObject } from '../options.js';
+import { aFunction, aName, aSignal, aTimeLimit, checkOptions, type Checks, isObject } from '../options.js';
 import { toNativeOptions } from '../process/options.js';
 import { CallOrder } from './call-order.js';
 import { eventsOf, resultOf } from './events.js';
-import { AGENT_CHECKS, type AgentOptions, aPrompt, toNativeAgentOptions } from './options.js';
-import { type PermissionHandler, servePermissions } from './permissions.js';
+import { AGENT_CHECKS, type AgentOptions, someEvents, toNativeAgentOptions } from './options.js';
+import { aPrompt, type Prompt, toParts } from './prompt.js';
+import { serveQuestions } from './questions.js';
 import type { AgentEvent, TurnResult } from './results.js';
 
 /** The options of `openAgent`. */
 export interface SessionOptions extends AgentOptions {
-  /** Decides about what goes beyond `access`. Without it, or if it throws, the call is denied. */
-  onPermission?: PermissionHandler | undefined;
+  /** Gets each turn that the CLI takes by itself, as Claude does when a background task has ended. */
+  onBackgroundTurn?: ((result: TurnResult) => unknown) | undefined;
 }
 
-const SESSION_CHECKS: Checks<SessionOptions> = { ...AGENT_CHECKS, onPermission: aFunction };
+/** What holds for one turn of a session, in place of the session's own option. */
+export interface TurnOptions {
+  model?: string | undefined;
+  effort?: string | undefined;
+  /** It counts from the moment that the turn leaves the queue. */
+  timeoutMs?: number | undefined;
+  /** Ends this turn as `aborted`, also while it is queued. The session goes on. */
+  signal?: AbortSignal | undefined;
+}
+
+/** The options of a session's `stream`. */
+export interface StreamTurnOptions extends TurnOptions {
+  /** As for `streamAgent`. */
+  events?: readonly AgentEvent['type'][] | undefined;
+}
+
+const SESSION_CHECKS: Checks<SessionOptions> = { ...AGENT_CHECKS, onBackgroundTurn: aFunction };
+const TURN_CHECKS: Checks<TurnOptions> = { model: aName, effort: aName, timeoutMs: aTimeLimit, signal: aSignal };
+const STREAM_CHECKS: Checks<StreamTurnOptions> = { ...TURN_CHECKS, events: someEvents };
 
 /** One live CLI, which takes one prompt after another. */
 export interface AgentSession extends AsyncDisposable {
@@ -26,9 +45,11 @@ export interface AgentSession extends AsyncDisposable {
   /** The conversation's id, for `resume`. */
   readonly sessionId: string;
   /** Queues a turn, and gives its result. Turns run one at a time, in order. */
-  run(prompt: string): Promise<TurnResult>;
+  run(prompt: Prompt, options?: TurnOptions): Promise<TurnResult>;
   /** As `run`, with events. The turn is queued when the loop starts, and leaving the loop interrupts it. */
-  stream(prompt: string): AsyncGenerator<AgentEvent<TurnResult>, void, undefined>;
+  stream(prompt: Prompt, options?: StreamTurnOptions): AsyncGenerator<AgentEvent<TurnResult>, void, undefined>;
+  /** Adds a message to the running turn, whose result then covers it. Without one, it rejects with `NO_TURN`. */
+  steer(prompt: Prompt): Promise<void>;
   /** Ends the current turn and its running command, and resolves when they have ended. Queued turns go on. */
   interrupt(): Promise<void>;
   /** Stops the CLI and every process that it started, until `resume`. */
@@ -47,6 +68,7 @@ class Session implements AgentSession {
   readonly #native: native.NativeAgentSession;
   readonly #order: CallOrder;
   #sessionId: string;
+  #turns = 0;
 
   constructor(session: native.NativeAgentSession, exited: Promise<native.Exit>, order: CallOrder) {
     this.#order = order;
@@ -60,25 +82,30 @@ class Session implements AgentSession {
     return this.#sessionId;
   }
 
-  async run(prompt: string, options?: unknown): Promise<TurnResult> {
-    const result = await resultOf<TurnResult>(this.#queue(prompt, options, []));
+  async run(prompt: Prompt, options?: TurnOptions): Promise<TurnResult> {
+    const { feed, release } = this.#queue(prompt, { ...checked(options, TURN_CHECKS), events: [] });
+    const result = await resultOf<TurnResult>(feed).finally(release);
     this.#note(result);
     return result;
   }
 
-  stream(prompt: string, options?: unknown): AsyncGenerator<AgentEvent<TurnResult>, void, undefined> {
-    let opened = false;
+  stream(prompt: Prompt, options?: StreamTurnOptions): AsyncGenerator<AgentEvent<TurnResult>, void, undefined> {
+    let release: (() => void) | undefined;
     const open = (): native.NativeAgentFeed => {
-      const feed = this.#queue(prompt, options);
-      opened = true;
-      this.#order.streamOpened();
-      return feed;
+      const queued = this.#queue(prompt, checked(options, STREAM_CHECKS));
+      release = queued.release;
+      return queued.feed;
     };
     const onEnd = (result: TurnResult | undefined): void => {
-      if (opened) this.#order.streamEnded();
+      release?.();
       this.#note(result);
     };
-    return eventsOf<TurnResult>(open, onEnd, (event) => this.#order.show(event));
+    return eventsOf<TurnResult>(open, onEnd, this.#order);
+  }
+
+  async steer(prompt: Prompt): Promise<void> {
+    aPrompt(prompt, 'prompt');
+    await awaitNative(() => this.#native.steer(toParts(prompt, 'prompt')));
   }
 
   interrupt(): Promise<void> {
@@ -102,11 +129,13 @@ class Session implements AgentSession {
     await this.close();
   }
 
-  #queue(prompt: string, options: unknown, events?: string[]): native.NativeAgentFeed {
+  #queue(prompt: Prompt, options: StreamTurnOptions): { feed: native.NativeAgentFeed; release?: () => void } {
     aPrompt(prompt, 'prompt');
-    // Anything else is what `map` passes after the prompt.
-    if (isObject(options)) checkOptions(options, {});
-    return callNative(() => this.#native.prompt(prompt, events));
+    const { signal, events, ...rest } = options;
+    if (signal?.aborted) throw signal.reason;
+    const number = ++this.#turns;
+    const feed = callNative(() => this.#native.prompt(number, toParts(prompt, 'prompt'), { ...rest, events: events as string[] | undefined }));
+    return signal ? { feed, release: onAbort(signal, () => this.#native.abort(number)) } : { feed };
   }
 
   /** Claude's `/clear` and `--fork-session` change the id. */
@@ -115,19 +144,28 @@ class Session implements AgentSession {
   }
 }
 
+/** What is no object is what `map` passes after the prompt. */
+function checked<Options>(options: Options | undefined, checks: Checks<Options>): Partial<Options> {
+  if (!isObject(options)) return {};
+  checkOptions(options, checks);
+  return options;
+}
+
 /**
  * Starts an agent's CLI for a conversation, and resolves when it can take a prompt.
  *
- * `timeoutMs`, `idleTimeoutMs` and `maxToolCalls` apply to each turn, and `signal` to the whole session.
+ * The limits and budgets apply to each turn, and `signal` to the whole session.
  */
 export async function openAgent(options: SessionOptions): Promise<AgentSession> {
   checkOptions(options, SESSION_CHECKS);
-  const { signal, onPermission } = options;
+  const { signal, onPermission, tools, onBackgroundTurn } = options;
   const { cancellation, release } = linkAbort(signal);
   try {
-    const session = await native.openAgent(toNativeAgentOptions(options), toNativeOptions(options), cancellation);
+    const questions = new native.NativeQuestions();
+    const agentOptions = { ...toNativeAgentOptions(options), asksCaller: true, reportsBackgroundTurns: !!onBackgroundTurn };
+    const session = await native.openAgent(agentOptions, toNativeOptions(options), questions, cancellation);
     const order = new CallOrder();
-    const ended = Promise.all([session.exited(), servePermissions(session, onPermission, order)]);
+    const ended = Promise.all([session.exited(), serveQuestions(questions, { onPermission, tools, onBackgroundTurn }, order)]);
     return new Session(session, ended.then(([exit]) => exit).finally(release), order);
   } catch (error) {
     release();

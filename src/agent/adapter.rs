@@ -5,9 +5,10 @@ use std::path::Path;
 use super::error::AgentError;
 use super::isolation::IsolatedCli;
 use super::options::{AgentOptions, Mode};
+use super::prompt::TurnRequest;
 use super::protocol::Protocol;
 use super::run_folders::RunFolders;
-use crate::events::Reader;
+use crate::events::{EventKind, Reader};
 use crate::process::Settings;
 
 pub trait Adapter: Sync {
@@ -40,10 +41,18 @@ pub enum SavedForm {
 pub struct Planning<'a> {
     pub options: &'a AgentOptions,
     pub mode: Mode,
+    /// A single run's. A session has to be ready for any.
+    pub only_turn: Option<&'a TurnRequest>,
     /// Without links.
     pub workspace: &'a Path,
     pub settings: &'a mut Settings,
     pub folders: &'a mut RunFolders,
+}
+
+impl Planning<'_> {
+    pub fn may_want(&self, kinds: &[EventKind]) -> bool {
+        self.only_turn.is_none_or(|turn| turn.events.wants_any(kinds))
+    }
 }
 
 pub struct Plan {

@@ -25,6 +25,7 @@ pub struct RunParts {
     pub stream: StreamReader,
     pub transcript: Option<Transcript>,
     pub folders: RunFolders,
+    pub redactor: Redactor,
     pub abort: CancellationToken,
     /// An output schema was given.
     pub expects_json: bool,
@@ -51,8 +52,7 @@ impl RunningCli {
         let Process { control, stdin, stdout, stderr } = process;
         let stderr_tail = Capture::new(STDERR_TAIL_BYTES, Overflow::Tail);
         let stdin = stdin.map(InputQueue::start);
-        let redactor = parts.folders.isolation.as_ref().map(|isolation| isolation.redactor.clone());
-        let [stdout, stderr] = [stdout, stderr].map(|pipe| pipe.zip(Some(redactor.clone().unwrap_or_default())));
+        let [stdout, stderr] = [stdout, stderr].map(|pipe| pipe.zip(Some(parts.redactor.clone())));
         Self {
             control,
             stdin,
@@ -174,8 +174,7 @@ impl RunningCli {
     pub fn circumstances<'a>(&self, cut: Option<Cut>, stderr: &'a str) -> Circumstances<'a> {
         let own_end = self.exit.filter(|exit| matches!(exit.reason, Reason::Exited | Reason::Signaled));
         let ending = match (cut, own_end.map(|exit| exit.status)) {
-            // Too many calls are too many, even if the CLI was done before we had read them.
-            (Some(cut @ Cut::ToolCalls(_)), _) | (Some(cut), None) => Ending::Cut(cut.failure()),
+            (Some(cut), status) if status.is_none() || cut.is_excess() => Ending::Cut(cut.failure()),
             (_, Some(status)) => status.code.map_or_else(
                 || {
                     Ending::Signaled(
@@ -184,7 +183,7 @@ impl RunningCli {
                 },
                 Ending::Exited,
             ),
-            (None, None) => Ending::Irrelevant,
+            (_, None) => Ending::Irrelevant,
         };
         Circumstances { ending, stderr, expects_json: self.parts.expects_json }
     }

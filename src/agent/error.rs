@@ -18,6 +18,12 @@ pub enum AgentError {
     RepeatedArgument { name: String, purpose: &'static str },
     #[error("{0}")]
     InvalidOption(&'static str),
+    #[error("{0}")]
+    Unsupported(String),
+    #[error("option `tools` cannot have {name}: {cause}")]
+    BadTool { name: String, cause: &'static str },
+    #[error("there is no running turn to steer")]
+    NoTurn,
     #[error("cannot {action} {}: {source}", path.display())]
     File { action: &'static str, path: PathBuf, source: io::Error },
     #[error("{what} is not a transcript: {cause}")]
@@ -37,7 +43,9 @@ impl Coded for AgentError {
         match self {
             Self::Start(error) => error.code(),
             Self::Isolation(error) => error.code(),
-            Self::RepeatedArgument { .. } | Self::InvalidOption(_) => "INVALID_OPTION",
+            Self::RepeatedArgument { .. } | Self::InvalidOption(_) | Self::BadTool { .. } => "INVALID_OPTION",
+            Self::Unsupported(_) => "UNSUPPORTED",
+            Self::NoTurn => "NO_TURN",
             Self::File { source, .. } => errno_code(source),
             Self::NotATranscript { .. } => "NOT_A_TRANSCRIPT",
             Self::Startup { .. } => "STARTUP",

@@ -17,6 +17,8 @@ pub struct Gate {
     pub access: Access,
     /// Without symbolic links.
     pub workspace: PathBuf,
+    /// Further folders with the same access, without links too.
+    pub directories: Vec<PathBuf>,
     /// An isolated run's.
     pub boundary: Option<Boundary>,
 }
@@ -37,6 +39,7 @@ impl Gate {
             |path: &String| self.workspace.join(path.trim()).canonicalize().is_ok_and(|real| boundary.is_hidden(&real));
         let is_absolute = || action.paths.iter().all(|path| Path::new(path).is_absolute());
         let message = match action.kind {
+            ActionKind::Granted => return None,
             _ if !action.stays_confined => LEAVES_SANDBOX,
             ActionKind::Read if action.paths.iter().any(is_hidden) => READS_HIDDEN,
             ActionKind::Edit if !(is_absolute() && self.writes_only(action, |real| boundary.may_write(real))) => {
@@ -56,10 +59,13 @@ impl Gate {
     fn is_within_access(&self, action: &Action, concern: Concern) -> bool {
         match (self.access, action.kind) {
             (Access::Full, kind) => kind != ActionKind::Question,
+            (_, ActionKind::Granted) => true,
             (_, ActionKind::Read) => concern != Concern::Other,
             // The CLI's own check also passes the further folders of the user's settings.
             (Access::Edit, ActionKind::Edit) => {
-                concern == Concern::None && self.writes_only(action, |real| real.starts_with(&self.workspace))
+                let is_inside =
+                    |real: &Path| self.directories.iter().chain([&self.workspace]).any(|it| real.starts_with(it));
+                concern == Concern::None && self.writes_only(action, is_inside)
             }
             _ => false,
         }
@@ -93,10 +99,15 @@ mod tests {
         os::symlink(at("absent"), at("work/dangling")).unwrap();
         let mut boundary = Boundary::new(&at("work"), &at("work/cli"), Vec::new()).unwrap();
         boundary.hide("a path", &at("work/key")).unwrap();
-        let gate = Gate { access: Access::Full, workspace: boundary.workspace.clone(), boundary: Some(boundary) };
+        let gate = Gate {
+            access: Access::Full,
+            workspace: boundary.workspace.clone(),
+            directories: Vec::new(),
+            boundary: Some(boundary),
+        };
         let passes = |kind, paths: &[PathBuf]| {
             let paths = paths.iter().map(|path| path.display().to_string()).collect();
-            gate.veto(&Action { kind, paths, command: None, stays_confined: true }).is_none()
+            gate.veto(&Action { kind, paths, stays_confined: true }).is_none()
         };
 
         assert!(passes(ActionKind::Edit, &[at("work/new/file"), at("work/b")]));

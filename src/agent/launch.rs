@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
 use super::adapter::{Plan, Planning};
@@ -12,8 +13,11 @@ use super::gate::Gate;
 use super::isolation::{self, Subject};
 use super::limits::{Limits, MAX_WIND_DOWN};
 use super::options::{Access, AgentOptions, Mode};
+use super::prompt::TurnRequest;
+use super::questions::{Answer, Asker};
 use super::registry::ADAPTERS;
 use super::run_folders::RunFolders;
+use super::tools::McpServer;
 use super::transcript::Transcript;
 use crate::events::StreamReader;
 use crate::process::{self, Command, Settings, StartError, Stdio};
@@ -22,16 +26,26 @@ use crate::process::{self, Command, Settings, StartError, Stdio};
 pub struct Launch {
     pub cli: RunningCli,
     pub dialogue: Dialogue,
+    /// For the driver to pass on to the dialogue.
+    pub answers: UnboundedReceiver<Answer>,
     pub limits: Limits,
     /// The conversation's id, for a CLI that does not name it before its first turn.
     pub session_id: Option<String>,
 }
 
-pub async fn launch(options: &AgentOptions, mut settings: Settings, mode: Mode) -> Result<Launch, AgentError> {
+/// Without an `only_turn`, the CLI is started for a session.
+pub async fn launch(
+    mut options: AgentOptions,
+    mut settings: Settings,
+    only_turn: Option<&TurnRequest>,
+    Asker { questions, answers }: Asker,
+) -> Result<Launch, AgentError> {
+    resolve_directories(&mut options)?;
     let limits = Limits {
         timeout: settings.timeout.take(),
         idle_timeout: settings.idle_timeout.take(),
         max_tool_calls: options.max_tool_calls,
+        budget: options.budget,
         wind_down: settings.kill_grace.min(MAX_WIND_DOWN),
     };
     let cwd = settings.cwd.clone().unwrap_or_else(|| PathBuf::from("."));
@@ -39,7 +53,7 @@ pub async fn launch(options: &AgentOptions, mut settings: Settings, mode: Mode) 
     let workspace = cwd.join(".").canonicalize().map_err(|source| StartError::BadCwd { path: cwd, source })?;
     let abort = settings.cancel.clone();
     let mut folders = RunFolders::default();
-    let (plan, process, transcript) = match start(options, settings, mode, &workspace, &mut folders).await {
+    let (plan, process, transcript) = match start(&options, settings, only_turn, &workspace, &mut folders).await {
         Ok(started) => started,
         Err(error) => {
             folders.close().await;
@@ -48,15 +62,31 @@ pub async fn launch(options: &AgentOptions, mut settings: Settings, mode: Mode) 
     };
     let boundary = folders.isolation.as_ref().map(|isolation| isolation.boundary.clone());
     let stream = StreamReader::new(plan.reader, options.max_line_bytes);
-    let parts = RunParts { stream, transcript, folders, abort, expects_json: options.output_schema.is_some() };
-    let dialogue = Dialogue::new(plan.protocol, Gate { access: options.access, workspace, boundary });
-    Ok(Launch { cli: RunningCli::new(process, parts), dialogue, limits, session_id: plan.session_id })
+    let mut redactor = folders.isolation.as_ref().map(|isolation| isolation.redactor.clone()).unwrap_or_default();
+    redactor.add(options.mcp_servers.values().flat_map(McpServer::secrets));
+    let expects_json = options.output_schema.is_some();
+    let parts = RunParts { stream, transcript, folders, redactor, abort, expects_json };
+    let gate = Gate { access: options.access, workspace, directories: options.directories, boundary };
+    let dialogue = Dialogue::new(plan.protocol, gate, questions, options.asks_caller);
+    Ok(Launch { cli: RunningCli::new(process, parts), dialogue, answers, limits, session_id: plan.session_id })
+}
+
+fn resolve_directories(options: &mut AgentOptions) -> Result<(), AgentError> {
+    if options.isolation.is_some() && !options.directories.is_empty() {
+        let message = "option `directories` cannot be used with `isolation`, whose boundary has one workspace";
+        return Err(AgentError::Unsupported(message.to_owned()));
+    }
+    for path in &mut options.directories {
+        let failed = |source| AgentError::File { action: "use, in `directories`,", path: path.clone(), source };
+        *path = path.join(".").canonicalize().map_err(failed)?;
+    }
+    Ok(())
 }
 
 async fn start(
     options: &AgentOptions,
     mut settings: Settings,
-    mode: Mode,
+    only_turn: Option<&TurnRequest>,
     workspace: &Path,
     folders: &mut RunFolders,
 ) -> Result<(Plan, process::Process, Option<Transcript>), AgentError> {
@@ -78,7 +108,11 @@ async fn start(
         };
         folders.leases = isolation::prepare(isolation, subject, &mut settings, &mut folders.isolation).await?;
     }
-    let plan = options.agent.plan(Planning { options, mode, workspace, settings: &mut settings, folders })?;
+    let mode = if only_turn.is_some() { Mode::SingleRun } else { Mode::Session };
+    let mut plan =
+        options.agent.plan(Planning { options, mode, only_turn, workspace, settings: &mut settings, folders })?;
+    workspace.clone_into(&mut plan.reader.tally.folder);
+    plan.protocol.prepare(&mut plan.reader).await?;
     let transcript = match &options.transcript_path {
         Some(path) => Some(Transcript::open(path, plan.reader.private_prefix()).await?),
         None => None,

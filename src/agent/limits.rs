@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
-use crate::events::{Failure, FailureKind, Progress};
+use crate::events::{Failure, FailureKind, Progress, Usage};
 use crate::process::Reason;
 
 pub const MAX_HANDSHAKE: Duration = Duration::from_secs(60);
@@ -15,16 +15,41 @@ pub struct Limits {
     pub timeout: Option<Duration>,
     pub idle_timeout: Option<Duration>,
     pub max_tool_calls: Option<u64>,
+    pub budget: Budget,
     /// How long a CLI that is about to be stopped gets to say what it has spent.
     pub wind_down: Duration,
 }
 
+/// What one turn may spend.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Budget {
+    pub max_tokens: Option<u64>,
+    pub max_cost_usd: Option<f64>,
+}
+
+impl Budget {
+    pub fn is_set(self) -> bool {
+        self.max_tokens.is_some() || self.max_cost_usd.is_some()
+    }
+
+    fn excess(self, spent: Usage) -> Option<Cut> {
+        let cost = self.max_cost_usd.and_then(|limit| match spent.cost_usd {
+            Some(cost) => (cost > limit).then_some(Cut::Cost(limit)),
+            None => (spent.tokens() > 0).then_some(Cut::UnknownCost),
+        });
+        self.max_tokens.filter(|&limit| spent.tokens() > limit).map(Cut::Tokens).or(cost)
+    }
+}
+
 /// Why we cut a turn short.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cut {
     Timeout(Duration),
     Idle(Duration),
     ToolCalls(u64),
+    Tokens(u64),
+    Cost(f64),
+    UnknownCost,
     Aborted,
     /// The consumer of the events has left, or the session was closed.
     Stopped,
@@ -40,6 +65,11 @@ impl Cut {
             Self::ToolCalls(limit) => {
                 (FailureKind::MaxToolCalls, format!("more tool calls than maxToolCalls ({limit})"))
             }
+            Self::Tokens(limit) => (FailureKind::Budget, format!("more tokens than maxTokens ({limit})")),
+            Self::Cost(limit) => (FailureKind::Budget, format!("a cost above maxCostUsd ({limit})")),
+            Self::UnknownCost => {
+                (FailureKind::Budget, "the CLI has no price for the model, so maxCostUsd cannot be kept".to_owned())
+            }
             Self::Aborted => (FailureKind::Aborted, "aborted before the result".to_owned()),
             Self::Stopped => (FailureKind::Aborted, "stopped before the result".to_owned()),
         };
@@ -51,8 +81,13 @@ impl Cut {
             Self::Timeout(_) => Reason::Timeout,
             Self::Idle(_) => Reason::Idle,
             Self::Aborted => Reason::Aborted,
-            Self::ToolCalls(_) | Self::Stopped => Reason::Stopped,
+            Self::ToolCalls(_) | Self::Tokens(_) | Self::Cost(_) | Self::UnknownCost | Self::Stopped => Reason::Stopped,
         }
+    }
+
+    /// Too much is too much, even if the CLI was done before we had read of it.
+    pub fn is_excess(self) -> bool {
+        matches!(self, Self::ToolCalls(_) | Self::Tokens(_) | Self::Cost(_) | Self::UnknownCost)
     }
 }
 
@@ -84,7 +119,8 @@ impl TurnClock {
     }
 
     pub fn excess(&self, progress: Progress) -> Option<Cut> {
-        self.limits.max_tool_calls.filter(|&limit| progress.tool_calls > limit).map(Cut::ToolCalls)
+        let calls = self.limits.max_tool_calls.filter(|&limit| progress.tool_calls > limit).map(Cut::ToolCalls);
+        calls.or_else(|| self.limits.budget.excess(progress.spent?))
     }
 }
 

@@ -19,20 +19,26 @@ mod launch;
 mod limits;
 mod options;
 mod permission;
+mod prompt;
 #[cfg(test)]
 mod properties;
 mod protocol;
+pub mod questions;
 mod ready_queue;
 pub mod registry;
 mod run_folders;
 pub mod saved;
 pub mod session;
 pub mod single;
+mod tools;
 mod transcript;
 
 pub use adapter::Adapter;
 pub use error::AgentError;
 pub use feed::{Batch, Consumer};
+pub use limits::Budget;
 pub use options::{Access, AgentOptions};
 pub use permission::Decision;
+pub use prompt::{Image, Part, Prompt, TurnRequest};
 pub use ready_queue::ReadyQueue;
+pub use tools::FunctionOutput;

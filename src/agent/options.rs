@@ -1,5 +1,6 @@
 //! What a caller asks of an agent.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -7,6 +8,8 @@ use serde_json::value::RawValue;
 
 use super::adapter::Adapter;
 use super::isolation::IsolationOptions;
+use super::limits::Budget;
+use super::tools::{Function, McpServer};
 
 /// What tools may do without asking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +43,16 @@ pub struct AgentOptions {
     pub effort: Option<String>,
     pub access: Access,
     pub resume: Option<String>,
+    pub fork: bool,
+    pub instructions: Option<String>,
+    /// Absolute. From the launch on they are without links.
+    pub directories: Vec<PathBuf>,
+    pub mcp_servers: BTreeMap<String, McpServer>,
+    pub functions: Vec<Function>,
+    /// The caller decides about what goes beyond `access`.
+    pub asks_caller: bool,
+    pub reports_background_turns: bool,
+    pub budget: Budget,
     pub output_schema: Option<Box<RawValue>>,
     pub expand_prompt: bool,
     pub args: Vec<String>,

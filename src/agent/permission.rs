@@ -2,6 +2,8 @@
 
 use serde_json::value::RawValue;
 
+use crate::events::CallDetails;
+
 #[derive(Debug)]
 pub struct Request {
     /// The CLI's own id for the request, as JSON.
@@ -9,6 +11,7 @@ pub struct Request {
     pub tool_call_id: String,
     pub tool_name: String,
     pub input: Option<Box<RawValue>>,
+    pub details: CallDetails,
     pub action: Action,
     pub concern: Concern,
 }
@@ -19,7 +22,6 @@ pub struct Action {
     pub kind: ActionKind,
     /// What it reads or changes, as the CLI wrote them. None, if they are not all known.
     pub paths: Vec<String>,
-    pub command: Option<String>,
     /// The CLI's sandbox or its deny rules would still hold for it, if it were allowed.
     pub stays_confined: bool,
 }
@@ -32,6 +34,8 @@ pub enum ActionKind {
     Execute,
     /// It asks the user something. Allowing that does not answer it.
     Question,
+    /// It calls one of the caller's own `tools` or `mcpServers`.
+    Granted,
     #[default]
     Other,
 }

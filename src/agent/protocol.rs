@@ -1,17 +1,22 @@
-//! What is said to a CLI, and what its control frames mean. No protocol does I/O.
+//! What is said to a CLI, and what its control frames mean. No protocol touches a pipe.
 
 use std::pin::Pin;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::error::AgentError;
 use super::permission::{Action, Decision, Request};
+use super::prompt::{Prompt, TurnRequest};
+use super::tools::{FunctionCall, FunctionOutput};
 use crate::events::{FrameKind, Reader};
 
 /// An id is echoed in our answer, so a frame with a longer one is ignored.
 pub const MAX_ID_BYTES: usize = 512;
 
 pub const TOO_LONG: &str = "Not permitted: the request is too long to be read.";
+
+pub type Work<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// What a frame means for the conversation.
 #[derive(Debug)]
@@ -21,7 +26,8 @@ pub enum ProtocolEvent {
     /// The CLI will never be ready, for this reason.
     Refused(String),
     Asked(Request),
-    /// The request with this id needs no answer any more.
+    Called(FunctionCall),
+    /// The request with this id, or the call with this key, needs no answer any more.
     Withdrawn(String),
     /// The CLI has turned to our prompt.
     Begun,
@@ -32,10 +38,22 @@ pub enum ProtocolEvent {
 }
 
 pub trait Protocol: Send {
+    /// Before the CLI starts, refuses what the files of a resumed conversation rule out.
+    fn prepare<'a>(&'a mut self, _reader: &'a mut Reader) -> Work<'a, Result<(), AgentError>> {
+        Box::pin(async { Ok(()) })
+    }
+
     /// Says the first words. If it returns true, [`ProtocolEvent::Ready`] or [`ProtocolEvent::Refused`] follows.
     fn handshake(&mut self, outgoing: &mut Outgoing) -> bool;
 
-    fn prompt(&mut self, text: &str, reader: &Reader, outgoing: &mut Outgoing);
+    fn prompt(&mut self, turn: TurnRequest, reader: &mut Reader, outgoing: &mut Outgoing);
+
+    /// Adds a message to the turn of our prompt, which is then answered only when this is too.
+    fn steer(&mut self, _message: &Prompt, _reader: &mut Reader, _outgoing: &mut Outgoing) -> Result<(), AgentError> {
+        Err(AgentError::Unsupported("this agent cannot `steer`".to_owned()))
+    }
+
+    fn give_output(&mut self, _call: &FunctionCall, _output: FunctionOutput, _outgoing: &mut Outgoing) {}
 
     /// Ends the turn of our prompt, and its running command. [`ProtocolEvent::Answered`] follows.
     fn interrupt(&mut self, _reader: &Reader, _outgoing: &mut Outgoing) {}
@@ -52,8 +70,22 @@ pub trait Protocol: Send {
         false
     }
 
-    /// Adds to a single run's tally what the CLI has left only in its files.
-    fn after_exit<'a>(&'a mut self, _reader: &'a mut Reader) -> Pin<Box<dyn Future<Output = ()> + Send + 'a>> {
+    /// Whether the frames so far have left something for [`Self::catch_up`].
+    fn is_behind(&self) -> bool {
+        false
+    }
+
+    /// Does what has to wait until the driver has acted on the frames, and what needs the CLI's files.
+    fn catch_up<'a>(
+        &'a mut self,
+        _reader: &'a mut Reader,
+        _outgoing: &'a mut Outgoing,
+    ) -> Work<'a, Option<ProtocolEvent>> {
+        Box::pin(async { None })
+    }
+
+    /// Adds to the tally what the CLI has left only in its files.
+    fn after_exit<'a>(&'a mut self, _reader: &'a mut Reader) -> Work<'a, ()> {
         Box::pin(async {})
     }
 

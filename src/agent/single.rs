@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::Instant;
 
 use super::cli::RunningCli;
@@ -10,9 +11,11 @@ use super::error::AgentError;
 use super::feed::{Consumer, Producer, feed};
 use super::launch::{Launch, launch};
 use super::limits::{Alarms, Cut, MAX_HANDSHAKE, TurnClock};
-use super::options::{AgentOptions, Mode};
+use super::options::AgentOptions;
+use super::prompt::TurnRequest;
 use super::protocol::ProtocolEvent;
-use crate::events::{EventFilter, Failure, FailureKind, FrameKind, Reader, Summary};
+use super::questions::{Answer, Asker};
+use crate::events::{Failure, FailureKind, FrameKind, Reader, Summary};
 use crate::process::{Control, Exit, Reason, Settings};
 
 /// How long the CLI gets to begin a turn about a task that has ended, and then to exit after its last result.
@@ -29,18 +32,19 @@ pub struct AgentResult {
 pub async fn start(
     options: AgentOptions,
     settings: Settings,
-    prompt: String,
-    filter: EventFilter,
+    turn: TurnRequest,
+    asker: Asker,
 ) -> Result<Consumer<AgentResult>, AgentError> {
-    let Launch { mut cli, mut dialogue, limits, .. } = launch(&options, settings, Mode::SingleRun).await?;
-    cli.reader().set_filter(filter);
-    dialogue.prompt(prompt, cli.reader());
+    let background_wait = options.background_wait;
+    let Launch { mut cli, mut dialogue, answers, limits, .. } = launch(options, settings, Some(&turn), asker).await?;
+    cli.reader().set_filter(turn.events);
+    dialogue.prompt(turn, cli.reader());
     let phase = if dialogue.is_in_handshake() { Phase::Starting } else { Phase::Working };
     let run = Run {
         control: cli.control().clone(),
         dialogue,
         clock: TurnClock::start(limits),
-        background_wait: options.background_wait,
+        background_wait,
         wind_down: limits.wind_down,
         answered: false,
         phase: (phase, Instant::now()),
@@ -48,7 +52,7 @@ pub async fn start(
         stop_reason: Reason::Stopped,
     };
     let (producer, consumer) = feed();
-    tokio::spawn(run.drive(cli, producer));
+    tokio::spawn(run.drive(cli, answers, producer));
     Ok(consumer)
 }
 
@@ -82,20 +86,29 @@ struct Run {
 }
 
 impl Run {
-    async fn drive(mut self, mut cli: RunningCli, producer: Producer<AgentResult>) {
+    async fn drive(
+        mut self,
+        mut cli: RunningCli,
+        mut answers: UnboundedReceiver<Answer>,
+        producer: Producer<AgentResult>,
+    ) {
         let (abort, mut limit_alarms, mut patience_alarms) = (cli.abort_token(), Alarms::default(), Alarms::default());
         while !cli.is_over() {
-            cli.flush(&mut self.dialogue.outgoing);
-            producer.push(cli.reader().take_events());
-            self.clock.restart_idle();
             if producer.is_abandoned() && self.is_stoppable() {
                 self.stop(Cut::Stopped, cli.reader());
             }
+            let event = self.dialogue.catch_up(cli.reader()).await;
+            self.act_on(event, cli.reader());
+            self.follow(cli.reader());
+            cli.flush(&mut self.dialogue.outgoing);
+            producer.push(cli.reader().take_events());
+            self.clock.restart_idle();
 
             let has_room = producer.has_room();
             let stoppable = self.is_stoppable();
             let excused = !has_room
                 || cli.is_held_back()
+                || self.dialogue.questions.hold_up_the_cli()
                 || !matches!(self.phase.0, Phase::Starting | Phase::Working)
                 || cli.reader().progress().in_tool_call;
             let (limit, patience) =
@@ -107,13 +120,13 @@ impl Run {
                 cut = limit_alarms.when_due(limit), if stoppable => self.stop(cut, cli.reader()),
                 () = producer.consumer_moved(), if !stoppable => {}
                 phase = patience_alarms.when_due(patience) => self.lose_patience(phase, &mut cli),
-                () = cli.listen(has_room, |reader, kind, line| self.read_frame(reader, kind, line)) => {
-                    self.follow(cli.reader());
-                }
+                Some(answer) = answers.recv() => self.dialogue.pass_on(answer, cli.reader()),
+                () = cli.listen(has_room, |reader, kind, line| self.read_frame(reader, kind, line)) => {}
             }
         }
         cli.finish_transcript().await;
         self.dialogue.after_exit(cli.reader()).await;
+        self.cut = self.cut.or_else(|| self.clock.excess(cli.reader().progress()));
         let stderr = cli.take_stderr();
         let summary = cli.summarize(self.cut, &stderr);
         producer.push(cli.reader().take_events());
@@ -121,17 +134,26 @@ impl Run {
     }
 
     fn read_frame(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) {
+        if self.phase.0 == Phase::Starting {
+            self.enter(Phase::Working);
+        }
+        self.stop_at_excess(reader);
+        let event = self.dialogue.read_frame(reader, kind, line);
+        self.act_on(event, reader);
+    }
+
+    fn stop_at_excess(&mut self, reader: &Reader) {
         if self.is_stoppable()
             && let Some(cut) = self.clock.excess(reader.progress())
         {
             self.stop(cut, reader);
             self.cut = Some(cut);
         }
-        if self.phase.0 == Phase::Starting {
-            self.enter(Phase::Working);
-        }
-        match self.dialogue.read_frame(reader, kind, line) {
-            Some(ProtocolEvent::Asked(request)) => self.dialogue.refuse(&request, reader),
+    }
+
+    fn act_on(&mut self, event: Option<ProtocolEvent>, reader: &mut Reader) {
+        self.stop_at_excess(reader);
+        match event {
             Some(ProtocolEvent::Answered) => self.answered = true,
             Some(ProtocolEvent::Refused(reason)) => {
                 reader.fail_turn(Failure::new(FailureKind::Startup, reason));

@@ -1,6 +1,6 @@
 //! Reads one agent's output, line by line.
 
-use super::event::{Event, EventFilter};
+use super::event::{Event, EventFilter, EventKind};
 use super::summary::{Failure, FailureKind, Summary, Usage};
 use super::tally::{Progress, Tally, Turn};
 use super::verdict::{self, Circumstances};
@@ -172,12 +172,16 @@ impl Reader {
             in_tool_call: self.tally.tool_calls.any_open(),
             background_tasks: self.dialect.background_tasks(),
             tool_calls: self.tally.tool_calls.count(),
+            spent: self.tally.spent_in_turn(),
         }
     }
 
     /// Summarizes what has been read since the last summary. The session id and the total usage carry over.
     pub fn take_summary(&mut self, circumstances: &Circumstances) -> Summary {
         self.dialect.conclude(&mut self.tally, circumstances);
+        for _ in 0..self.tally.waiting_steers {
+            self.tally.warn("the turn ended before the model was given a steering message");
+        }
         let answer = self.tally.structured_output.take();
         self.tally.structured_output = self.tally.unless_too_wide("the structured answer", answer);
         verdict::summarize(self.agent, self.tally.turn_over(), circumstances)
@@ -198,7 +202,14 @@ impl Reader {
         if self.is_private(line) {
             return Some(FrameKind::Control);
         }
+        let place = self.tally.events.len();
         let kind = self.dialect.read(line, &mut self.tally)?;
+        // Only now is the line known to be a frame. Its event comes before those that it gave rise to.
+        let made = self.tally.events.len();
+        self.tally.emit(EventKind::Frame, || Event::Frame { raw: line.to_owned() });
+        if self.tally.events.len() > made {
+            self.tally.events[place..].rotate_right(1);
+        }
         self.tally.counts.events += 1;
         if kind == FrameKind::Unknown {
             self.tally.unknown(line);

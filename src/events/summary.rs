@@ -3,6 +3,8 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::call::{CallDetails, CallEnd};
+
 #[derive(Clone, Debug)]
 pub struct Summary {
     pub agent: &'static str,
@@ -13,6 +15,7 @@ pub struct Summary {
     pub final_message: Option<String>,
     pub structured_output: Option<Box<RawValue>>,
     pub usage: Option<Usage>,
+    pub models: Vec<String>,
     pub tool_calls: Vec<ToolCall>,
     pub warnings: Vec<String>,
     pub stream: StreamCounts,
@@ -74,7 +77,8 @@ impl FailureKind {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Usage {
     /// Includes cache reads and writes.
     pub input_tokens: u64,
@@ -85,6 +89,16 @@ pub struct Usage {
 }
 
 impl Usage {
+    pub fn tokens(self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+
+    /// Adds the cost too, which is known only if both are.
+    #[must_use]
+    pub fn plus(self, other: Self) -> Self {
+        Self { cost_usd: self.cost_usd.zip(other.cost_usd).map(|(one, other)| one + other), ..self.plus_tokens(other) }
+    }
+
     /// Adds the tokens of `other`. The cost stays this one's.
     #[must_use]
     pub fn plus_tokens(self, other: Self) -> Self {
@@ -114,7 +128,8 @@ pub struct ToolCall {
     pub id: String,
     pub name: String,
     pub parent_id: Option<String>,
-    pub status: ToolStatus,
+    pub details: CallDetails,
+    pub end: CallEnd,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]

@@ -1,11 +1,15 @@
 //! What the frames have said so far, in terms that fit every agent.
 
 use std::cmp::Ordering;
+use std::path::PathBuf;
 
 use serde_json::value::RawValue;
 
-use super::event::{Event, EventFilter, EventKind};
-use super::summary::{Failure, FailureKind, StreamCounts, ToolStatus, Usage};
+use super::call::{CallDetails, CallEnd, CallKind};
+use super::event::{Event, EventFilter, EventKind, PlanStep};
+use super::spending::Spending;
+use super::subagents::Subagents;
+use super::summary::{Failure, FailureKind, StreamCounts, Usage};
 use super::tool_calls::ToolCalls;
 use crate::json::{Json, MAX_VALUES, parse, shape};
 
@@ -17,6 +21,7 @@ pub const MAX_MESSAGE_BYTES: usize = 4096;
 const MAX_UNTAKEN_EVENTS: usize = 20_000;
 /// Of an answer that comes in several messages.
 const MAX_ANSWER_BYTES: usize = 64 * 1024 * 1024;
+const MAX_PLAN_STEPS: usize = 1000;
 const MAX_WARNINGS: usize = 100;
 const MAX_NOISE_SAMPLE_BYTES: usize = 1024;
 
@@ -46,6 +51,17 @@ pub struct Progress {
     pub in_tool_call: bool,
     pub background_tasks: usize,
     pub tool_calls: u64,
+    /// By the turn so far.
+    pub spent: Option<Usage>,
+}
+
+/// A tool call that has begun.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub id: &'a str,
+    pub name: &'a str,
+    pub parent_id: Option<&'a str>,
+    pub kind: CallKind,
 }
 
 #[derive(Debug, Default)]
@@ -54,6 +70,8 @@ pub struct Tally {
     pub events: Vec<Event>,
     pub turn: Turn,
     pub session_id: Option<String>,
+    /// Where the CLI works. It is empty unless that is known.
+    pub folder: PathBuf,
     announced: bool,
     /// The latest candidate for the answer, still as JSON: most are replaced without ever being decoded.
     answer: String,
@@ -64,6 +82,11 @@ pub struct Tally {
     pub structured_output: Option<Box<RawValue>>,
     pub usage: Option<Usage>,
     pub turn_usage: Option<Usage>,
+    pub spending: Spending,
+    pub models: Vec<String>,
+    pub subagents: Subagents,
+    /// Steering messages that the model has not been given yet.
+    pub waiting_steers: usize,
     pub tool_calls: ToolCalls,
     pub warnings: Vec<String>,
     pub unlisted_warnings: u64,
@@ -75,9 +98,16 @@ impl Tally {
     /// Starts afresh for another turn of the same conversation, and gives back the old tally.
     #[must_use]
     pub fn turn_over(&mut self) -> Self {
-        let events = std::mem::take(&mut self.events);
-        let session_id = self.session_id.clone();
-        let next = Self { filter: self.filter, events, session_id, usage: self.usage, ..Self::default() };
+        let next = Self {
+            filter: self.filter,
+            events: std::mem::take(&mut self.events),
+            session_id: self.session_id.clone(),
+            folder: std::mem::take(&mut self.folder),
+            usage: self.usage,
+            spending: std::mem::take(&mut self.spending),
+            subagents: std::mem::take(&mut self.subagents),
+            ..Self::default()
+        };
         std::mem::replace(self, next)
     }
 
@@ -134,22 +164,35 @@ impl Tally {
         self.turn = Turn::Ended(failure);
     }
 
-    pub fn text(&mut self, text: Json, parent_id: Json) {
-        if text.is_string() {
-            self.emit(EventKind::Text, || Event::Text {
-                text: text.string().unwrap_or_default(),
-                parent_id: name(parent_id),
-            });
+    /// Reports a block of text or of reasoning, or a delta of one, as `kind` says.
+    #[inline]
+    pub fn words(&mut self, kind: EventKind, text: Json, parent_id: Option<&str>, block_id: impl FnOnce() -> String) {
+        if !text.is_string() {
+            return;
         }
+        self.emit(kind, || {
+            let (text, block_id, parent_id) =
+                (text.string().unwrap_or_default(), block_id(), parent_id.map(Into::into));
+            match kind {
+                EventKind::Reasoning => Event::Reasoning { text, block_id, parent_id },
+                EventKind::TextDelta => Event::TextDelta { text, block_id, parent_id },
+                EventKind::ReasoningDelta => Event::ReasoningDelta { text, block_id, parent_id },
+                _ => Event::Text { text, block_id, parent_id },
+            }
+        });
     }
 
-    pub fn reasoning(&mut self, text: Json, parent_id: Json) {
-        if text.is_string() {
-            self.emit(EventKind::Reasoning, || Event::Reasoning {
-                text: text.string().unwrap_or_default(),
-                parent_id: name(parent_id),
-            });
+    /// Reports the whole plan. `list` is given a function to call for each step.
+    pub fn plan(&mut self, list: impl FnOnce(&mut dyn FnMut(PlanStep))) {
+        if !self.filter.wants(EventKind::Plan) {
+            return;
         }
+        let (mut steps, mut is_cut) = (Vec::new(), false);
+        list(&mut |step| if steps.len() < MAX_PLAN_STEPS { steps.push(step) } else { is_cut = true });
+        if is_cut {
+            self.warn(&format!("only the first {MAX_PLAN_STEPS} steps of the plan are listed"));
+        }
+        self.emit(EventKind::Plan, || Event::Plan { steps });
     }
 
     /// Takes `text` as the answer so far, unless it is empty or no string.
@@ -197,24 +240,44 @@ impl Tally {
         value
     }
 
-    pub fn tool_call(&mut self, id: &str, tool: &str, parent_id: Json, input: impl FnOnce() -> Option<Box<RawValue>>) {
-        let (id, tool, parent_id) = (clip(id, MAX_NAME_BYTES), clip(tool, MAX_NAME_BYTES), name(parent_id));
-        self.tool_calls.open(id, tool, parent_id.as_deref());
-        if self.filter.wants(EventKind::ToolCall) {
+    /// The call's details and its input are decoded only if they are kept.
+    pub fn tool_call(
+        &mut self,
+        call: Call,
+        details: impl FnOnce() -> CallDetails,
+        input: impl FnOnce() -> Option<Box<RawValue>>,
+    ) {
+        let (id, name) = (clip(call.id, MAX_NAME_BYTES), clip(call.name, MAX_NAME_BYTES));
+        let is_wanted = self.filter.wants(EventKind::ToolCall);
+        let details = if is_wanted || self.tool_calls.has_room() {
+            details().resolved(&self.folder)
+        } else {
+            CallDetails::of_kind(call.kind)
+        };
+        if is_wanted {
             let input = self.unless_too_wide("the input of a tool call", input());
-            self.emit(EventKind::ToolCall, || Event::ToolCall {
-                id: id.to_owned(),
-                name: tool.to_owned(),
-                input,
-                parent_id,
-            });
+            let (CallDetails { kind, command, paths }, parent_id) = (details.clone(), call.parent_id.map(Into::into));
+            let (id, name) = (id.to_owned(), name.to_owned());
+            self.emit(EventKind::ToolCall, || Event::ToolCall { id, name, input, parent_id, kind, command, paths });
         }
+        self.tool_calls.open(id, name, call.parent_id, details);
     }
 
-    pub fn tool_result(&mut self, id: &str, status: ToolStatus, output: impl FnOnce() -> String) {
+    /// Counts a call whose input was on a line that was skipped.
+    pub fn unread_tool_call(&mut self, call: Call) {
+        self.tool_call(call, || CallDetails::of_kind(call.kind), || None);
+    }
+
+    pub fn tool_result(&mut self, id: &str, end: CallEnd, output: impl FnOnce() -> String) {
         let id = clip(id, MAX_NAME_BYTES);
-        self.tool_calls.close(id, status);
-        self.emit(EventKind::ToolResult, || Event::ToolResult { id: id.to_owned(), status, output: output() });
+        let CallEnd { status, exit_code, duration_ms } = self.tool_calls.close(id, end);
+        self.emit(EventKind::ToolResult, || Event::ToolResult {
+            id: id.to_owned(),
+            status,
+            output: output(),
+            exit_code,
+            duration_ms,
+        });
     }
 
     pub fn retry(&mut self, message: &str) {
@@ -249,12 +312,9 @@ impl Tally {
     }
 }
 
-/// An id as it is kept. Only its start is decoded, since a frame repeats its parent's id for each of its parts.
-fn name(id: Json) -> Option<String> {
-    let raw = id.raw().filter(|_| id.is_string())?;
-    // An escape takes at most six bytes for each one that it stands for.
-    let text = if raw.len() > 6 * MAX_NAME_BYTES { raw[1..].into() } else { id.text()? };
-    Some(clip(&text, MAX_NAME_BYTES).to_owned())
+/// An id as it is kept.
+pub fn short_id(id: Json) -> Option<String> {
+    id.text().map(|text| clip(&text, MAX_NAME_BYTES).to_owned())
 }
 
 /// The text of a tool's output: a string, or the text blocks of a list, one to a line.

@@ -2,11 +2,14 @@
 
 use std::collections::VecDeque;
 
+use super::call::{CallDetails, CallEnd, CallKind};
 use super::summary::{ToolCall, ToolStatus};
 use super::tally::{MAX_NAME_BYTES, clip};
 
 /// A summary lists this many calls. Later ones are counted, and still become events.
 pub const MAX_LISTED: usize = 10_000;
+/// Of the commands and paths of all listed calls together.
+pub const MAX_DETAIL_BYTES: usize = 16 * 1024 * 1024;
 /// Beyond this many calls without a result, the oldest is no longer waited for.
 const MAX_OPEN: usize = 1024;
 
@@ -16,10 +19,19 @@ pub struct ToolCalls {
     /// Few calls run at once, so a search from the newest beats hashing.
     open: VecDeque<Open>,
     count: u64,
+    detail_bytes: usize,
+    dropped_details: bool,
 }
 
 #[derive(Debug)]
-enum Open {
+struct Open {
+    place: Place,
+    kind: CallKind,
+    duration_ms: Option<u64>,
+}
+
+#[derive(Debug)]
+enum Place {
     Listed(usize),
     Unlisted(String),
 }
@@ -41,31 +53,64 @@ impl ToolCalls {
         self.is_open(id) || self.listed.iter().rev().any(|call| call.id == clip(id, MAX_NAME_BYTES))
     }
 
-    pub fn open(&mut self, id: &str, name: &str, parent_id: Option<&str>) {
-        let short = |text| clip(text, MAX_NAME_BYTES).to_owned();
+    pub fn has_room(&self) -> bool {
+        self.listed.len() < MAX_LISTED
+    }
+
+    pub fn has_dropped_details(&self) -> bool {
+        self.dropped_details
+    }
+
+    pub fn kind_of_open(&self, id: &str) -> Option<CallKind> {
+        Some(self.open[self.find_open(id)?].kind)
+    }
+
+    /// `id`, `name` and `parent_id` are already short.
+    pub fn open(&mut self, id: &str, name: &str, parent_id: Option<&str>, mut details: CallDetails) {
         self.count += 1;
         if self.open.len() == MAX_OPEN {
             self.open.pop_front();
         }
-        if self.listed.len() == MAX_LISTED {
-            return self.open.push_back(Open::Unlisted(short(id)));
+        let place = if self.has_room() { Place::Listed(self.listed.len()) } else { Place::Unlisted(id.to_owned()) };
+        self.open.push_back(Open { place, kind: details.kind, duration_ms: None });
+        if self.has_room() {
+            if self.detail_bytes + details.size() > MAX_DETAIL_BYTES {
+                (details, self.dropped_details) = (CallDetails::of_kind(details.kind), true);
+            }
+            self.detail_bytes += details.size();
+            let (parent_id, end) = (parent_id.map(str::to_owned), ToolStatus::Unfinished.into());
+            self.listed.push(ToolCall { id: id.to_owned(), name: name.to_owned(), parent_id, details, end });
         }
-        self.open.push_back(Open::Listed(self.listed.len()));
-        let status = ToolStatus::Unfinished;
-        self.listed.push(ToolCall { id: short(id), name: short(name), parent_id: parent_id.map(short), status });
     }
 
-    pub fn close(&mut self, id: &str, status: ToolStatus) {
-        if let Some(Open::Listed(index)) = self.find_open(id).and_then(|position| self.open.remove(position)) {
-            self.listed[index].status = status;
+    /// For a CLI that tells how long a call took before it gives the result.
+    pub fn set_duration(&mut self, id: &str, duration_ms: Option<u64>) {
+        if let Some(position) = self.find_open(id) {
+            self.open[position].duration_ms = duration_ms;
         }
+    }
+
+    /// Gives `end` back, with the duration that was told before.
+    pub fn close(&mut self, id: &str, end: impl Into<CallEnd>) -> CallEnd {
+        let mut end = end.into();
+        if let Some(open) = self.find_open(id).and_then(|position| self.open.remove(position)) {
+            end.duration_ms = end.duration_ms.or(open.duration_ms);
+            if let Place::Listed(index) = open.place {
+                self.listed[index].end = end;
+            }
+        }
+        end
+    }
+
+    pub fn listed_mut(&mut self) -> &mut [ToolCall] {
+        &mut self.listed
     }
 
     /// Corrects the status of a call, when a later frame knows better than its result did.
     pub fn revise(&mut self, id: &str, status: ToolStatus) {
         let id = clip(id, MAX_NAME_BYTES);
         if let Some(call) = self.listed.iter_mut().rfind(|call| call.id == id) {
-            call.status = status;
+            call.end.status = status;
         }
     }
 
@@ -80,9 +125,9 @@ impl ToolCalls {
 
     fn find_open(&self, id: &str) -> Option<usize> {
         let id = clip(id, MAX_NAME_BYTES);
-        self.open.iter().rposition(|open| match open {
-            Open::Listed(index) => self.listed[*index].id == id,
-            Open::Unlisted(open_id) => open_id == id,
+        self.open.iter().rposition(|open| match &open.place {
+            Place::Listed(index) => self.listed[*index].id == id,
+            Place::Unlisted(open_id) => open_id == id,
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::summary::{Failure, FailureKind, Outcome, Summary};
 use super::tally::{MAX_MESSAGE_BYTES, Tally, Turn};
+use super::tool_calls::MAX_DETAIL_BYTES;
 
 /// How the CLI's process ended.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +39,10 @@ pub fn summarize(agent: &'static str, tally: Tally, circumstances: &Circumstance
     if tally.unlisted_warnings > 0 {
         warnings.push(format!("{} more warnings are not listed", tally.unlisted_warnings));
     }
+    if tally.tool_calls.has_dropped_details() {
+        warnings
+            .push(format!("the calls' commands and paths passed {MAX_DETAIL_BYTES} bytes, and some are not listed"));
+    }
     let call_count = tally.tool_calls.count();
     let tool_calls = tally.tool_calls.into_listed();
     if call_count > tool_calls.len() as u64 {
@@ -51,6 +56,7 @@ pub fn summarize(agent: &'static str, tally: Tally, circumstances: &Circumstance
         final_message,
         structured_output: tally.structured_output,
         usage: tally.usage,
+        models: tally.models,
         tool_calls,
         warnings,
         stream: tally.counts,

@@ -1,6 +1,7 @@
 //! What a call of each of Claude's tools would do.
 
 use crate::agent::permission::{Action, ActionKind};
+use crate::events::{CallDetails, CallKind};
 use crate::json::{Json, fields_of, shape};
 
 /// The tools that an isolated Claude gets. The others reach the network or other conversations, or run Git unconfined.
@@ -39,8 +40,36 @@ pub fn action(tool: &str, input_json: &str) -> Action {
     Action {
         kind,
         paths: path.string().into_iter().collect(),
-        command: input.command.string().filter(|_| kind == ActionKind::Execute),
         stays_confined: is_offered && (input.unsandboxed.is_nullish() || input.unsandboxed.bool() == Some(false)),
+    }
+}
+
+pub fn kind_of(tool: &str) -> CallKind {
+    match tool {
+        "Read" => CallKind::Read,
+        "Edit" | "MultiEdit" | "NotebookEdit" | "Write" => CallKind::Edit,
+        "Bash" | "Monitor" | "PowerShell" => CallKind::Execute,
+        "Glob" | "Grep" | "WebSearch" => CallKind::Search,
+        "WebFetch" => CallKind::Fetch,
+        "Agent" | "Task" => CallKind::Subagent,
+        _ => CallKind::Other,
+    }
+}
+
+pub fn details(tool: &str, input: Json) -> CallDetails {
+    let kind = kind_of(tool);
+    let input = || input.read::<Option<Input>>().unwrap_or_default();
+    let path = match kind {
+        CallKind::Execute => return CallDetails { command: input().command.string(), ..CallDetails::of_kind(kind) },
+        CallKind::Edit if tool == "NotebookEdit" => input().notebook_path,
+        CallKind::Read | CallKind::Edit => input().file_path,
+        CallKind::Search => input().path,
+        _ => Json::default(),
+    };
+    // The CLI trims a path before it uses it.
+    CallDetails {
+        paths: path.text().map(|path| path.trim().to_owned()).into_iter().collect(),
+        ..CallDetails::of_kind(kind)
     }
 }
 

@@ -4,28 +4,35 @@ use serde_json::json;
 
 use super::actions::ISOLATED_TOOLS;
 use super::isolation::SETTINGS_FILE;
+use crate::agent::adapter::Planning;
 use crate::agent::arguments::Arguments;
 use crate::agent::error::AgentError;
 use crate::agent::isolation::Isolation;
-use crate::agent::options::{Access, AgentOptions, Mode};
+use crate::agent::options::Access;
+use crate::events::EventKind;
 
-/// A single run has nobody to ask, so with `read` the model is not even offered the other tools.
+/// Where nobody can be asked, with `read` the model is not even offered the other tools.
 const READ_TOOLS: &str = "Read,Glob,Grep,Agent,Skill";
+const PLAN_TOOLS: &str = ",TaskCreate,TaskGet,TaskList,TaskUpdate";
 
 /// `session_id` names a conversation that is not resumed.
-pub fn build(
-    options: &AgentOptions,
-    mode: Mode,
-    session_id: Option<&str>,
-    isolation: Option<&Isolation>,
-) -> Result<Vec<String>, AgentError> {
+pub fn build(run: &Planning, session_id: Option<&str>) -> Result<Vec<String>, AgentError> {
+    let options = run.options;
     let mut line = Arguments::default();
     line.switch("the protocol", "-p");
     line.flag("the protocol", "--input-format", "stream-json");
     line.flag("the protocol", "--output-format", "stream-json");
     line.switch("the protocol", "--verbose");
     line.reserve("the protocol", &["--print"]);
-    limit_access(&mut line, options.access, mode, isolation);
+    limit_access(&mut line, run);
+    let live = [EventKind::TextDelta, EventKind::ReasoningDelta, EventKind::Usage];
+    if run.may_want(&live) || options.budget.is_set() {
+        line.word("--include-partial-messages");
+    }
+    for directory in &options.directories {
+        // With a separate value, this flag would take the caller's arguments for further folders.
+        line.word(&format!("--add-dir={}", directory.display()));
+    }
 
     if let Some(model) = &options.model {
         line.flag("`model`", "--model", model);
@@ -39,7 +46,11 @@ pub fn build(
     if let Some(id) = &options.resume {
         line.flag("`resume`", "--resume", id);
         line.reserve("`resume`", &["-r", "--continue", "-c"]);
-    } else if let Some(id) = session_id {
+    }
+    if options.fork {
+        line.switch("`fork`", "--fork-session");
+    }
+    if let Some(id) = session_id.filter(|_| options.resume.is_none() || options.fork) {
         line.flag("the session's id", "--session-id", id);
     }
     line.append(&options.args)?;
@@ -48,21 +59,23 @@ pub fn build(
 
 /// No permission mode enforces anything, because each obeys the user's allow rules. An ask rule outranks those, so
 /// one that matches every tool brings each call to us.
-fn limit_access(line: &mut Arguments, access: Access, mode: Mode, isolation: Option<&Isolation>) {
+fn limit_access(line: &mut Arguments, run: &Planning) {
     const PURPOSE: &str = "`access`";
+    let (access, isolation) = (run.options.access, run.folders.isolation.as_ref());
     line.flag(PURPOSE, "--permission-prompt-tool", "stdio");
     line.flag(PURPOSE, "--permission-mode", if access == Access::Edit { "acceptEdits" } else { "default" });
     line.reserve(PURPOSE, &["--dangerously-skip-permissions", "--permission-prompts"]);
-    let only_looks = (access, mode) == (Access::Read, Mode::SingleRun);
+    let only_looks = access == Access::Read && !run.options.asks_caller;
+    let read_tools = [READ_TOOLS, if run.may_want(&[EventKind::Plan]) { PLAN_TOOLS } else { "" }].concat();
     if let Some(isolation) = isolation {
         // Its settings have the same ask rule.
-        return isolate(line, isolation, if only_looks { READ_TOOLS } else { ISOLATED_TOOLS });
+        return isolate(line, isolation, if only_looks { &read_tools } else { ISOLATED_TOOLS });
     }
     if access == Access::Full {
         return;
     }
     if only_looks {
-        line.flag(PURPOSE, "--tools", READ_TOOLS);
+        line.flag(PURPOSE, "--tools", &read_tools);
     } else {
         // The CLI searches through Bash, and offers its search tools only when they are named.
         line.flag(PURPOSE, "--allowedTools", "Glob,Grep");

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 
 use serde_json::{Value, json};
 
-use super::actions::action;
+use super::actions::{action, details};
 use crate::agent::permission::{Concern, Decision, Request};
+use crate::agent::prompt::{Image, Part, Prompt};
 use crate::agent::protocol::MAX_ID_BYTES;
 use crate::json::{Json, shape};
 
@@ -29,8 +30,13 @@ shape! {
         input: Json<'a>,
         decision_reason_type: Json<'a>,
         decision_reason_rule_source: Json<'a>,
+        mcp_server: Option<Server<'a>>,
+        callback_id: Json<'a>,
+        server_name: Json<'a>,
+        message: Json<'a>,
     }
-    pub struct Response<'a> { request_id: Json<'a>, error: Json<'a> }
+    pub struct Response<'a> { request_id: Json<'a>, error: Json<'a>, response: Json<'a> }
+    pub struct Server<'a> { name: Json<'a>, source: Json<'a> }
     pub struct Origin<'a> { kind: Json<'a> }
 }
 
@@ -48,6 +54,7 @@ impl Frame<'_> {
             id: self.id()?.to_owned(),
             tool_call_id: question.tool_use_id.string().unwrap_or_default(),
             action: action(&tool_name, question.input.raw().unwrap_or_default()),
+            details: details(&tool_name, question.input),
             tool_name,
             input: question.input.to_raw(),
             concern: match question.decision_reason_type.text().as_deref() {
@@ -83,8 +90,13 @@ impl Unanswered {
 }
 
 /// Unless it is sent `as_text`, `@/path` sends that file to the API, and `/clear` never reaches the model.
-pub fn user_message(text: &str, uuid: Option<&str>, as_text: bool) -> String {
-    let mut frame = json!({ "type": "user", "message": { "role": "user", "content": text } });
+pub fn user_message(prompt: &Prompt, uuid: Option<&str>, as_text: bool) -> String {
+    let image = |image: &Image| json!({ "type": "image", "source": { "type": "base64", "media_type": image.media_type, "data": image.base64() } });
+    let mut frame = json!({ "type": "user", "message": { "role": "user" } });
+    frame["message"]["content"] = match prompt.0.as_slice() {
+        [Part::Text(text)] => text.as_str().into(),
+        _ => prompt.map(|text| json!({ "type": "text", "text": text }), image).into(),
+    };
     if let Some(uuid) = uuid {
         frame["uuid"] = uuid.into();
     }
@@ -106,6 +118,11 @@ pub fn permission_reply(request_id: &str, tool_use_id: &str, decision: Decision)
         Decision::Deny { message } => json!({ "behavior": "deny", "message": message }).to_string(),
     };
     reply(request_id, &format!(r#""subtype":"success","response":{verdict},"toolUseID":{}"#, json!(tool_use_id)))
+}
+
+/// `response` is JSON too.
+pub fn success_reply(request_id: &str, response: &str) -> String {
+    reply(request_id, &format!(r#""subtype":"success","response":{response}"#))
 }
 
 pub fn error_reply(request_id: &str, reason: &str) -> String {

@@ -4,9 +4,14 @@ mod actions;
 mod arguments;
 pub mod control;
 mod frames;
+mod functions;
+mod handshake;
 mod isolation;
+mod messages;
+mod meter;
 mod protocol;
 mod sandbox;
+mod turn_settings;
 
 use uuid::Uuid;
 
@@ -16,10 +21,13 @@ use super::adapter::{Adapter, Plan, Planning, SavedForm};
 use super::error::AgentError;
 use super::isolation::IsolatedCli;
 use super::options::Mode;
-use crate::events::Reader;
+use crate::events::{EventKind, Reader};
 
 /// A CLI that inherits these believes that it runs inside another Claude Code.
 const NESTING_MARKERS: [&str; 2] = ["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT"];
+
+/// Some models get the tools for a plan only with this.
+const PLAN_TOOLS: &str = "CLAUDE_CODE_ENABLE_TODO_TOOLS";
 
 pub struct Claude;
 
@@ -28,19 +36,26 @@ impl Adapter for Claude {
         "claude"
     }
 
-    fn plan(&self, Planning { options, mode, settings, folders, .. }: Planning) -> Result<Plan, AgentError> {
+    fn plan(&self, run: Planning) -> Result<Plan, AgentError> {
+        let (options, wants_plan) = (run.options, run.may_want(&[EventKind::Plan]));
+        let new_id = || (run.mode == Mode::Session || options.fork).then(|| Uuid::new_v4().to_string());
+        let session_id = options.resume.clone().filter(|_| !options.fork).or_else(new_id);
+        let args = arguments::build(&run, session_id.as_deref())?;
+        let env = &mut run.settings.env;
         for marker in NESTING_MARKERS {
-            settings.env.remove(marker);
+            env.remove(marker);
         }
         // The CLI then says when it has no work left, which a result alone does not tell.
-        settings.env.set("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
-        let session_id = options.resume.clone().or_else(|| (mode == Mode::Session).then(|| Uuid::new_v4().to_string()));
-        Ok(Plan {
-            args: arguments::build(options, mode, session_id.as_deref(), folders.isolation.as_ref())?,
-            protocol: Box::new(protocol::StreamJson::new(options.expand_prompt)),
-            reader: self.saved_reader(),
-            session_id,
-        })
+        env.set("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
+        let mut frames = frames::Frames::default();
+        if wants_plan {
+            if env.get(PLAN_TOOLS).is_none() {
+                env.set(PLAN_TOOLS, "1");
+            }
+            options.resume.iter().filter(|_| !options.fork).for_each(|id| frames.plan.load(env, run.workspace, id));
+        }
+        let (protocol, reader) = (protocol::StreamJson::new(options)?, Reader::new(self.name(), Box::new(frames)));
+        Ok(Plan { args, protocol: Box::new(protocol), reader, session_id })
     }
 
     fn isolated(&self) -> &'static dyn IsolatedCli {

@@ -5,80 +5,147 @@ use serde_json::value::RawValue;
 use uuid::Uuid;
 
 use super::actions::action;
-use super::control::{self, Frame, Unanswered};
-use crate::agent::permission::{Action, Decision, Request};
-use crate::agent::protocol::{Outgoing, Protocol, ProtocolEvent, TOO_LONG, fields_before};
-use crate::events::{Failure, FrameKind, Reader};
+use super::control::{self, Frame, Response};
+use super::functions;
+use super::handshake::{CHECKPOINT, Handshake, INITIALIZE_ID};
+use super::messages::Messages;
+use super::meter::Meter;
+use super::turn_settings::{Choice, EFFORTS, TurnSettings};
+use crate::agent::error::AgentError;
+use crate::agent::options::AgentOptions;
+use crate::agent::permission::{Action, ActionKind, Decision, Request};
+use crate::agent::prompt::{Prompt, TurnRequest};
+use crate::agent::protocol::{Outgoing, Protocol, ProtocolEvent, TOO_LONG, Work, fields_before};
+use crate::agent::tools::{Function, FunctionCall, FunctionOutput};
+use crate::events::{EventKind, Failure, FailureKind, FrameKind, Reader};
 use crate::json::fields_of;
 
-const HANDSHAKE_ID: &str = "private-initialize";
-
-#[derive(Debug)]
 pub struct StreamJson {
-    expand_prompt: bool,
-    unanswered: Unanswered,
-    /// A prompt has been sent, or a result has been taken for its answer.
-    prompted: bool,
-    /// The CLI has taken our prompt from its queue.
-    begun: bool,
-    /// A line has been skipped since the last result. A result names its type too late for its start to tell.
-    may_have_lost_result: bool,
+    handshake: Handshake,
+    functions: Vec<Function>,
+    has_budget: bool,
+    messages: Messages,
+    settings: TurnSettings,
+    meter: Meter,
+    /// The turn's budget cannot be kept until the CLI has said what it had spent before.
+    awaits_baseline: bool,
+    /// Why the turn ends before its prompt is sent.
+    refusal: Option<Failure>,
 }
 
 impl StreamJson {
-    pub fn new(expand_prompt: bool) -> Self {
-        Self {
-            expand_prompt,
-            unanswered: Unanswered::default(),
-            prompted: false,
-            begun: false,
-            may_have_lost_result: false,
+    pub fn new(options: &AgentOptions) -> Result<Self, AgentError> {
+        Ok(Self {
+            handshake: Handshake::new(options)?,
+            functions: options.functions.clone(),
+            has_budget: options.budget.is_set(),
+            messages: Messages::new(options.expand_prompt),
+            settings: TurnSettings::default(),
+            meter: Meter::default(),
+            awaits_baseline: false,
+            refusal: None,
+        })
+    }
+
+    fn send_when_ready(&mut self, outgoing: &mut Outgoing) {
+        if self.settings.is_settled() && !self.awaits_baseline && self.refusal.is_none() {
+            self.messages.send_held(outgoing);
         }
     }
 
-    fn read_lifecycle(&mut self, frame: &Frame, reader: &mut Reader) -> Option<ProtocolEvent> {
-        self.unanswered.0.front()?.as_ref().filter(|ours| frame.command_uuid.is(ours))?;
-        match &*frame.state.text()? {
-            "started" => {
-                self.begun = true;
-                Some(ProtocolEvent::Begun)
-            }
-            // A prompt that is interrupted before its turn begins gets no result.
-            "cancelled" if !(self.begun && reader.progress().turn_running) => {
-                self.unanswered.0.clear();
-                reader.discard_turn();
-                reader.fail_turn(Failure::interrupted());
-                Some(ProtocolEvent::Answered)
-            }
-            "completed" => self.end_without_result(reader),
-            _ => None,
+    fn refuse_turn(&mut self, failure: Failure) {
+        if self.messages.is_holding() {
+            self.refusal.get_or_insert(failure);
         }
     }
 
-    /// The CLI is done with a turn, so a result that has not come was the line that was skipped.
-    fn end_without_result(&mut self, reader: &mut Reader) -> Option<ProtocolEvent> {
-        if !std::mem::take(&mut self.may_have_lost_result) || reader.progress().turn_ended {
-            return None;
+    fn read_request(&mut self, frame: &Frame, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
+        let (id, question) = (frame.id()?, frame.request.as_ref());
+        if let Some(mut request) = frame.permission_request() {
+            if question?.mcp_server.as_ref().is_some_and(|server| self.handshake.is_the_callers(server)) {
+                request.action.kind = ActionKind::Granted;
+            }
+            return Some(ProtocolEvent::Asked(request));
         }
-        reader.lose_result();
-        let answered = self.begun && self.unanswered.0.pop_front().is_some();
-        Some(if answered { ProtocolEvent::Answered } else { ProtocolEvent::Unprompted })
+        match question {
+            Some(it) if it.callback_id.is(CHECKPOINT) => self.meter.hold(id, outgoing),
+            Some(it) if it.subtype.is("hook_callback") => outgoing.send_json(&control::success_reply(id, "{}")),
+            Some(it) if it.subtype.is("mcp_message") && it.server_name.is(functions::SERVER) => {
+                return functions::read(id, it.message, &self.functions, outgoing);
+            }
+            // Unanswered, it would hold up the turn for ever.
+            _ => outgoing.send_json(&control::error_reply(id, "hostrun answers permission requests only")),
+        }
+        None
+    }
+
+    fn read_reply(&mut self, reply: &Response, reader: &mut Reader, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
+        self.meter.read(reply, &mut reader.tally, outgoing);
+        if Meter::is_baseline(reply) && std::mem::take(&mut self.awaits_baseline) && reply.error.is_string() {
+            self.refuse_turn(Failure::new(
+                FailureKind::Budget,
+                "this claude cannot tell what it spends, so no budget can be kept",
+            ));
+        }
+        if let Err(message) = self.settings.read(reply, outgoing) {
+            if !self.messages.is_holding() {
+                reader.warn(&message);
+            }
+            self.refuse_turn(Failure::new(FailureKind::Other, message));
+        }
+        self.send_when_ready(outgoing);
+        self.handshake.read(reply, reader, outgoing)
+    }
+
+    /// Passes the event on, after putting back what the turn had changed.
+    fn tidy(&mut self, event: Option<ProtocolEvent>, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
+        if matches!(event, Some(ProtocolEvent::Answered)) {
+            self.settings.restore(outgoing);
+        }
+        event
     }
 }
 
 impl Protocol for StreamJson {
     fn handshake(&mut self, outgoing: &mut Outgoing) -> bool {
-        outgoing.send_json(&control::request(HANDSHAKE_ID, json!({ "subtype": "initialize" })));
+        self.handshake.begin(outgoing);
         true
     }
 
-    fn prompt(&mut self, text: &str, _: &Reader, outgoing: &mut Outgoing) {
-        let uuid = Uuid::new_v4().to_string();
-        outgoing.send_json(&control::user_message(text, Some(&uuid), !self.expand_prompt));
-        (self.prompted, self.begun, self.unanswered) = (true, false, Unanswered([Some(uuid)].into()));
+    fn prompt(&mut self, turn: TurnRequest, _: &mut Reader, outgoing: &mut Outgoing) {
+        self.messages.begin(&turn.prompt);
+        if turn.effort.as_deref().is_some_and(|effort| !EFFORTS.contains(&effort)) {
+            return self.refuse_turn(Failure::new(
+                FailureKind::Other,
+                format!("claude's effort must be one of {}", EFFORTS.join(", ")),
+            ));
+        }
+        if turn.events.wants(EventKind::ReasoningDelta) {
+            let request = json!({ "subtype": "set_max_thinking_tokens", "thinking_display": "summarized" });
+            outgoing.send_json(&control::request("thinking", request));
+        }
+        self.awaits_baseline = self.has_budget;
+        if self.has_budget || turn.events.wants(EventKind::Usage) {
+            self.meter.start(outgoing);
+        } else {
+            self.meter.stop();
+        }
+        self.settings.change(Choice { model: turn.model, effort: turn.effort }, outgoing);
+        self.send_when_ready(outgoing);
+    }
+
+    fn steer(&mut self, message: &Prompt, reader: &mut Reader, outgoing: &mut Outgoing) -> Result<(), AgentError> {
+        self.messages.steer(message, reader);
+        self.send_when_ready(outgoing);
+        Ok(())
+    }
+
+    fn give_output(&mut self, call: &FunctionCall, output: FunctionOutput, outgoing: &mut Outgoing) {
+        functions::give_output(call, &output, outgoing);
     }
 
     fn interrupt(&mut self, _: &Reader, outgoing: &mut Outgoing) {
+        self.refuse_turn(Failure::interrupted());
         let interrupt = json!({ "subtype": "interrupt", "cancel_queued": true });
         outgoing.send_json(&control::request(&Uuid::new_v4().to_string(), interrupt));
     }
@@ -101,6 +168,24 @@ impl Protocol for StreamJson {
         outgoing.send_json(&control::permission_reply(&request.id, &request.tool_call_id, decision));
     }
 
+    fn is_behind(&self) -> bool {
+        self.meter.can_release() || (self.refusal.is_some() && self.settings.is_settled())
+    }
+
+    fn catch_up<'a>(
+        &'a mut self,
+        reader: &'a mut Reader,
+        outgoing: &'a mut Outgoing,
+    ) -> Work<'a, Option<ProtocolEvent>> {
+        Box::pin(async {
+            self.meter.release(outgoing);
+            let failure = self.refusal.take_if(|_| self.settings.is_settled())?;
+            self.messages.drop_held();
+            reader.fail_turn(failure);
+            self.tidy(Some(ProtocolEvent::Answered), outgoing)
+        })
+    }
+
     /// The end of its input alone would leave the CLI waiting for its background commands.
     fn close(&mut self, outgoing: &mut Outgoing) {
         outgoing.send_json(&control::request("end", json!({ "subtype": "end_session" })));
@@ -115,48 +200,37 @@ impl Protocol for StreamJson {
         outgoing: &mut Outgoing,
     ) -> Option<ProtocolEvent> {
         let frame: Frame = fields_of(line);
-        if kind == FrameKind::TurnEnd {
-            self.may_have_lost_result = false;
-            // On resume, the CLI may first close a turn about a background task that was cut off.
-            let is_empty = frame.num_turns.count() == Some(0) && frame.is_error.bool() == Some(false);
-            if !self.prompted && (is_empty || frame.origin.is_some()) {
-                reader.discard_turn();
-                return None;
-            }
-            self.prompted = true;
-            let answered = self.unanswered.strike(&frame);
-            return Some(if answered { ProtocolEvent::Answered } else { ProtocolEvent::Unprompted });
-        }
-        match &*frame.kind.text()? {
+        let event = match &*frame.kind.text()? {
+            _ if kind == FrameKind::TurnEnd => self.messages.read_result(&frame, reader),
             "control_request" => {
-                let request = frame.permission_request();
-                if request.is_none() {
-                    // Unanswered, it would hold up the turn for ever.
-                    outgoing.send_json(&control::error_reply(frame.id()?, "hostrun answers permission requests only"));
-                }
-                request.map(ProtocolEvent::Asked)
+                self.meter.poll(outgoing);
+                self.read_request(&frame, outgoing)
             }
             "control_cancel_request" => Some(ProtocolEvent::Withdrawn(frame.id()?.to_owned())),
-            "control_response" => {
-                let response = frame.response.filter(|response| response.request_id.is(HANDSHAKE_ID))?;
-                Some(response.error.string().map_or(ProtocolEvent::Ready, ProtocolEvent::Refused))
+            "control_response" => self.read_reply(&frame.response?, reader, outgoing),
+            "command_lifecycle" => self.messages.read_lifecycle(&frame, reader),
+            "system" if frame.state.is("idle") => self.messages.end_without_result(reader),
+            // A model request has ended.
+            "stream_event" | "assistant" | "system" => {
+                self.meter.poll(outgoing);
+                None
             }
-            "command_lifecycle" => self.read_lifecycle(&frame, reader),
-            "system" if frame.state.is("idle") => self.end_without_result(reader),
             _ => None,
-        }
+        };
+        self.tidy(event, outgoing)
     }
 
     fn miss(&mut self, head: &str, _: &mut Reader, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
         if head.starts_with(r#"{"type":"control_response""#) {
             // This reply lists every command and skill, and only its coming matters.
-            return head.contains(&format!(r#""request_id":"{HANDSHAKE_ID}""#)).then_some(ProtocolEvent::Ready);
+            let is_handshake = head.contains(&format!(r#""request_id":"{INITIALIZE_ID}""#));
+            return is_handshake.then(|| self.handshake.go_on(outgoing))?;
         }
         let start = fields_before("request", head).unwrap_or_default();
         let frame: Frame = fields_of(&start);
         match frame.request_id.raw().filter(|_| frame.kind.is("control_request")) {
             Some(id) => outgoing.send_json(&control::error_reply(id, TOO_LONG)),
-            None => self.may_have_lost_result = true,
+            None => self.messages.may_have_lost_result = true,
         }
         None
     }

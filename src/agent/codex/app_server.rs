@@ -1,90 +1,118 @@
 //! The client's side of `codex app-server`.
 
-use serde::Serialize;
-use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::approvals::{Approvals, Item};
-use crate::agent::options::AgentOptions;
+use super::handshake::Handshake;
+use super::logs::Logs;
+use super::rpc;
+use super::turn::{Turn, Usual};
+use crate::agent::adapter::Planning;
+use crate::agent::error::AgentError;
 use crate::agent::permission::{Decision, Request};
-use crate::agent::protocol::{MAX_ID_BYTES, Outgoing, Protocol, ProtocolEvent, TOO_LONG, fields_before};
-use crate::events::{Failure, FailureKind, FrameKind, Reader};
+use crate::agent::prompt::{Prompt, TurnRequest};
+use crate::agent::protocol::{MAX_ID_BYTES, Outgoing, Protocol, ProtocolEvent, TOO_LONG, Work, fields_before};
+use crate::agent::tools::{FunctionCall, FunctionOutput};
+use crate::events::{Failure, FailureKind, FrameKind, MAX_SUBAGENTS, Reader, short_id};
 use crate::json::{Json, fields_of, shape};
 
+const CLEAN: &str = "thread/backgroundTerminals/clean";
+
 shape! {
-    struct Message<'a> { id: Json<'a>, method: Json<'a>, params: Json<'a>, error: Option<Refusal<'a>> }
+    struct Message<'a> { id: Json<'a>, method: Json<'a>, params: Json<'a>, result: Json<'a>, error: Option<Refusal<'a>> }
     struct Refusal<'a> { message: Json<'a> }
-    struct Params<'a> { request_id = "requestId": Json<'a>, item: Option<Item<'a>>, turn: Option<Started<'a>> }
-    struct Started<'a> { id: Json<'a> }
+    struct Params<'a> {
+        request_id = "requestId": Json<'a>,
+        thread_id = "threadId": Json<'a>,
+        item: Option<Item<'a>>,
+        turn: Option<Named<'a>>,
+        name: Json<'a>,
+        status: Json<'a>,
+        call_id = "callId": Json<'a>,
+        tool: Json<'a>,
+        arguments: Json<'a>,
+    }
+    struct Opened<'a> { thread: Option<Named<'a>>, model: Json<'a>, effort = "reasoningEffort": Json<'a> }
+    struct Named<'a> { id: Json<'a>, path: Json<'a> }
 }
 
-#[derive(Debug)]
 pub struct AppServer {
-    /// The method that opens the thread, and its parameters.
-    opening: (&'static str, Value),
-    /// Given with each turn, because a resumed thread would keep its earlier one.
-    effort: Option<String>,
-    output_schema: Option<Box<RawValue>>,
+    handshake: Handshake,
+    usual: Usual,
     turn: Option<Turn>,
     approvals: Approvals,
-}
-
-#[derive(Debug, Default)]
-struct Turn {
-    id: Option<String>,
-    interrupted: bool,
-    /// The turn is over, and Codex has been told to end its commands and has agreed.
-    cleaned: bool,
+    /// The thread and the turn of each subagent that is at work. An interrupt of our turn would not reach them.
+    subagents: Vec<(String, String)>,
+    /// Our latest turn was interrupted, so a subagent that only now sets to work is too.
+    stops_subagents: bool,
+    logs: Logs,
+    logs_have_news: bool,
 }
 
 impl AppServer {
-    /// `thread` holds the parameters of `thread/start`.
-    pub fn new(mut thread: Value, options: &AgentOptions) -> Self {
-        let AgentOptions { resume, effort, output_schema, .. } = options;
-        if let Some(id) = resume {
-            thread["threadId"] = id.as_str().into();
-            // Otherwise the reply holds the whole conversation, in one line.
-            thread["excludeTurns"] = true.into();
-        }
-        let method = if resume.is_some() { "thread/resume" } else { "thread/start" };
-        Self {
-            opening: (method, thread),
-            effort: effort.clone(),
-            output_schema: output_schema.clone(),
+    pub fn new(run: &Planning) -> Result<Self, AgentError> {
+        let (effort, output_schema) = (run.options.effort.clone(), run.options.output_schema.clone());
+        Ok(Self {
+            handshake: Handshake::new(run)?,
+            usual: Usual { model: None, names_effort: effort.is_some(), effort, output_schema },
             turn: None,
             approvals: Approvals::default(),
-        }
+            subagents: Vec::new(),
+            stops_subagents: false,
+            logs: Logs::new(&run.settings.env, run.workspace),
+            logs_have_news: false,
+        })
     }
 
     fn read_reply(&mut self, message: Message, reader: &mut Reader, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
         let refusal = message.error.map(|error| error.message.string().unwrap_or_default());
         match (&*message.id.text()?, refusal) {
-            ("initialize" | "thread/start" | "thread/resume", Some(reason)) => Some(ProtocolEvent::Refused(reason)),
-            ("initialize", None) => {
-                outgoing.send(&json!({ "method": "initialized" }));
-                call(self.opening.0, &self.opening.1, outgoing);
-                None
+            (id, Some(reason)) if self.handshake.is_reply(id) => return Some(ProtocolEvent::Refused(reason)),
+            (id, None) if self.handshake.is_reply(id) => {
+                if self.handshake.opens_thread(id) {
+                    self.thread_opened(message.result.read::<Option<Opened>>().unwrap_or_default());
+                }
+                return self.handshake.read(message.result, reader, outgoing);
             }
-            ("thread/start" | "thread/resume", None) => Some(ProtocolEvent::Ready),
             ("turn/start", Some(reason)) => {
                 self.turn.take()?;
                 reader.fail_turn(Failure::new(FailureKind::Other, reason));
-                Some(ProtocolEvent::Answered)
+                return Some(ProtocolEvent::Answered);
             }
-            ("turn/start", None) => Some(ProtocolEvent::Begun),
-            ("thread/backgroundTerminals/clean", _) => {
-                // A reply that comes after its turn was given up must not end the next.
-                self.turn.as_mut().filter(|turn| turn.interrupted)?.cleaned = true;
-                self.answered_once_clean()
+            ("turn/start", None) => return Some(ProtocolEvent::Begun),
+            ("thread/settings/update", Some(reason)) => {
+                reader.warn(&format!("codex could not go back to the session's model and effort: {reason}"));
             }
-            _ => None,
+            // A reply that comes after its turn was given up must not end the next.
+            (CLEAN, _) => self.turn.as_mut().filter(|turn| turn.interrupted)?.cleaned = true,
+            (id, refusal) => self.turn.as_mut()?.steer_answered(id, refusal.is_none()),
+        }
+        None
+    }
+
+    fn thread_opened(&mut self, Opened { thread, model, effort }: Opened) {
+        (self.usual.model, self.usual.effort) = (model.string(), self.usual.effort.take().or_else(|| effort.string()));
+        if let Some((id, path)) = thread.and_then(|thread| short_id(thread.id).zip(thread.path.string())) {
+            self.logs.follow(&id, Some(path.into()));
         }
     }
 
     fn read_request(&mut self, id: &str, method: &str, params: Json, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
+        if method == "item/tool/call" {
+            let Params { call_id, tool, arguments, .. } = params.read::<Option<Params>>().unwrap_or_default();
+            let (key, name) = (short_id(call_id).unwrap_or_default(), short_id(tool).unwrap_or_default());
+            let (tool_call_id, request_id) = (key.clone(), id.to_owned());
+            return Some(ProtocolEvent::Called(FunctionCall {
+                key,
+                request_id,
+                tool_call_id,
+                name,
+                input: arguments.to_raw(),
+            }));
+        }
         let request = self.approvals.read(id, method, params);
         if request.is_none() {
-            refuse(id, "hostrun answers permission requests only", outgoing);
+            rpc::refuse(id, "hostrun answers permission requests only", outgoing);
         }
         request.map(ProtocolEvent::Asked)
     }
@@ -93,71 +121,93 @@ impl AppServer {
         &mut self,
         method: &str,
         params: Params,
-        reader: &Reader,
+        reader: &mut Reader,
         outgoing: &mut Outgoing,
     ) -> Option<ProtocolEvent> {
-        match method {
-            "serverRequest/resolved" => return Some(ProtocolEvent::Withdrawn(params.request_id.raw()?.to_owned())),
-            "turn/started" => {
-                let turn = self.turn.as_mut()?;
-                turn.id = params.turn?.id.string();
-                turn.send_interrupt(reader, outgoing);
+        let subagent =
+            short_id(params.thread_id).filter(|thread| reader.session_id().is_some_and(|ours| thread != ours));
+        match (method, subagent) {
+            ("serverRequest/resolved", _) => {
+                return Some(ProtocolEvent::Withdrawn(params.request_id.raw()?.to_owned()));
             }
-            "item/started" => self.approvals.item_started(&params.item?),
-            "item/completed" => {
-                self.approvals.item_completed(&params.item?);
-                return self.answered_once_clean();
+            ("mcpServer/startupStatus/updated", None) if !params.status.is("starting") => {
+                return self.handshake.server_settled(params.name);
+            }
+            ("thread/tokenUsage/updated", _) => self.logs_have_news = true,
+            ("turn/started", None) => self.turn.as_mut()?.started(params.turn?.id.string(), reader, outgoing),
+            ("turn/started", Some(thread)) if self.subagents.len() < MAX_SUBAGENTS => {
+                self.subagents.push((thread, short_id(params.turn?.id)?));
+                self.stop_subagents(outgoing);
+            }
+            ("turn/completed", Some(thread)) => self.subagents.retain(|(working, _)| *working != thread),
+            ("item/started", _) => {
+                // The request that made the call is in the rollout by now, and is reported only after the call.
+                self.logs_have_news = true;
+                self.approvals.item_started(&params.item?);
+            }
+            ("item/completed", _) => {
+                let item = params.item?;
+                self.approvals.item_completed(&item);
+                self.logs_have_news |= item.kind.is("contextCompaction");
+                self.turn.iter_mut().for_each(|turn| turn.steer_delivered(item.client_id, reader));
+                return short_id(item.id).filter(|_| item.kind.is("dynamicToolCall")).map(ProtocolEvent::Withdrawn);
             }
             _ => {}
         }
         None
     }
 
-    fn answered_once_clean(&mut self) -> Option<ProtocolEvent> {
-        self.turn.take_if(|turn| turn.cleaned && !self.approvals.any_command_running()).map(|_| ProtocolEvent::Answered)
-    }
-}
-
-impl Turn {
-    fn send_interrupt(&self, reader: &Reader, outgoing: &mut Outgoing) {
-        if let (true, Some(id)) = (self.interrupted, &self.id) {
-            call("turn/interrupt", &json!({ "threadId": reader.session_id(), "turnId": id }), outgoing);
+    fn stop_subagents(&mut self, outgoing: &mut Outgoing) {
+        for (thread, turn) in self.subagents.extract_if(.., |_| self.stops_subagents) {
+            let params = json!({ "threadId": thread, "turnId": turn });
+            rpc::call_as(&format!("interrupt {turn}"), "turn/interrupt", &params, outgoing);
+            rpc::call_as(&format!("clean {turn}"), CLEAN, &json!({ "threadId": thread }), outgoing);
         }
+    }
+
+    fn turn_is_over(&self) -> bool {
+        let is_quiet = |turn: &Turn| !turn.interrupted || (turn.cleaned && !self.approvals.any_command_running());
+        self.turn.as_ref().is_some_and(|turn| turn.has_ended && !turn.awaits_reply() && is_quiet(turn))
     }
 }
 
 impl Protocol for AppServer {
+    fn prepare<'a>(&'a mut self, reader: &'a mut Reader) -> Work<'a, Result<(), AgentError>> {
+        Box::pin(self.handshake.recall(&mut self.logs, reader))
+    }
+
     fn handshake(&mut self, outgoing: &mut Outgoing) -> bool {
-        let client = json!({ "name": "hostrun", "version": env!("CARGO_PKG_VERSION") });
-        // Ending an interrupted turn's commands is part of the experimental API.
-        call("initialize", &json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } }), outgoing);
+        self.handshake.go_on(None, outgoing);
         true
     }
 
-    fn prompt(&mut self, text: &str, reader: &Reader, outgoing: &mut Outgoing) {
-        #[derive(Serialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Start<'a> {
-            thread_id: Option<&'a str>,
-            input: Value,
-            effort: Option<&'a str>,
-            output_schema: Option<&'a RawValue>,
+    fn prompt(&mut self, turn: TurnRequest, reader: &mut Reader, outgoing: &mut Outgoing) {
+        // A turn that was given up has not put these back.
+        self.turn.iter().for_each(|earlier| earlier.restore(&self.usual, reader, outgoing));
+        (self.turn, self.stops_subagents) = (Some(Turn::begin(turn, &self.usual, reader, outgoing)), false);
+    }
+
+    fn steer(&mut self, message: &Prompt, reader: &mut Reader, outgoing: &mut Outgoing) -> Result<(), AgentError> {
+        self.turn.as_mut().ok_or(AgentError::NoTurn)?.steer(message, reader, outgoing);
+        let progress = reader.progress();
+        if progress.turn_running && !progress.in_tool_call {
+            reader.warn("usage may leave out a model request that a steering message cut off");
         }
-        self.turn = Some(Turn::default());
-        let input = json!([{ "type": "text", "text": text }]);
-        let start = Start {
-            thread_id: reader.session_id(),
-            input,
-            effort: self.effort.as_deref(),
-            output_schema: self.output_schema.as_deref(),
-        };
-        call("turn/start", &start, outgoing);
+        Ok(())
+    }
+
+    fn give_output(&mut self, call: &FunctionCall, output: FunctionOutput, outgoing: &mut Outgoing) {
+        rpc::give_output(call, &output, outgoing);
     }
 
     fn interrupt(&mut self, reader: &Reader, outgoing: &mut Outgoing) {
         if let Some(turn) = &mut self.turn {
-            turn.interrupted = true;
+            (turn.interrupted, self.stops_subagents) = (true, true);
             turn.send_interrupt(reader, outgoing);
+            if turn.has_ended {
+                rpc::call(CLEAN, &json!({ "threadId": reader.session_id() }), outgoing);
+            }
+            self.stop_subagents(outgoing);
         }
     }
 
@@ -171,7 +221,30 @@ impl Protocol for AppServer {
             reader.warn("codex cannot take updatedInput, so the call was denied");
         }
         let result = self.approvals.decide(request, matches!(decision, Decision::Allow { updated_input: None }));
-        outgoing.send_json(&format!(r#"{{"id":{},"result":{result}}}"#, request.id));
+        rpc::reply(&request.id, &result, outgoing);
+    }
+
+    fn is_behind(&self) -> bool {
+        self.logs_have_news || self.turn_is_over()
+    }
+
+    fn catch_up<'a>(
+        &'a mut self,
+        reader: &'a mut Reader,
+        outgoing: &'a mut Outgoing,
+    ) -> Work<'a, Option<ProtocolEvent>> {
+        Box::pin(async {
+            self.after_exit(reader).await;
+            self.logs_have_news = false;
+            let is_over = self.turn_is_over();
+            let turn = self.turn.take_if(|turn| is_over && !turn.go_on(&self.usual, reader, outgoing))?;
+            turn.restore(&self.usual, reader, outgoing);
+            Some(ProtocolEvent::Answered)
+        })
+    }
+
+    fn after_exit<'a>(&'a mut self, reader: &'a mut Reader) -> Work<'a, ()> {
+        Box::pin(async { self.logs.read(&mut reader.tally, &mut |_, _, _| {}).await })
     }
 
     fn read(
@@ -182,14 +255,15 @@ impl Protocol for AppServer {
         outgoing: &mut Outgoing,
     ) -> Option<ProtocolEvent> {
         if kind == FrameKind::TurnEnd {
-            let Some(turn) = &self.turn else { return Some(ProtocolEvent::Unprompted) };
+            let Some(turn) = self.turn.as_mut().filter(|turn| !turn.has_ended) else {
+                return Some(ProtocolEvent::Unprompted);
+            };
+            turn.end();
             if turn.interrupted {
                 // The interrupt itself leaves a command running.
-                call("thread/backgroundTerminals/clean", &json!({ "threadId": reader.session_id() }), outgoing);
-                return None;
+                rpc::call(CLEAN, &json!({ "threadId": reader.session_id() }), outgoing);
             }
-            self.turn = None;
-            return Some(ProtocolEvent::Answered);
+            return None;
         }
         let message: Message = fields_of(line);
         // The server's request ids overlap a client's, so the method decides what a message is.
@@ -202,31 +276,17 @@ impl Protocol for AppServer {
     }
 
     fn miss(&mut self, head: &str, reader: &mut Reader, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
+        if head.starts_with(r#"{"id":"private-"#) {
+            return Some(ProtocolEvent::Refused("its configuration is longer than maxLineBytes".to_owned()));
+        }
         let start = fields_before("params", head)?;
         let message: Message = fields_of(&start);
         if let Some(id) = message.id.raw() {
-            refuse(id, TOO_LONG, outgoing);
+            rpc::refuse(id, TOO_LONG, outgoing);
         } else if message.method.is("turn/completed") && head.contains(reader.session_id()?) {
             reader.lose_result();
             return self.read(FrameKind::TurnEnd, head, reader, outgoing);
         }
         None
     }
-}
-
-/// Codex takes an error for a refusal. Unanswered, a request would hold up the turn for ever.
-fn refuse(id: &str, reason: &str, outgoing: &mut Outgoing) {
-    let error = json!({ "code": -32601, "message": reason });
-    outgoing.send_json(&format!(r#"{{"id":{id},"error":{error}}}"#));
-}
-
-/// We have one call of each method outstanding at most, so the method serves as its id.
-fn call(method: &str, params: &impl Serialize, outgoing: &mut Outgoing) {
-    #[derive(Serialize)]
-    struct Call<'a, P> {
-        id: &'a str,
-        method: &'a str,
-        params: P,
-    }
-    outgoing.send(&Call { id: method, method, params });
 }

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, VecDeque};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
+use super::frames::details;
 use crate::agent::permission::{Action, ActionKind, Concern, Request};
-use crate::events::{MAX_NAME_BYTES, clip};
-use crate::json::{Json, parse, shape};
+use crate::events::{CallDetails, MAX_NAME_BYTES, clip};
+use crate::json::{Json, shape};
 
 /// Beyond this many items without an end, the oldest is forgotten.
 const MAX_OPEN_ITEMS: usize = 256;
@@ -20,7 +21,7 @@ const PATCH: &str = "file_change";
 const MCP_CALL: &str = "mcp_tool_call";
 
 shape! {
-    pub struct Item<'a> { id: Json<'a>, kind = "type": Json<'a>, changes: Json<'a>, server: Json<'a>, tool: Json<'a> }
+    pub struct Item<'a> { id: Json<'a>, kind = "type": Json<'a>, changes: Json<'a>, server: Json<'a>, tool: Json<'a>, client_id = "clientId": Json<'a> }
     struct Params<'a> {
         item_id = "itemId": Json<'a>,
         command: Json<'a>,
@@ -32,8 +33,6 @@ shape! {
         server = "serverName": Json<'a>,
         meta = "_meta": Option<Meta<'a>>,
     }
-    struct Change<'a> { path: Json<'a>, kind: Option<ChangeKind<'a>> }
-    struct ChangeKind<'a> { move_path: Json<'a> }
     struct Meta<'a> { codex_approval_kind: Json<'a>, tool_name: Json<'a>, tool_params: Json<'a> }
 }
 
@@ -100,10 +99,15 @@ impl Approvals {
             // Only a patch is known by its paths. What else is approved runs without the sandbox.
             PATCH => {
                 let paths = changes.as_deref().filter(|_| params.grant_root.is_nullish()).and_then(changed_paths);
-                Action { kind: ActionKind::Edit, paths: paths.unwrap_or_default(), command: None, stays_confined: true }
+                Action { kind: ActionKind::Edit, paths: paths.unwrap_or_default(), stays_confined: true }
             }
-            COMMAND => Action { kind: ActionKind::Execute, command: params.command.string(), ..Action::default() },
+            COMMAND => Action { kind: ActionKind::Execute, ..Action::default() },
             _ => Action::default(),
+        };
+        let details = CallDetails {
+            kind: details::kind_of(tool_name),
+            command: params.command.text().map(|line| details::without_shell(&line)),
+            paths: action.paths.clone(),
         };
         let fields = [
             ("command", params.command),
@@ -120,7 +124,7 @@ impl Approvals {
             fields.into_iter().filter(|(_, value)| !value.is_nullish()).map(|(name, value)| (name, value.to_raw()));
         let input: BTreeMap<_, _> = given.chain(changes.map(|changes| ("changes", Some(changes)))).collect();
         let (id, tool_name, input) = (id.to_owned(), tool_name.to_owned(), to_raw_value(&input).ok());
-        Some(Request { id, tool_call_id, tool_name, input, action, concern: Concern::Other })
+        Some(Request { id, tool_call_id, tool_name, input, details, action, concern: Concern::Other })
     }
 
     /// The `result` of our reply.
@@ -135,13 +139,7 @@ impl Approvals {
 
 /// `None` unless every one is known.
 fn changed_paths(changes: &RawValue) -> Option<Vec<String>> {
-    let mut paths = Vec::new();
-    parse::<Json>(changes.get()).ok()?.for_each_element(|change| {
-        let Change { path, kind } = change.read::<Option<Change>>().unwrap_or_default();
-        paths.push(path.string());
-        paths.extend(kind.map(|kind| kind.move_path).filter(|to| !to.is_nullish()).map(Json::string));
-    });
-    paths.into_iter().collect()
+    details::changed_paths(changes.into()).into_iter().collect()
 }
 
 #[cfg(test)]

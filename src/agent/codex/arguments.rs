@@ -1,15 +1,23 @@
 //! `codex exec --json` for a single run, and `codex app-server` for a session.
 
+use super::handshake;
 use super::isolation::PROFILE;
 use super::overrides::Overrides;
+use crate::agent::adapter::Planning;
 use crate::agent::arguments::Arguments;
 use crate::agent::error::AgentError;
 use crate::agent::options::{Access, AgentOptions};
+use crate::events::EventKind;
 
 const ACCESS: &str = "`access`";
 const ISOLATION: &str = "`isolation`";
 
-pub fn exec(options: &AgentOptions, cwd: &str, schema_path: Option<&str>) -> Result<Vec<String>, AgentError> {
+pub fn exec(
+    options: &AgentOptions,
+    cwd: &str,
+    schema_path: Option<&str>,
+    images: &[String],
+) -> Result<Vec<String>, AgentError> {
     let (mut line, mut overrides) = (Arguments::default(), Overrides::default());
     line.word("exec");
     line.switch("the protocol", "--skip-git-repo-check");
@@ -43,21 +51,51 @@ pub fn exec(options: &AgentOptions, cwd: &str, schema_path: Option<&str>) -> Res
                 "option `resume` must be the sessionId of an earlier result, which for codex is a UUID",
             ));
         }
-        line.word("resume");
+        line.word(if options.fork { "fork" } else { "resume" });
         line.word(id);
+    }
+    for path in images {
+        // Codex would take it for two paths, and only tell the model that it found neither.
+        if path.contains(',') {
+            return Err(AgentError::Unsupported("codex cannot be given an image while TMPDIR has a comma".to_owned()));
+        }
+        line.word(&format!("--image={path}"));
     }
     line.word("-");
     Ok(line.into_words())
 }
 
 /// The model, the folder and the sandbox are the thread's, and are given when it starts.
-pub fn app_server(options: &AgentOptions) -> Result<Vec<String>, AgentError> {
+pub fn app_server(run: &Planning) -> Result<Vec<String>, AgentError> {
     let (mut line, mut overrides) = (Arguments::default(), Overrides::default());
     line.word("app-server");
     line.reserve("the protocol", &["--listen"]);
     overrides.reserve(ACCESS, &["approval_policy"]);
-    add_shared(&mut line, &mut overrides, options)?;
+    if run.may_want(&[EventKind::Plan]) {
+        // The caller's own setting comes later, and wins.
+        ["-c", "tools.update_plan.enabled=true"].into_iter().for_each(|word| line.word(word));
+    }
+    if handshake::api_key(run).is_some() {
+        // Otherwise the key would be written to the user's `auth.json`.
+        overrides.set(&mut line, "CODEX_API_KEY", "cli_auth_credentials_store", "ephemeral");
+    }
+    add_shared(&mut line, &mut overrides, run.options)?;
     Ok(line.into_words())
+}
+
+/// The first argument that `app-server` does not take.
+pub fn for_exec_only(args: &[String]) -> Option<&str> {
+    const WITH_VALUE: [&str; 4] = ["-c", "--config", "--enable", "--disable"];
+    let mut args = args.iter().map(String::as_str);
+    while let Some(arg) = args.next() {
+        let name = arg.split('=').next().unwrap_or(arg);
+        if WITH_VALUE.contains(&arg) {
+            args.next();
+        } else if !(WITH_VALUE.contains(&name) || arg.starts_with("-c") || arg == "--strict-config") {
+            return Some(name);
+        }
+    }
+    None
 }
 
 /// `None` with isolation, whose permission profile this would overrule.
@@ -75,7 +113,12 @@ fn add_shared(line: &mut Arguments, overrides: &mut Overrides, options: &AgentOp
     if options.isolation.is_some() {
         isolate(line, overrides);
     } else if options.access == Access::Edit {
-        overrides.set(line, ACCESS, "sandbox_workspace_write.writable_roots", toml::value::Array::new());
+        overrides.set(
+            line,
+            ACCESS,
+            "sandbox_workspace_write.writable_roots",
+            options.directories.iter().map(|path| path.to_string_lossy().into_owned()).collect::<Vec<_>>(),
+        );
         overrides.set(line, ACCESS, "sandbox_workspace_write.network_access", false);
         overrides.set(line, ACCESS, "sandbox_workspace_write.exclude_slash_tmp", true);
     }

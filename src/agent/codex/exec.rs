@@ -1,66 +1,77 @@
 //! `codex exec` takes one prompt, which the end of its input completes, and asks nothing.
 
-use std::path::{Path, PathBuf};
-use std::pin::Pin;
+use std::time::SystemTime;
 
-use tokio::task::yield_now;
+use super::frames::{LoggedCall, never_asked};
+use super::logs::{Logs, Payload, Record};
+use crate::agent::prompt::TurnRequest;
+use crate::agent::protocol::{Outgoing, Protocol, ProtocolEvent, Work};
+use crate::events::{FrameKind, MAIN_AGENT, Reader, Tally, Turn, short_id};
 
-use super::frames::{exec_usage, never_asked};
-use super::rollout::{self, Entry, Record, RolloutReader};
-use crate::agent::protocol::{Outgoing, Protocol, ProtocolEvent};
-use crate::events::{FrameKind, Reader, Turn, Usage};
-use crate::json::fields_of;
-use crate::os::{self, Environment};
+/// As many as a summary lists.
+const MAX_LOGGED: usize = 10_000;
+const MAX_LOGGED_BYTES: usize = 32 * 1024 * 1024;
 
-/// A record of usage is far shorter.
-const MAX_RECORD_BYTES: usize = 64 * 1024;
-const MAX_SESSION_ENTRIES: usize = 1_000_000;
-const ENTRIES_AT_A_TIME: usize = 256;
-
-#[derive(Debug)]
 pub struct Exec {
-    /// Where the CLI keeps its rollouts.
-    sessions: PathBuf,
+    /// `None` if Codex keeps none.
+    logs: Option<Logs>,
+    /// Written as a rollout's timestamps are, so that the two compare as text.
+    began: String,
 }
 
-/// What only the rollout tells.
-struct Spending {
-    total: Option<Usage>,
+/// What only the rollouts tell of this run.
+#[derive(Default)]
+struct Findings {
+    has_usage: bool,
     last_turn_asked: bool,
+    models: Vec<String>,
+    /// Each with its thread's share.
+    calls: Vec<(String, LoggedCall)>,
+    bytes: usize,
 }
 
 impl Exec {
-    pub fn new(env: &Environment, workspace: &Path) -> Self {
-        let variable = |name| env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let usual = || variable("HOME").or_else(os::account_home).unwrap_or_default().join(".codex");
-        Self { sessions: workspace.join(variable("CODEX_HOME").unwrap_or_else(usual)).join("sessions") }
-    }
-
-    /// A rollout can be of any size, and a home hold any number, so this lets other runs have their turn.
-    async fn spending(&self, thread_id: &str) -> Option<Spending> {
-        let mut entries = rollout::entries(&self.sessions, thread_id).take(MAX_SESSION_ENTRIES).enumerate();
-        let mut reader = loop {
-            match entries.next()? {
-                (_, Entry::Rollout(path)) => break RolloutReader::open(&path, MAX_RECORD_BYTES).ok()?,
-                (count, _) if count % ENTRIES_AT_A_TIME == 0 => yield_now().await,
-                _ => {}
-            }
-        };
-        let mut spending = Spending { total: None, last_turn_asked: false };
-        while reader.read(|line| spending.read(fields_of(line.unwrap_or_default()))).ok()? {
-            yield_now().await;
-        }
-        Some(spending)
+    pub fn new(logs: Option<Logs>) -> Self {
+        Self { logs, began: humantime::format_rfc3339_millis(SystemTime::now()).to_string() }
     }
 }
 
-impl Spending {
-    fn read(&mut self, Record { kind, payload, .. }: Record) {
-        let Some(payload) = payload else { return };
-        if kind.is("token_usage_record") {
-            (self.total, self.last_turn_asked) = (exec_usage(payload.thread_token_usage), true);
-        } else if payload.kind.is("task_started") || payload.kind.is("token_count") {
-            self.last_turn_asked = payload.kind.is("token_count");
+impl Findings {
+    fn read(&mut self, share: &str, record: &Record, payload: &Payload, began: &str) {
+        self.has_usage |= record.kind.is("token_usage_record");
+        if record.timestamp.text().is_some_and(|time| *time < *began) {
+            return;
+        }
+        self.last_turn_asked |= record.kind.is("token_usage_record") || payload.kind.is("token_count");
+        if record.kind.is("turn_context") && self.models.len() < MAX_LOGGED {
+            self.models.extend(short_id(payload.model));
+        }
+        if self.calls.len() < MAX_LOGGED
+            && self.bytes < MAX_LOGGED_BYTES
+            && let Some(call) = LoggedCall::read(payload.item)
+        {
+            self.bytes += call.details.size();
+            self.calls.push((share.to_owned(), call));
+        }
+    }
+
+    fn add_to(self, tally: &mut Tally) {
+        self.models.iter().filter(|_| self.last_turn_asked).for_each(|model| tally.note_model(model));
+        let mut untimed = 0;
+        for (share, LoggedCall { id, name, details, end }) in self.calls {
+            if share == MAIN_AGENT {
+                // The output has ids of its own, so a call is known by what it did.
+                let listed = &mut tally.tool_calls.listed_mut()[untimed..];
+                untimed += listed.iter().take_while(|call| call.end.duration_ms.is_some()).count();
+                let same = listed
+                    .iter_mut()
+                    .find(|call| call.end.duration_ms.is_none() && call.details == details && call.name == name);
+                same.into_iter().for_each(|call| call.end.duration_ms = end.duration_ms);
+            } else {
+                let parent_id = tally.subagents.find(&share).map_or(share, |subagent| subagent.call_id.clone());
+                tally.tool_calls.open(&id, name, Some(&parent_id), details);
+                tally.tool_calls.close(&id, end);
+            }
         }
     }
 }
@@ -70,8 +81,10 @@ impl Protocol for Exec {
         false
     }
 
-    fn prompt(&mut self, text: &str, _: &Reader, outgoing: &mut Outgoing) {
-        outgoing.bytes.extend_from_slice(text.as_bytes());
+    /// Its images are arguments.
+    fn prompt(&mut self, turn: TurnRequest, _: &mut Reader, outgoing: &mut Outgoing) {
+        let texts: Vec<_> = turn.prompt.map(|text| Some(text.to_owned()), |_| None).into_iter().flatten().collect();
+        outgoing.bytes.extend_from_slice(texts.join("\n\n").as_bytes());
         outgoing.close();
     }
 
@@ -79,18 +92,24 @@ impl Protocol for Exec {
         (kind == FrameKind::TurnEnd).then_some(ProtocolEvent::Answered)
     }
 
-    /// Only `turn.completed` has the usage. On resume it has the earlier turns', even if a hook blocked this one.
-    fn after_exit<'a>(&'a mut self, reader: &'a mut Reader) -> Pin<Box<dyn Future<Output = ()> + Send + 'a>> {
+    /// `turn.completed` has only the main agent's usage. On resume it has the earlier turns', even if a hook blocked this one.
+    fn after_exit<'a>(&'a mut self, reader: &'a mut Reader) -> Work<'a, ()> {
         Box::pin(async {
             let tally = &mut reader.tally;
-            let completed = matches!(tally.turn, Turn::Ended(None));
+            let (Some(logs), Some(thread_id)) = (&mut self.logs, &tally.session_id) else { return };
+            let mut findings = Findings::default();
+            logs.follow(thread_id, None);
+            tally.report_share(MAIN_AGENT, tally.usage.unwrap_or_default());
+            logs.read(tally, &mut |share, record, payload| findings.read(share, record, payload, &self.began)).await;
             let did_something = tally.tool_calls.count() > 0 || tally.last_answer().is_some();
-            let Some(thread_id) = tally.session_id.clone().filter(|_| !(completed && did_something)) else { return };
-            let Some(spending) = self.spending(&thread_id).await else { return };
-            tally.usage = tally.usage.or(spending.total);
-            if completed && !spending.last_turn_asked && spending.total.is_some() {
+            if matches!(tally.turn, Turn::Ended(None))
+                && !did_something
+                && findings.has_usage
+                && !findings.last_turn_asked
+            {
                 tally.end_turn(Some(never_asked()));
             }
+            findings.add_to(tally);
         })
     }
 }

@@ -1,19 +1,22 @@
-//! Codex: `codex exec` for a single run, and `codex app-server` for a session.
+//! Codex: `codex exec` for a single run, and `codex app-server` for a session or what only that can do.
 
 mod app_server;
 mod approvals;
 mod arguments;
 mod exec;
 mod frames;
+mod functions;
+mod handshake;
 mod isolation;
+mod logs;
 mod overrides;
 mod profile;
 pub mod rollout;
+mod rpc;
 mod rules;
+mod turn;
 
 use std::path::PathBuf;
-
-use serde_json::json;
 
 pub use profile::{CodexProfile, Unlisted, install_roots};
 
@@ -21,7 +24,8 @@ use super::adapter::{Adapter, Plan, Planning, SavedForm};
 use super::error::AgentError;
 use super::isolation::{IsolatedCli, WorkspaceLease};
 use super::options::{Access, Mode};
-use crate::events::Reader;
+use super::prompt::Part;
+use crate::events::{EventKind, Reader};
 use crate::process::{PrivateFolder, StartError};
 
 pub struct Codex;
@@ -32,15 +36,22 @@ impl Adapter for Codex {
     }
 
     fn plan(&self, mut run: Planning) -> Result<Plan, AgentError> {
+        if run.options.budget.max_cost_usd.is_some() {
+            return Err(AgentError::Unsupported(
+                "option `maxCostUsd` cannot be kept: codex reports no cost".to_owned(),
+            ));
+        }
         if run.options.access == Access::Edit && run.options.isolation.is_none() {
-            run.folders.leases.extend(WorkspaceLease::take(run.workspace));
+            let writable = run.options.directories.iter().map(PathBuf::as_path).chain([run.workspace]);
+            run.folders.leases.extend(writable.flat_map(WorkspaceLease::take));
             // The sandbox can write TMPDIR, which must therefore hold nobody else's files.
             let folder = scratch(&mut run)?;
             run.settings.env.set("TMPDIR", folder);
         }
-        match run.mode {
-            Mode::SingleRun => plan_exec(run),
-            Mode::Session => plan_app_server(run),
+        match (run.mode, beyond_exec(&run)) {
+            (Mode::SingleRun, None) => plan_exec(run),
+            (Mode::SingleRun, feature) => plan_app_server(&run, feature),
+            (Mode::Session, _) => plan_app_server(&run, None),
         }
     }
 
@@ -61,39 +72,68 @@ impl Adapter for Codex {
     }
 }
 
-fn plan_exec(mut run: Planning) -> Result<Plan, AgentError> {
-    let mut schema_path = None;
-    if let Some(schema) = &run.options.output_schema {
-        let path = scratch(&mut run)?.join("output-schema.json");
-        schema_path = Some(path.to_string_lossy().into_owned());
-        std::fs::write(&path, schema.get()).map_err(|source| AgentError::File { action: "write", path, source })?;
-    }
-    let args = arguments::exec(run.options, &run.workspace.to_string_lossy(), schema_path.as_deref())?;
-    Ok(Plan {
-        args,
-        protocol: Box::new(exec::Exec::new(&run.settings.env, run.workspace)),
-        reader: Codex.saved_reader(),
-        session_id: None,
-    })
+/// The first thing that the run asks for, and `codex exec` lacks.
+fn beyond_exec(run: &Planning) -> Option<&'static str> {
+    let (options, parts) = (run.options, run.only_turn.map(|turn| turn.prompt.0.as_slice()).unwrap_or_default());
+    let is_text = |part: &Part| matches!(part, Part::Text(_));
+    // It needs some text, and puts all images in one place.
+    let interleaves =
+        !parts.iter().any(is_text) || parts.chunk_by(|one, next| is_text(one) == is_text(next)).count() > 2;
+    let live = [EventKind::TextDelta, EventKind::ReasoningDelta, EventKind::Plan, EventKind::Usage];
+    let features = [
+        ("`tools`", !options.functions.is_empty()),
+        ("`instructions`", options.instructions.is_some()),
+        ("`mcpServers`", !options.mcp_servers.is_empty()),
+        ("`onPermission`", options.asks_caller && options.access != Access::Full),
+        ("`maxTokens`", options.budget.is_set()),
+        ("live `events`", run.may_want(&live)),
+        ("this order of images and text", interleaves),
+    ];
+    features.into_iter().find_map(|(feature, is_asked)| is_asked.then_some(feature))
 }
 
-fn plan_app_server(Planning { options, workspace, settings, .. }: Planning) -> Result<Plan, AgentError> {
-    let thread = json!({
-        "cwd": workspace.to_string_lossy(),
-        "model": options.model,
-        "sandbox": arguments::sandbox(options),
-        "approvalPolicy": if options.access == Access::Full { "never" } else { "on-request" },
-        "approvalsReviewer": "user",
-    });
-    let mut reader = Reader::new(Codex.name(), Box::new(frames::AppServerFrames::default()));
-    if options.access != Access::Full
-        && options.isolation.is_none()
-        && let Some(warning) = rules::warning(&settings.env, workspace)
-    {
-        reader.warn(&warning);
+fn plan_exec(mut run: Planning) -> Result<Plan, AgentError> {
+    let (options, only_turn) = (run.options, run.only_turn);
+    let mut write = |name: &str, bytes: &[u8]| {
+        let path = scratch(&mut run)?.join(name);
+        let text = path.to_string_lossy().into_owned();
+        std::fs::write(&path, bytes).map(|()| text).map_err(|source| AgentError::File { action: "write", path, source })
+    };
+    let schema = options
+        .output_schema
+        .as_ref()
+        .map(|schema| write("output-schema.json", schema.get().as_bytes()))
+        .transpose()?;
+    let mut images = Vec::new();
+    for part in only_turn.iter().flat_map(|turn| &turn.prompt.0) {
+        if let Part::Image(image) = part {
+            images.push(write(&image.media_type.replace('/', &format!("-{}.", images.len() + 1)), &image.bytes)?);
+        }
     }
-    let protocol = Box::new(app_server::AppServer::new(thread, options));
-    Ok(Plan { args: arguments::app_server(options)?, protocol, reader, session_id: None })
+    let args = arguments::exec(options, &run.workspace.to_string_lossy(), schema.as_deref(), &images)?;
+    let logs = (!options.args.iter().any(|arg| arg == "--ephemeral"))
+        .then(|| logs::Logs::new(&run.settings.env, run.workspace));
+    Ok(Plan { args, protocol: Box::new(exec::Exec::new(logs)), reader: Codex.saved_reader(), session_id: None })
+}
+
+/// A single run comes here for the sake of a `feature`, and must lose nothing that `codex exec` would have given it.
+fn plan_app_server(run: &Planning, feature: Option<&str>) -> Result<Plan, AgentError> {
+    let options = run.options;
+    let names = options.functions.iter().map(|function| function.name.clone()).collect();
+    let mut reader = Reader::new(Codex.name(), Box::new(frames::AppServerFrames::new(names)));
+    let is_bounded = options.access != Access::Full && options.isolation.is_none();
+    let piercing = is_bounded.then(|| rules::warning(&run.settings.env, run.workspace)).flatten();
+    let lacking = arguments::for_exec_only(&options.args).map(|arg| format!("it does not take {arg} of `args`"));
+    match (feature, piercing) {
+        (Some(feature), piercing) => {
+            if let Some(cause) = lacking.or(piercing) {
+                return Err(AgentError::Unsupported(format!("{feature} needs codex app-server, but {cause}")));
+            }
+        }
+        (None, piercing) => piercing.iter().for_each(|warning| reader.warn(warning)),
+    }
+    let protocol = Box::new(app_server::AppServer::new(run)?);
+    Ok(Plan { args: arguments::app_server(run)?, protocol, reader, session_id: None })
 }
 
 /// The run's private folder, which is made at first use.

@@ -1,7 +1,7 @@
 //! The file in which Codex records a thread.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use crate::json::{Json, shape};
@@ -25,7 +25,6 @@ shape! {
         role: Json<'a>,
         content: Json<'a>,
         subagent_history_start_ordinal: Json<'a>,
-        thread_token_usage: Json<'a>,
     }
 }
 
@@ -64,29 +63,44 @@ pub fn entries(sessions: &Path, thread_id: &str) -> impl Iterator<Item = Entry> 
 
 /// Reads a rollout of any size, a piece at a time.
 pub struct RolloutReader {
-    file: BufReader<File>,
+    path: PathBuf,
+    /// It is closed at its end, and opened again for what has been added since.
+    file: Option<BufReader<File>>,
+    offset: u64,
     framer: LineFramer,
 }
 
 impl RolloutReader {
-    pub fn open(path: &Path, max_line_bytes: usize) -> io::Result<Self> {
-        let file = BufReader::with_capacity(CHUNK_BYTES, os::open_regular(path, Links::Refuse)?);
-        Ok(Self { file, framer: LineFramer::new(max_line_bytes) })
+    pub fn new(path: PathBuf, max_line_bytes: usize) -> Self {
+        Self { path, file: None, offset: 0, framer: LineFramer::new(max_line_bytes) }
     }
 
     /// Visits the next lines, and says whether there may be more. One that is too long or is not UTF-8 is `None`.
     pub fn read(&mut self, mut visit: impl FnMut(Option<&str>)) -> io::Result<bool> {
-        let mut chunk = self.file.fill_buf()?;
+        let has_more = self.read_whole_lines(&mut visit)?;
+        if !has_more && let Some(last) = self.framer.finish() {
+            visit(str::from_utf8(last).ok());
+        }
+        Ok(has_more)
+    }
+
+    /// The same for a file that is still being written, whose last line waits for its end.
+    pub fn read_whole_lines(&mut self, mut visit: impl FnMut(Option<&str>)) -> io::Result<bool> {
+        let mut file = if let Some(file) = self.file.take() {
+            file
+        } else {
+            let mut file = os::open_regular(&self.path, Links::Refuse)?;
+            file.seek(SeekFrom::Start(self.offset))?;
+            BufReader::with_capacity(CHUNK_BYTES, file)
+        };
+        let mut chunk = file.fill_buf()?;
         let length = chunk.len();
         while let Some(line) = self.framer.next_line(&mut chunk) {
             visit(if let Line::Whole(bytes) = line { str::from_utf8(bytes).ok() } else { None });
         }
-        self.file.consume(length);
-        if length == 0
-            && let Some(last) = self.framer.finish()
-        {
-            visit(str::from_utf8(last).ok());
-        }
+        file.consume(length);
+        self.offset += length as u64;
+        self.file = (length > 0).then_some(file);
         Ok(length > 0)
     }
 }

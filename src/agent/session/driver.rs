@@ -7,41 +7,43 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::Order;
-use super::requests::Requests;
-use super::turn::{Prompt, Turn};
+use super::turn::{QueuedTurn, Turn, TurnResult};
 use crate::agent::cli::RunningCli;
 use crate::agent::dialogue::Dialogue;
+use crate::agent::error::AgentError;
 use crate::agent::launch::Launch;
 use crate::agent::limits::{Alarms, Cut, Limits};
 use crate::agent::protocol::ProtocolEvent;
-use crate::events::{Circumstances, EventFilter, EventKind, FrameKind, Reader};
+use crate::agent::questions::Answer;
+use crate::events::{Circumstances, EventFilter, FrameKind, Reader};
 use crate::process::{Control, Exit};
 
 /// How long the CLI gets to exit by itself when the session is closed between turns.
 const EXIT_GRACE: Duration = Duration::from_secs(5);
 
-pub async fn drive(launch: Launch, mut orders: mpsc::UnboundedReceiver<Order>, requests: Requests) -> Exit {
-    let Launch { mut cli, dialogue, limits, .. } = launch;
+pub async fn drive(launch: Launch, orders: mpsc::UnboundedReceiver<Order>, reports_background_turns: bool) -> Exit {
+    let Launch { mut cli, dialogue, answers, limits, .. } = launch;
     let mut driver = Driver {
         control: cli.control().clone(),
         expects_json: cli.expects_json(),
         dialogue,
         limits,
-        requests,
+        reports_background_turns,
         queue: VecDeque::new(),
         turn: None,
         paused: false,
         life: Life::Open,
     };
-    let mut alarms = Alarms::default();
+    let mut inputs = Inputs { orders, answers, alarms: Alarms::default() };
     while !cli.is_over() {
-        driver.step(&mut cli, &mut orders, &mut alarms).await;
+        driver.step(&mut cli, &mut inputs).await;
     }
     cli.finish_transcript().await;
-    orders.close();
-    while let Ok(order) = orders.try_recv() {
-        if let Order::Prompt(prompt) = order {
-            driver.queue.push_back(prompt);
+    driver.dialogue.after_exit(cli.reader()).await;
+    inputs.orders.close();
+    while let Ok(order) = inputs.orders.try_recv() {
+        if let Order::Queue(turn) = order {
+            driver.queue.push_back(turn);
         }
     }
     let (stderr, mut blank) = (cli.take_stderr(), cli.reader().blank());
@@ -51,13 +53,13 @@ pub async fn drive(launch: Launch, mut orders: mpsc::UnboundedReceiver<Order>, r
     if let Some(turn) = driver.turn {
         turn.settle(&mut reader, circumstances.clone());
     }
-    for prompt in driver.queue {
-        Turn::new(prompt, limits).settle(&mut blank, circumstances.clone());
+    for queued in driver.queue {
+        Turn::new(queued, limits).settle(&mut blank, circumstances.clone());
     }
     exit
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Life {
     Open,
     /// The CLI's input is closed, and it has until this time to exit.
@@ -83,22 +85,31 @@ enum Alarm {
     ExitOverdue,
 }
 
+/// What the driver waits for, besides the CLI.
+struct Inputs {
+    orders: mpsc::UnboundedReceiver<Order>,
+    answers: mpsc::UnboundedReceiver<Answer>,
+    alarms: Alarms,
+}
+
 struct Driver {
     control: Control,
     dialogue: Dialogue,
     limits: Limits,
     expects_json: bool,
-    requests: Requests,
-    queue: VecDeque<Prompt>,
+    reports_background_turns: bool,
+    queue: VecDeque<QueuedTurn>,
     turn: Option<Turn>,
     paused: bool,
     life: Life,
 }
 
 impl Driver {
-    async fn step(&mut self, cli: &mut RunningCli, orders: &mut mpsc::UnboundedReceiver<Order>, alarms: &mut Alarms) {
+    async fn step(&mut self, cli: &mut RunningCli, Inputs { orders, answers, alarms }: &mut Inputs) {
+        let event = self.dialogue.catch_up(cli.reader()).await;
+        self.follow(event, cli.reader());
         self.begin_next_turn(cli.reader());
-        if self.turn.as_ref().is_some_and(|turn| turn.prompt.producer.is_abandoned()) {
+        if self.turn.as_ref().is_some_and(|turn| turn.queued.producer.is_abandoned()) {
             self.interrupt(Some(Cut::Stopped), cli.reader());
         }
         cli.flush(&mut self.dialogue.outgoing);
@@ -109,7 +120,7 @@ impl Driver {
         }
 
         let alarm = self.alarm(!has_room || cli.is_held_back() || cli.reader().progress().in_tool_call);
-        let consumer_moved = self.turn.as_ref().map(|turn| turn.prompt.producer.consumer_moved());
+        let consumer_moved = self.turn.as_ref().map(|turn| turn.queued.producer.consumer_moved());
         let abort = cli.abort_token();
         let takes_orders = self.life == Life::Open;
         tokio::select! {
@@ -118,6 +129,10 @@ impl Driver {
             order = orders.recv(), if takes_orders => self.obey(order.unwrap_or(Order::Close), cli.reader()).await,
             Some(()) = async { consumer_moved?.await; Some(()) } => self.restart_idle(),
             alarm = alarms.when_due(alarm) => self.act_on(alarm, cli),
+            Some(answer) = answers.recv() => {
+                self.dialogue.pass_on(answer, cli.reader());
+                self.restart_idle();
+            }
             () = cli.listen(has_room, |reader, kind, line| self.read_frame(reader, kind, line)) => self.restart_idle(),
         }
     }
@@ -125,18 +140,19 @@ impl Driver {
     fn begin_next_turn(&mut self, reader: &mut Reader) {
         while self.turn.is_none()
             && self.life == Life::Open
-            && let Some(prompt) = self.queue.pop_front()
+            && let Some(queued) = self.queue.pop_front()
         {
-            let mut turn = Turn::new(prompt, self.limits);
-            if turn.prompt.producer.is_abandoned() {
-                turn.interrupt(Some(Cut::Stopped));
-                turn.settle(&mut reader.blank(), Circumstances::default());
+            let mut turn = Turn::new(queued, self.limits);
+            if turn.queued.producer.is_abandoned() {
+                turn.settle_unsent(Cut::Stopped, reader);
                 continue;
             }
             turn.waiting = reader.progress().turn_running;
-            reader.discard_turn();
-            reader.set_filter(if turn.waiting { EventFilter::NONE } else { turn.prompt.filter });
-            self.dialogue.prompt(std::mem::take(&mut turn.prompt.text), reader);
+            if !turn.waiting {
+                reader.discard_turn();
+                reader.set_filter(turn.filter);
+            }
+            self.dialogue.prompt(std::mem::take(&mut turn.queued.request), reader);
             self.turn = Some(turn);
         }
     }
@@ -144,9 +160,9 @@ impl Driver {
     /// Says whether to read on. A turn that has to end cannot wait for its consumer, who may be waiting for that end.
     fn deliver_events(&mut self, reader: &mut Reader) -> bool {
         let Some(turn) = &mut self.turn else { return true };
-        turn.prompt.producer.push(reader.take_events());
-        let has_room = turn.prompt.producer.has_room();
-        if !has_room && turn.is_interrupted() && std::mem::take(&mut turn.prompt.filter) != EventFilter::NONE {
+        turn.queued.producer.push(reader.take_events());
+        let has_room = turn.queued.producer.has_room();
+        if !has_room && turn.is_interrupted() && std::mem::take(&mut turn.filter) != EventFilter::NONE {
             reader.warn("the consumer was behind when the turn was interrupted, so later events were dropped");
             reader.set_filter(EventFilter::NONE);
         }
@@ -158,7 +174,7 @@ impl Driver {
             (Life::Leaving(deadline) | Life::WindingDown(_, deadline), _) => Some((deadline, Alarm::ExitOverdue)),
             (Life::Stopping(_), _) | (Life::Open, None) => None,
             (Life::Open, Some(turn)) => turn.grace_ends().map(|at| (at, Alarm::InterruptIgnored)).or_else(|| {
-                let excused = excused || self.paused || self.requests.any_pending();
+                let excused = excused || self.paused || self.dialogue.questions.hold_up_the_cli();
                 turn.clock.alarm(excused).map(|(at, cut)| (at, Alarm::Limit(cut)))
             }),
         }
@@ -182,20 +198,28 @@ impl Driver {
 
     async fn obey(&mut self, order: Order, reader: &mut Reader) {
         match order {
-            Order::Prompt(prompt) => self.queue.push_back(prompt),
+            Order::Queue(turn) => self.queue.push_back(turn),
+            Order::Abort(number) if self.turn.as_ref().is_some_and(|turn| turn.queued.number == number) => {
+                self.interrupt(Some(Cut::Aborted), reader);
+            }
+            Order::Abort(number) => {
+                if let Some(queued) =
+                    self.queue.iter().position(|it| it.number == number).and_then(|at| self.queue.remove(at))
+                {
+                    Turn::new(queued, self.limits).settle_unsent(Cut::Aborted, reader);
+                }
+            }
+            Order::Steer(message, slots, reply) => drop(reply.send(match &mut self.turn {
+                Some(turn) if !turn.is_interrupted() => {
+                    turn.queued.slots.merge(slots);
+                    self.dialogue.steer(&message, reader)
+                }
+                _ => Err(AgentError::NoTurn),
+            })),
             Order::Interrupt(done) => {
                 self.interrupt(None, reader);
                 if let Some(turn) = &mut self.turn {
                     turn.interrupters.push(done);
-                }
-            }
-            Order::Answer { question, decision, warning } => {
-                if let Some(request) = self.requests.take(question) {
-                    if let Some(warning) = warning {
-                        reader.warn(&warning);
-                    }
-                    self.dialogue.answer(&request, decision, reader);
-                    self.restart_idle();
                 }
             }
             Order::Pause(_done) => self.set_paused(true).await,
@@ -209,33 +233,41 @@ impl Driver {
     }
 
     fn read_frame(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) {
-        if let Some(cut) =
-            self.turn.as_ref().filter(|turn| !turn.waiting).and_then(|turn| turn.clock.excess(reader.progress()))
-        {
-            self.interrupt(Some(cut), reader);
-        }
+        self.interrupt_at_excess(reader);
         if let (Life::WindingDown(cut, _), FrameKind::TurnEnd) = (self.life, kind) {
             self.stop(cut);
         }
-        match (self.dialogue.read_frame(reader, kind, line), &mut self.turn) {
-            (Some(ProtocolEvent::Asked(request)), _) => {
-                let has_event = reader.tally.filter.wants(EventKind::ToolCall)
-                    && reader.tally.tool_calls.is_open(&request.tool_call_id);
-                if let Some((unasked, why)) = self.requests.ask(request, has_event) {
-                    reader.warn(&format!("a permission request was denied unasked, because {why}"));
-                    self.dialogue.refuse(&unasked, reader);
-                }
+        let event = self.dialogue.read_frame(reader, kind, line);
+        self.follow(event, reader);
+    }
+
+    fn follow(&mut self, event: Option<ProtocolEvent>, reader: &mut Reader) {
+        self.interrupt_at_excess(reader);
+        match event {
+            Some(ProtocolEvent::Answered) => return self.end_turn(reader),
+            Some(ProtocolEvent::Unprompted) if self.reports_background_turns => {
+                let result = TurnResult {
+                    turn_usage: reader.turn_usage(),
+                    summary: reader.take_summary(&Circumstances::default()),
+                };
+                self.dialogue.report_background_turn(result, reader);
             }
-            (Some(ProtocolEvent::Withdrawn(id)), _) => self.requests.withdraw(&id),
-            (Some(ProtocolEvent::Answered), _) => self.end_turn(reader),
-            (Some(ProtocolEvent::Unprompted), None) => reader.discard_turn(),
-            (Some(ProtocolEvent::Begun), Some(turn)) if !turn.waiting => {}
-            (Some(ProtocolEvent::Unprompted | ProtocolEvent::Begun), Some(turn)) => {
-                turn.waiting = false;
-                reader.discard_turn();
-                reader.set_filter(turn.prompt.filter);
-            }
-            _ => {}
+            Some(ProtocolEvent::Unprompted) => reader.discard_turn(),
+            Some(ProtocolEvent::Begun) if self.turn.as_ref().is_some_and(|turn| turn.waiting) => reader.discard_turn(),
+            _ => return,
+        }
+        // What the CLI did by itself is behind us.
+        if let Some(turn) = &mut self.turn {
+            turn.waiting = false;
+            reader.set_filter(turn.filter);
+            reader.tally.start_counting();
+        }
+    }
+
+    fn interrupt_at_excess(&mut self, reader: &Reader) {
+        let running = self.turn.as_ref().filter(|turn| !turn.waiting);
+        if let Some(cut) = running.and_then(|turn| turn.clock.excess(reader.progress())) {
+            self.interrupt(Some(cut), reader);
         }
     }
 

@@ -2,23 +2,22 @@
 
 mod driver;
 mod opening;
-mod requests;
 mod turn;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use tokio::sync::{Semaphore, TryAcquireError, mpsc, oneshot, watch};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, TryAcquireError, mpsc, oneshot, watch};
 
-pub use requests::Question;
-use turn::Prompt;
+use turn::QueuedTurn;
 pub use turn::TurnResult;
 
 use super::error::AgentError;
 use super::feed::{Consumer, feed};
 use super::launch::launch;
-use super::options::{AgentOptions, Mode};
-use super::permission::Decision;
-use crate::events::EventFilter;
+use super::options::AgentOptions;
+use super::prompt::{Prompt, TurnRequest};
+use super::questions::Asker;
 use crate::process::{Exit, Settings};
 
 const MAX_QUEUED_TURNS: usize = 1000;
@@ -29,9 +28,10 @@ const BYTES_OF_A_TURN: usize = 256 * 1024;
 type Done = oneshot::Sender<()>;
 
 enum Order {
-    Prompt(Prompt),
+    Queue(QueuedTurn),
+    Abort(u32),
+    Steer(Prompt, OwnedSemaphorePermit, oneshot::Sender<Result<(), AgentError>>),
     Interrupt(Done),
-    Answer { question: u32, decision: Decision, warning: Option<String> },
     Pause(Done),
     Resume(Done),
     Close,
@@ -47,35 +47,41 @@ pub struct Session {
 }
 
 impl Session {
-    /// Starts the CLI and waits until it can take a prompt. Requests that go beyond `access` come as questions.
-    pub async fn open(
-        options: AgentOptions,
-        settings: Settings,
-    ) -> Result<(Self, mpsc::Receiver<Question>), AgentError> {
-        let (launch, id) = opening::await_handshake(launch(&options, settings, Mode::Session).await?).await?;
+    /// Starts the CLI and waits until it can take a prompt.
+    pub async fn open(options: AgentOptions, settings: Settings, asker: Asker) -> Result<Self, AgentError> {
+        let reports_background_turns = options.reports_background_turns;
+        let (launch, id) = opening::await_handshake(launch(options, settings, None, asker).await?).await?;
         let pid = launch.cli.control().pid();
         let (orders, order_queue) = mpsc::unbounded_channel();
-        let (requests, questions) = requests::Requests::new();
         let (report_exit, exit) = watch::channel(None);
-        tokio::spawn(async move { report_exit.send_replace(Some(driver::drive(launch, order_queue, requests).await)) });
-        Ok((Self { id, pid, orders, queue_slots: Arc::new(Semaphore::new(MAX_QUEUED_TURNS)), exit }, questions))
+        let driving = driver::drive(launch, order_queue, reports_background_turns);
+        tokio::spawn(async move { report_exit.send_replace(Some(driving.await)) });
+        Ok(Self { id, pid, orders, queue_slots: Arc::new(Semaphore::new(MAX_QUEUED_TURNS)), exit })
     }
 
-    /// Queues a turn. A consumer that leaves interrupts that turn alone.
-    pub fn prompt(&self, text: String, filter: EventFilter) -> Result<Consumer<TurnResult>, AgentError> {
-        let slots = text.len().div_ceil(BYTES_OF_A_TURN).clamp(1, MAX_QUEUED_TURNS).try_into().unwrap_or(u32::MAX);
-        let slot = Arc::clone(&self.queue_slots).try_acquire_many_owned(slots).map_err(|error| match error {
-            TryAcquireError::Closed => AgentError::SessionClosed,
-            TryAcquireError::NoPermits => AgentError::TooManyTurns(MAX_QUEUED_TURNS),
-        })?;
-        let (producer, consumer) = feed();
-        let prompt = Prompt { text, filter, producer, _slot: slot };
-        self.orders.send(Order::Prompt(prompt)).map_err(|_| AgentError::SessionClosed)?;
+    /// Queues a turn, under a number of the caller's choice. A consumer that leaves interrupts that turn alone.
+    pub fn prompt(
+        &self,
+        number: u32,
+        request: TurnRequest,
+        timeout: Option<Duration>,
+    ) -> Result<Consumer<TurnResult>, AgentError> {
+        let ((producer, consumer), slots) = (feed(), self.slots_for(&request.prompt)?);
+        let turn = QueuedTurn { number, request, timeout, producer, slots };
+        self.orders.send(Order::Queue(turn)).map_err(|_| AgentError::SessionClosed)?;
         Ok(consumer)
     }
 
-    pub fn answer(&self, question: u32, decision: Decision, warning: Option<String>) {
-        drop(self.orders.send(Order::Answer { question, decision, warning }));
+    /// Ends that turn, whether it is running or still queued.
+    pub fn abort(&self, number: u32) {
+        drop(self.orders.send(Order::Abort(number)));
+    }
+
+    /// The future ends when the running turn has taken the message on.
+    pub fn steer(&self, message: Prompt) -> Result<impl Future<Output = Result<(), AgentError>> + use<>, AgentError> {
+        let ((reply, replied), slots) = (oneshot::channel(), self.slots_for(&message)?);
+        drop(self.orders.send(Order::Steer(message, slots, reply)));
+        Ok(async move { replied.await.unwrap_or(Err(AgentError::SessionClosed)) })
     }
 
     /// Ends the current turn, if there is one. The future ends when the turn has.
@@ -100,6 +106,14 @@ impl Session {
     pub fn exited(&self) -> impl Future<Output = Result<Exit, AgentError>> + use<> {
         let mut exit = self.exit.clone();
         async move { exit.wait_for(Option::is_some).await.ok().and_then(|exit| *exit).ok_or(AgentError::NoResult) }
+    }
+
+    fn slots_for(&self, prompt: &Prompt) -> Result<OwnedSemaphorePermit, AgentError> {
+        let slots = prompt.size().div_ceil(BYTES_OF_A_TURN).clamp(1, MAX_QUEUED_TURNS).try_into().unwrap_or(u32::MAX);
+        Arc::clone(&self.queue_slots).try_acquire_many_owned(slots).map_err(|error| match error {
+            TryAcquireError::Closed => AgentError::SessionClosed,
+            TryAcquireError::NoPermits => AgentError::TooManyTurns(MAX_QUEUED_TURNS),
+        })
     }
 
     /// Sends at once, so that orders keep the order of the calls.

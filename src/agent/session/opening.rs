@@ -25,7 +25,6 @@ pub async fn await_handshake(mut launch: Launch) -> Result<(Launch, String), Age
             () = cli.listen(true, |reader, kind, line| match dialogue.read_frame(reader, kind, line) {
                 Some(ProtocolEvent::Ready) => answer = Some(Ok(())),
                 Some(ProtocolEvent::Refused(reason)) => answer = Some(Err(reason)),
-                Some(ProtocolEvent::Asked(request)) => dialogue.refuse(&request, reader),
                 _ => {}
             }) => {}
         }

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::Done;
 use crate::agent::feed::Producer;
 use crate::agent::limits::{Cut, Limits, TurnClock};
+use crate::agent::prompt::TurnRequest;
 use crate::events::{Circumstances, Ending, EventFilter, FailureKind, Reader, Summary, Usage};
 
 /// How long the CLI gets to end a turn that was interrupted.
@@ -19,16 +20,21 @@ pub struct TurnResult {
     pub turn_usage: Option<Usage>,
 }
 
-pub struct Prompt {
-    pub text: String,
-    pub filter: EventFilter,
+pub struct QueuedTurn {
+    /// By which the caller can abort it.
+    pub number: u32,
+    pub request: TurnRequest,
+    /// In place of the session's. `Duration::MAX` lifts that.
+    pub timeout: Option<Duration>,
     pub producer: Producer<TurnResult>,
-    pub _slot: OwnedSemaphorePermit,
+    /// Its prompt's and its steering messages'.
+    pub slots: OwnedSemaphorePermit,
 }
 
 /// The turn at the head of the queue.
 pub struct Turn {
-    pub prompt: Prompt,
+    pub queued: QueuedTurn,
+    pub filter: EventFilter,
     /// The CLI is still in a turn of its own, whose events are not this one's.
     pub waiting: bool,
     pub clock: TurnClock,
@@ -39,11 +45,12 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub fn new(prompt: Prompt, limits: Limits) -> Self {
+    pub fn new(queued: QueuedTurn, limits: Limits) -> Self {
         Self {
-            prompt,
+            filter: queued.request.events,
+            clock: TurnClock::start(Limits { timeout: queued.timeout.or(limits.timeout), ..limits }),
+            queued,
             waiting: false,
-            clock: TurnClock::start(limits),
             cut: None,
             interrupted_at: None,
             interrupters: Vec::new(),
@@ -67,6 +74,12 @@ impl Turn {
         self.interrupted_at.map(|at| at + INTERRUPT_GRACE)
     }
 
+    /// For a turn whose prompt was never sent.
+    pub fn settle_unsent(mut self, cut: Cut, reader: &Reader) {
+        self.interrupt(Some(cut));
+        self.settle(&mut reader.blank(), Circumstances::default());
+    }
+
     /// Takes the summary out of the reader, and delivers it after the last events.
     pub fn settle(self, reader: &mut Reader, mut circumstances: Circumstances) {
         if let Some(cut) = self.cut {
@@ -78,8 +91,8 @@ impl Turn {
         if let Some(failure) = summary.failure.as_mut().filter(|failure| failure.kind == FailureKind::Startup) {
             failure.kind = FailureKind::Exit;
         }
-        self.prompt.producer.push(reader.take_events());
+        self.queued.producer.push(reader.take_events());
         reader.set_filter(EventFilter::NONE);
-        self.prompt.producer.finish(TurnResult { summary, turn_usage });
+        self.queued.producer.finish(TurnResult { summary, turn_usage });
     }
 }

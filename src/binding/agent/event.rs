@@ -5,7 +5,7 @@ use serde::de::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 use serde_json::value::RawValue;
 
-use crate::events::{EventFilter, EventKind, ToolStatus, event_schema};
+use crate::events::{CallKind, EventFilter, EventKind, PlanStep, ToolStatus, Usage, event_schema};
 
 macro_rules! declare_type {
     ($($kind:ident { $($field:ident: $type:ty $(as $typescript:tt)?),+ })+) => {
@@ -25,8 +25,8 @@ pub fn event_types() -> Vec<String> {
     EventKind::ALL.iter().filter_map(|kind| Some(serde_json::to_value(kind).ok()?.as_str()?.to_owned())).collect()
 }
 
-/// Every event if no types are given. `result` is no kind of event here: it always comes.
+/// Without types, all but the live ones. `result` is no kind of event here: it always comes.
 pub fn filter(types: Option<Vec<String>>) -> EventFilter {
     let kind = |name: &String| EventKind::deserialize(StrDeserializer::<Error>::new(name)).ok();
-    types.map_or(EventFilter::ALL, |types| types.iter().filter_map(kind).collect())
+    types.map_or(EventFilter::DEFAULT, |types| types.iter().filter_map(kind).collect())
 }

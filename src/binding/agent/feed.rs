@@ -13,7 +13,7 @@ use crate::binding::json::to_json;
 use crate::binding::process::exit::Exit;
 
 #[derive(Serialize)]
-struct Extended {
+pub struct Extended {
     #[serde(flatten)]
     summary: AgentSummary,
     #[serde(flatten)]

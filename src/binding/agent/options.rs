@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use napi_derive::napi;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::isolation::NativeIsolationOptions;
-use crate::agent::{self, Adapter, AgentOptions, registry};
+use crate::agent::{self, Adapter, AgentOptions, Budget, registry};
 use crate::binding::process::options::{count, duration};
 use crate::binding::promise::Failure;
 use crate::events::DEFAULT_MAX_LINE_BYTES;
@@ -40,6 +41,17 @@ pub struct NativeAgentOptions {
     pub effort: Option<String>,
     pub access: Option<Access>,
     pub resume: Option<String>,
+    pub fork: Option<bool>,
+    pub instructions: Option<String>,
+    pub directories: Option<Vec<String>>,
+    /// As JSON.
+    pub mcp_servers: Option<String>,
+    /// A JSON array, with each one's name, description and input schema.
+    pub functions: Option<String>,
+    pub asks_caller: bool,
+    pub reports_background_turns: bool,
+    pub max_tokens: Option<f64>,
+    pub max_cost_usd: Option<f64>,
     /// As JSON.
     pub output_schema: Option<String>,
     pub expand_prompt: Option<bool>,
@@ -77,6 +89,17 @@ impl TryFrom<NativeAgentOptions> for AgentOptions {
                 Some(Access::Full) => agent::Access::Full,
             },
             resume: options.resume,
+            fork: options.fork.unwrap_or(false),
+            instructions: options.instructions,
+            directories: options.directories.into_iter().flatten().map(path_at_call).collect(),
+            mcp_servers: from_json("mcpServers", options.mcp_servers)?,
+            functions: from_json("tools", options.functions)?,
+            asks_caller: options.asks_caller,
+            reports_background_turns: options.reports_background_turns,
+            budget: Budget {
+                max_tokens: options.max_tokens.map(|tokens| count(tokens) as u64),
+                max_cost_usd: options.max_cost_usd,
+            },
             output_schema: raw_json(options.output_schema)?,
             expand_prompt: options.expand_prompt.unwrap_or(false),
             args: options.args.unwrap_or_default(),
@@ -87,6 +110,12 @@ impl TryFrom<NativeAgentOptions> for AgentOptions {
             isolation: options.isolation.map(Into::into),
         })
     }
+}
+
+/// What `lib/` has checked can still be nested too deeply, or have half a character.
+fn from_json<T: DeserializeOwned + Default>(option: &str, json: Option<String>) -> Result<T, Failure> {
+    let refuse = |cause| Failure::new("INVALID_OPTION", format!("option `{option}` cannot be passed on: {cause}"));
+    json.map_or_else(|| Ok(T::default()), |json| serde_json::from_str(&json).map_err(refuse))
 }
 
 pub fn raw_json(text: Option<String>) -> Result<Option<Box<RawValue>>, Failure> {

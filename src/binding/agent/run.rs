@@ -6,23 +6,26 @@ use napi_derive::napi;
 use super::event::filter;
 use super::feed::{NativeAgentFeed, Source};
 use super::options::NativeAgentOptions;
-use crate::agent::single;
+use super::prompt::{NativePart, prompt};
+use super::questions::{NativeQuestions, asker};
+use crate::agent::{TurnRequest, single};
 use crate::binding::cancel::Cancellation;
 use crate::binding::process::options::NativeProcessOptions;
 use crate::binding::promise::{self, Promise, Result};
 
-/// Resolves once the CLI has been executed. Without `events`, every type is wanted.
+/// Resolves once the CLI has been executed.
 #[napi]
 pub fn start_agent(
     env: &Env,
     options: NativeAgentOptions,
     process: NativeProcessOptions,
-    prompt: String,
+    parts: Vec<NativePart>,
     events: Option<Vec<String>>,
+    questions: Option<&NativeQuestions>,
     cancellation: Option<&Cancellation>,
 ) -> Result<Promise<NativeAgentFeed>> {
     let (options, settings) = (options.try_into()?, process.into_settings(env, cancellation)?);
-    promise::spawn(env, async move {
-        Ok(Source::Run(single::start(options, settings, prompt, filter(events)).await?.into()).into())
-    })
+    let turn = TurnRequest { prompt: prompt(parts), events: filter(events), ..TurnRequest::default() };
+    let starting = single::start(options, settings, turn, asker(questions));
+    promise::spawn(env, async { Ok(Source::Run(starting.await?.into()).into()) })
 }

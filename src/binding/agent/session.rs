@@ -1,62 +1,33 @@
 //! `openAgent`.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use napi::Env;
 use napi_derive::napi;
-use tokio::sync::{Mutex, mpsc};
 
 use super::event::filter;
 use super::feed::{NativeAgentFeed, Source};
-use super::options::{NativeAgentOptions, raw_json};
-use crate::agent::Decision;
-use crate::agent::session::{Question, Session};
+use super::options::NativeAgentOptions;
+use super::prompt::{NativePart, prompt};
+use super::questions::{NativeQuestions, asker};
+use crate::agent::TurnRequest;
+use crate::agent::session::Session;
 use crate::binding::cancel::Cancellation;
-use crate::binding::json::to_json;
 use crate::binding::process::exit::Exit;
-use crate::binding::process::options::NativeProcessOptions;
-use crate::binding::promise::{self, Failure, Promise, Result, guarded};
-
-#[napi(object, object_from_js = false)]
-pub struct NativeQuestion {
-    pub number: u32,
-    /// Absent when the question of this number is withdrawn.
-    pub call: Option<NativeAskedCall>,
-    /// The call's `tool_call` event is on its way to a stream.
-    pub has_event: bool,
-}
-
-#[napi(object, object_from_js = false)]
-pub struct NativeAskedCall {
-    pub tool_call_id: String,
-    pub tool_name: String,
-    /// As JSON.
-    pub input: String,
-}
+use crate::binding::process::options::{NativeProcessOptions, duration};
+use crate::binding::promise::{self, Promise, Result, guarded};
 
 #[napi(object, object_to_js = false)]
-pub struct NativeAnswer {
-    /// The message of a denial. Without one, the call is allowed.
-    pub denial: Option<String>,
-    /// As JSON.
-    pub updated_input: Option<String>,
-    /// For the turn's summary.
-    pub warning: Option<String>,
-}
-
-impl NativeAnswer {
-    pub fn decision(&self) -> std::result::Result<Decision, Failure> {
-        Ok(match self.denial.clone() {
-            Some(message) => Decision::Deny { message },
-            None => Decision::Allow { updated_input: raw_json(self.updated_input.clone())? },
-        })
-    }
+pub struct NativeTurnOptions {
+    pub events: Option<Vec<String>>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub timeout_ms: Option<f64>,
 }
 
 #[napi]
 pub struct NativeAgentSession {
     session: Session,
-    questions: Arc<Mutex<mpsc::Receiver<Question>>>,
 }
 
 #[napi]
@@ -64,13 +35,12 @@ pub fn open_agent(
     env: &Env,
     options: NativeAgentOptions,
     process: NativeProcessOptions,
+    questions: &NativeQuestions,
     cancellation: Option<&Cancellation>,
 ) -> Result<Promise<NativeAgentSession>> {
     let (options, settings) = (options.try_into()?, process.into_settings(env, cancellation)?);
-    promise::spawn(env, async move {
-        let (session, questions) = Session::open(options, settings).await?;
-        Ok(NativeAgentSession { session, questions: Arc::new(Mutex::new(questions)) })
-    })
+    let opening = Session::open(options, settings, asker(Some(questions)));
+    promise::spawn(env, async { Ok(NativeAgentSession { session: opening.await? }) })
 }
 
 #[napi]
@@ -86,23 +56,22 @@ impl NativeAgentSession {
     }
 
     #[napi]
-    pub fn prompt(&self, text: String, events: Option<Vec<String>>) -> Result<NativeAgentFeed> {
-        guarded(|| Ok(Source::Turn(self.session.prompt(text, filter(events))?.into()).into()))
-    }
-
-    /// Null once the session has ended.
-    #[napi]
-    pub fn next_question(&self, env: &Env) -> Result<Promise<Option<NativeQuestion>>> {
-        let questions = Arc::clone(&self.questions);
-        promise::spawn(env, async move { Ok(questions.lock().await.recv().await.map(Into::into)) })
+    pub fn prompt(&self, number: u32, parts: Vec<NativePart>, options: NativeTurnOptions) -> Result<NativeAgentFeed> {
+        let NativeTurnOptions { events, model, effort, timeout_ms } = options;
+        let request = TurnRequest { prompt: prompt(parts), events: filter(events), model, effort };
+        let timeout = timeout_ms.map(|ms| duration(Some(ms)).unwrap_or(Duration::MAX));
+        guarded(|| Ok(Source::Turn(self.session.prompt(number, request, timeout)?.into()).into()))
     }
 
     #[napi]
-    pub fn answer(&self, question: u32, answer: NativeAnswer) -> Result<()> {
-        guarded(|| {
-            self.session.answer(question, answer.decision()?, answer.warning);
-            Ok(())
-        })
+    pub fn abort(&self, number: u32) {
+        self.session.abort(number);
+    }
+
+    #[napi]
+    pub fn steer(&self, env: &Env, parts: Vec<NativePart>) -> Result<Promise<()>> {
+        let taken = guarded(|| Ok(self.session.steer(prompt(parts))?))?;
+        promise::spawn(env, async { Ok(taken.await?) })
     }
 
     #[napi]
@@ -129,18 +98,5 @@ impl NativeAgentSession {
     pub fn exited(&self, env: &Env) -> Result<Promise<Exit>> {
         let exited = self.session.exited();
         promise::spawn(env, async { Ok(exited.await?.into()) })
-    }
-}
-
-impl From<Question> for NativeQuestion {
-    fn from(question: Question) -> Self {
-        match question {
-            Question::Asked { number, tool_call_id, tool_name, input, has_event, .. } => Self {
-                number,
-                has_event,
-                call: Some(NativeAskedCall { tool_call_id, tool_name, input: to_json(&input) }),
-            },
-            Question::Withdrawn { number } => Self { number, call: None, has_event: false },
-        }
     }
 }

@@ -7,7 +7,7 @@ use napi_derive::napi;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::events::{self, FailureKind, Outcome, Summary, ToolStatus, Usage};
+use crate::events::{self, CallDetails, CallEnd, CallKind, FailureKind, Outcome, Summary, ToolStatus, Usage};
 
 /// What an agent's run came to.
 #[napi(object, use_nullable = true, object_from_js = false, object_to_js = false)]
@@ -30,6 +30,8 @@ pub struct AgentSummary {
     pub structured_output: Option<Box<RawValue>>,
     /// The conversation's total so far, resumed turns included, as the CLI last reported it.
     pub usage: Option<AgentUsage>,
+    /// The models that answered in this run or turn, subagents' too, as far as the CLI tells.
+    pub models: Vec<String>,
     /// The first 10,000 calls, in order.
     pub tool_calls: Vec<ToolCall>,
     /// The first 100 retries and warnings, and a count of whatever a list left out.
@@ -77,6 +79,18 @@ pub struct ToolCall {
     pub parent_id: Option<String>,
     #[napi(ts_type = "'completed' | 'failed' | 'denied' | 'unfinished'")]
     pub status: ToolStatus,
+    /// What the call does, in the same words for every agent.
+    #[napi(ts_type = "'read' | 'edit' | 'execute' | 'search' | 'fetch' | 'subagent' | 'other'")]
+    pub kind: CallKind,
+    /// As the model wrote it, without the CLI's shell wrapper.
+    pub command: Option<String>,
+    /// What it reads, searches or changes. They are absolute wherever the folder is known.
+    pub paths: Vec<String>,
+    /// A command's, where the CLI tells it.
+    pub exit_code: Option<i32>,
+    /// How long it ran, without any wait for permission, where the CLI tells it.
+    #[napi(ts_type = "number | null")]
+    pub duration_ms: Option<u64>,
 }
 
 /// What the CLI's output held.
@@ -103,7 +117,6 @@ pub struct StreamCounts {
 impl From<Summary> for AgentSummary {
     fn from(summary: Summary) -> Self {
         let events::StreamCounts { events, unknown_events, noise_lines, oversized_lines, truncated } = summary.stream;
-        let tool_call = |events::ToolCall { id, name, parent_id, status }| ToolCall { id, name, parent_id, status };
         Self {
             agent: summary.agent,
             outcome: summary.outcome,
@@ -112,10 +125,18 @@ impl From<Summary> for AgentSummary {
             final_message: summary.final_message,
             structured_output: summary.structured_output,
             usage: summary.usage.map(AgentUsage::from),
-            tool_calls: summary.tool_calls.into_iter().map(tool_call).collect(),
+            models: summary.models,
+            tool_calls: summary.tool_calls.into_iter().map(ToolCall::from).collect(),
             warnings: summary.warnings,
             stream: StreamCounts { events, unknown_events, noise_lines, oversized_lines, truncated },
         }
+    }
+}
+
+impl From<events::ToolCall> for ToolCall {
+    fn from(events::ToolCall { id, name, parent_id, details, end }: events::ToolCall) -> Self {
+        let (CallDetails { kind, command, paths }, CallEnd { status, exit_code, duration_ms }) = (details, end);
+        Self { id, name, parent_id, status, kind, command, paths, exit_code, duration_ms }
     }
 }
 

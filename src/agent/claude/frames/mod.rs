@@ -1,17 +1,23 @@
 //! Claude Code's `stream-json` frames.
 
+mod blocks;
+mod calls;
+mod plan;
 mod result;
 mod system;
 mod tasks;
 
-use std::collections::HashSet;
-
+use super::{actions, functions};
 use crate::agent::adapter::SavedForm;
+use crate::events::{Call, CallKind, EventKind, FailureKind, ToolStatus, short_id};
 use crate::events::{Circumstances, Dialect, Ending, Failure, FrameKind, Turn};
-use crate::events::{FailureKind, ToolStatus};
 use crate::events::{MAX_NAME_BYTES, Tally, clip, content_text};
 use crate::json::{Json, List, fields_of, parse, shape};
+use blocks::{Blocks, StreamEvent};
+use calls::{CommandOutcome, HookCallback};
+use plan::Plan;
 use result::Omens;
+pub use result::usage_of_session;
 use tasks::Tasks;
 
 /// Of the interrupt that comes before a run is stopped. Its reply tells a saved transcript that the run was cut short.
@@ -33,8 +39,11 @@ shape! {
         rate_limit_info: Json<'a>,
         synthetic = "isSynthetic": Json<'a>,
         local_command_outcome: Json<'a>,
+        event: Option<StreamEvent<'a>>,
+        tool_use_result: Option<CommandOutcome<'a>>,
+        request: Option<HookCallback<'a>>,
     }
-    struct Message<'a> { model: Json<'a>, content: List<'a, Option<Block<'a>>> }
+    struct Message<'a> { id: Json<'a>, model: Json<'a>, content: List<'a, Option<Block<'a>>> }
     struct Block<'a> {
         kind = "type": Json<'a>,
         text: Json<'a>,
@@ -46,7 +55,6 @@ shape! {
         content: Json<'a>,
         is_error: Json<'a>,
     }
-    struct ResultMeta<'a> { id: Json<'a>, non_execution_kind: Json<'a>, call_ended: Json<'a> }
     struct RateLimit<'a> { status: Json<'a>, overage = "isUsingOverage": Json<'a> }
 }
 
@@ -54,6 +62,10 @@ shape! {
 pub struct Frames {
     tasks: Tasks,
     omens: Omens,
+    blocks: Blocks,
+    pub plan: Plan,
+    /// The CLI has the caller's functions, which are reported under the caller's names.
+    has_functions: bool,
     /// A line was skipped, so a tool's result may come without its call.
     may_have_lost_call: bool,
 }
@@ -62,8 +74,18 @@ impl Dialect for Frames {
     fn read(&mut self, line: &str, tally: &mut Tally) -> Option<FrameKind> {
         let frame = parse::<Option<Frame>>(line).ok()??;
         match &*frame.kind.text()? {
-            "assistant" => self.read_assistant(&frame, tally),
-            "user" => read_user(&frame, self.may_have_lost_call, tally),
+            "assistant" => {
+                self.read_assistant(&frame, tally);
+                // A subagent has no `message_stop` to tell that it has spent something.
+                if frame.parent_tool_use_id.is_string() {
+                    return Some(FrameKind::Control);
+                }
+            }
+            "user" => self.read_user(&frame, line, tally),
+            "stream_event" => {
+                let (event, parent_id) = (frame.event.unwrap_or_default(), short_id(frame.parent_tool_use_id));
+                return Some(self.blocks.read(&event, parent_id.as_deref(), tally));
+            }
             "system" => {
                 return Some(system::read(&frame.subtype.text().unwrap_or_default(), line, self, tally));
             }
@@ -84,10 +106,11 @@ impl Dialect for Frames {
                 }
             }
             "control_request" | "control_response" | "control_cancel_request" | "command_lifecycle" => {
+                frame.request.iter().for_each(|request| calls::read_duration(request, tally));
                 self.omens.stopped |= frame.kind.is("control_response") && line.contains(STOP_ID);
                 return Some(FrameKind::Control);
             }
-            "stream_event" | "tool_progress" | "conversation_reset" | "keep_alive" => {}
+            "tool_progress" | "conversation_reset" | "keep_alive" => {}
             _ => return Some(FrameKind::Unknown),
         }
         if tally.session_id.is_none() {
@@ -110,12 +133,13 @@ impl Dialect for Frames {
 
     fn read_start(&mut self, start: &str, tally: &mut Tally) {
         let frame: Frame = fields_of(start);
+        let parent_id = short_id(frame.parent_tool_use_id);
         let mut is_understood = frame.kind.is_string() && !frame.kind.is("user") && !frame.kind.is("assistant");
         for_each_block(&frame, |block| {
             if let Some(id) = block.tool_use_id.text() {
                 tally.tool_calls.close(&id, ToolStatus::Unfinished);
             } else if let Some((id, name)) = block.id.text().zip(block.name.text()) {
-                tally.tool_call(&id, &name, frame.parent_tool_use_id, || None);
+                tally.unread_tool_call(self.call(&id, &name, parent_id.as_deref()));
             } else if !block.kind.is("text") && !block.kind.is("thinking") {
                 return;
             }
@@ -146,14 +170,19 @@ impl Dialect for Frames {
 
 impl Frames {
     fn read_assistant(&mut self, frame: &Frame, tally: &mut Tally) {
-        let parent = frame.parent_tool_use_id;
-        let from_main_agent = !parent.is_string();
+        let parent_id = short_id(frame.parent_tool_use_id);
+        let (parent, from_main_agent) = (parent_id.as_deref(), parent_id.is_none());
         if from_main_agent {
             tally.begin_turn();
             self.omens.api_error = frame.error.text().map(|error| result::kind_of_api_error(&error));
             self.omens.command_failed = frame.local_command_outcome.is_object();
         }
-        let is_synthetic = frame.message.as_ref().is_some_and(|message| message.model.is("<synthetic>"));
+        let Some(message) = &frame.message else { return };
+        let model = message.model.text().unwrap_or_default();
+        let is_synthetic = model == "<synthetic>";
+        if !is_synthetic {
+            tally.note_model(&model);
+        }
         for_each_block(frame, |block| match &*block.kind.text().unwrap_or_default() {
             // The CLI words an API error as if the model had said it.
             "text" if frame.error.is_string() => tally.warn(&block.text.text().unwrap_or_default()),
@@ -163,61 +192,66 @@ impl Frames {
                 tally.warn(&block.text.text().unwrap_or_default());
             }
             "text" => {
-                tally.text(block.text, parent);
+                tally.words(EventKind::Text, block.text, parent, || self.blocks.id_of_whole(message.id));
                 if from_main_agent {
                     tally.propose_answer(block.text);
                 }
             }
-            "thinking" => tally.reasoning(block.thinking, parent),
+            "thinking" => {
+                tally.words(EventKind::Reasoning, block.thinking, parent, || self.blocks.id_of_whole(message.id))
+            }
             "tool_use" => {
                 let (id, name) = (block.id.text().unwrap_or_default(), block.name.text().unwrap_or_default());
                 if id.is_empty() || !tally.tool_calls.is_open(&id) {
-                    tally.tool_call(&id, &name, parent, || block.input.to_raw());
+                    self.plan.call(&id, &name, block.input);
+                    let details = || actions::details(&name, block.input);
+                    tally.tool_call(self.call(&id, &name, parent), details, || block.input.to_raw());
                 }
             }
             _ => {}
         });
     }
-}
 
-fn read_user(frame: &Frame, may_have_lost_call: bool, tally: &mut Tally) {
-    let mut refused = None;
-    for_each_block(frame, |block| match &*block.kind.text().unwrap_or_default() {
-        "tool_result" => {
-            let id = block.tool_use_id.text().unwrap_or_default();
-            if may_have_lost_call && !tally.tool_calls.is_known(&id) {
-                tally.tool_call(&id, "unknown", frame.parent_tool_use_id, || None);
+    fn read_user(&mut self, frame: &Frame, line: &str, tally: &mut Tally) {
+        let mut refused = None;
+        for_each_block(frame, |block| match &*block.kind.text().unwrap_or_default() {
+            "tool_result" => {
+                let id = block.tool_use_id.text().unwrap_or_default();
+                if self.may_have_lost_call && !tally.tool_calls.is_known(&id) {
+                    let parent_id = short_id(frame.parent_tool_use_id);
+                    tally.unread_tool_call(Call {
+                        id: &id,
+                        name: "unknown",
+                        parent_id: parent_id.as_deref(),
+                        kind: CallKind::Other,
+                    });
+                }
+                let status = if block.is_error.bool() != Some(true) {
+                    ToolStatus::Completed
+                } else if refused.get_or_insert_with(|| calls::refused(frame.tool_result_meta)).contains(&*id) {
+                    ToolStatus::Denied
+                } else {
+                    ToolStatus::Failed
+                };
+                let end = calls::end(&id, status, block.content, frame.tool_use_result.as_ref(), tally);
+                tally.tool_result(&id, end, || content_text(block.content));
+                self.plan.result(&id, line, tally);
             }
-            let status = if block.is_error.bool() != Some(true) {
-                ToolStatus::Completed
-            } else if refused.get_or_insert_with(|| refused_calls(frame.tool_result_meta)).contains(&*id) {
-                ToolStatus::Denied
-            } else {
-                ToolStatus::Failed
-            };
-            tally.tool_result(&id, status, || content_text(block.content));
-        }
-        "text" if frame.synthetic.bool() == Some(true) && continues_main_message(frame, block) => {
-            tally.warn("a message hit the output token limit and went on in the next; finalMessage is one part");
-        }
-        _ => {}
-    });
+            "text" if frame.synthetic.bool() == Some(true) && continues_main_message(frame, block) => {
+                tally.warn("a message hit the output token limit and went on in the next; finalMessage is one part");
+            }
+            _ => {}
+        });
+    }
+
+    fn call<'a>(&self, id: &'a str, tool: &'a str, parent_id: Option<&'a str>) -> Call<'a> {
+        let name = tool.strip_prefix(functions::PREFIX).filter(|_| self.has_functions).unwrap_or(tool);
+        Call { id, name, parent_id, kind: actions::kind_of(tool) }
+    }
 }
 
 fn continues_main_message(frame: &Frame, block: &Block) -> bool {
     !frame.parent_tool_use_id.is_string() && block.text.raw().is_some_and(|raw| raw.starts_with("\"Output token limit"))
-}
-
-/// The calls that were never run. One that an interrupt stopped half way is also labelled as rejected.
-fn refused_calls(meta: Json) -> HashSet<String> {
-    let mut ids = HashSet::new();
-    meta.for_each_element(|entry| {
-        let entry = entry.read::<Option<ResultMeta>>().unwrap_or_default();
-        if entry.non_execution_kind.is_string() && !entry.call_ended.is("stopped_during_run") {
-            ids.extend(entry.id.string());
-        }
-    });
-    ids
 }
 
 fn for_each_block(frame: &Frame, mut visit: impl FnMut(&Block)) {

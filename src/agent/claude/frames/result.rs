@@ -81,7 +81,11 @@ pub fn read(line: &str, omens: Omens, tally: &mut Tally) {
     }
     // An error before any turn reports zeros and an id that names no conversation. Neither is news.
     if frame.is_error.bool() == Some(false) || failure.is_none() || frame.num_turns.count() != Some(0) {
-        tally.usage = total_usage(frame.model_usage).map(|usage| Usage { cost_usd: total_cost(&frame), ..usage });
+        tally.set_usage(priced_usage(frame.model_usage, frame.total_cost_usd));
+        // The name of a model with a larger window ends in `[1m]` here, and nowhere else.
+        frame
+            .model_usage_since_last_result
+            .for_each_entry(|model, _| tally.note_model(model.split('[').next().unwrap_or_default()));
         tally.turn_usage = total_usage(frame.model_usage_since_last_result);
         if let Some(id) = frame.session_id.text() {
             tally.session_id = Some(clip(&id, MAX_NAME_BYTES).to_owned());
@@ -183,12 +187,20 @@ impl ModelUsage<'_> {
     }
 }
 
-fn total_cost(frame: &ResultFrame) -> Option<f64> {
+/// From the reply to `get_usage`.
+pub fn usage_of_session(reply: Json) -> Option<Usage> {
+    shape! {
+        struct Reply<'a> { session: Option<Session<'a>> }
+        struct Session<'a> { model_usage: Json<'a>, total_cost_usd: Json<'a> }
+    }
+    let session = reply.read::<Option<Reply>>()?.session?;
+    priced_usage(session.model_usage, session.total_cost_usd)
+}
+
+fn priced_usage(by_model: Json, dollars: Json) -> Option<Usage> {
     let mut is_guess = false;
-    frame
-        .model_usage
-        .for_each_entry(|_, model| is_guess |= model.read::<Option<ModelUsage>>().is_some_and(|it| it.is_guess()));
-    cost(frame.total_cost_usd).filter(|_| !is_guess)
+    by_model.for_each_entry(|_, model| is_guess |= model.read::<Option<ModelUsage>>().is_some_and(|it| it.is_guess()));
+    Some(Usage { cost_usd: cost(dollars).filter(|_| !is_guess), ..total_usage(by_model)? })
 }
 
 fn cost(dollars: Json) -> Option<f64> {

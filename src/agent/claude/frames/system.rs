@@ -1,23 +1,36 @@
 //! Claude's `system` frames.
 
 use super::Frames;
-use crate::events::FrameKind;
-use crate::events::Tally;
+use crate::agent::claude::control::Server;
+use crate::agent::claude::functions::SERVER;
+use crate::events::{FrameKind, Tally};
 use crate::json::{Json, fields_of, shape};
 
+const MAX_FOLDER_BYTES: usize = 4096;
+
 shape! {
-    struct Init<'a> { session_id: Json<'a>, model: Json<'a>, claude_code_version: Json<'a>, plugin_errors: Json<'a> }
+    struct Init<'a> { session_id: Json<'a>, model: Json<'a>, claude_code_version: Json<'a>, plugin_errors: Json<'a>, cwd: Json<'a>, mcp_servers: Json<'a> }
     struct Retry<'a> { attempt: Json<'a>, max_retries: Json<'a>, error: Json<'a>, error_status: Json<'a> }
     struct State<'a> { state: Json<'a> }
     struct Notice<'a> { level: Json<'a>, content: Json<'a>, message: Json<'a>, prevent_continuation: Json<'a> }
     struct Fallback<'a> { original_model: Json<'a>, fallback_model: Json<'a> }
 }
 
-pub fn read(subtype: &str, line: &str, Frames { tasks, omens, .. }: &mut Frames, tally: &mut Tally) -> FrameKind {
+pub fn read(
+    subtype: &str,
+    line: &str,
+    Frames { tasks, omens, has_functions, .. }: &mut Frames,
+    tally: &mut Tally,
+) -> FrameKind {
     match subtype {
         "init" => {
             tasks.turn_began();
-            read_init(&fields_of(line), tally);
+            let init: Init = fields_of(line);
+            init.mcp_servers.for_each_element(|server| {
+                *has_functions |=
+                    server.read::<Option<Server>>().is_some_and(|it| it.name.is(SERVER) && it.source.is("sdk"));
+            });
+            read_init(&init, tally);
         }
         "api_retry" => tally.retry(&describe_retry(&fields_of(line))),
         "informational" => {
@@ -40,6 +53,8 @@ pub fn read(subtype: &str, line: &str, Frames { tasks, omens, .. }: &mut Frames,
             tasks.set_busy(!fields_of::<State>(line).state.is("idle"));
             return FrameKind::Control;
         }
+        // Its request has had no `message_stop`.
+        "compact_boundary" => return FrameKind::Control,
         "session_writes_lost" => tally.warn("the disk was full, so the conversation was not saved whole"),
         "status"
         | "thinking_tokens"
@@ -49,7 +64,6 @@ pub fn read(subtype: &str, line: &str, Frames { tasks, omens, .. }: &mut Frames,
         | "hook_started"
         | "hook_progress"
         | "hook_response"
-        | "compact_boundary"
         | "commands_changed"
         | "notification"
         | "model_refusal_no_fallback" => {}
@@ -60,6 +74,9 @@ pub fn read(subtype: &str, line: &str, Frames { tasks, omens, .. }: &mut Frames,
 
 fn read_init(init: &Init, tally: &mut Tally) {
     tally.begin_turn();
+    if let Some(cwd) = init.cwd.string().filter(|cwd| cwd.len() <= MAX_FOLDER_BYTES) {
+        tally.folder = cwd.into();
+    }
     if let Some(session_id) = init.session_id.text() {
         tally.start(&session_id, init.model.string(), init.claude_code_version.string());
     }

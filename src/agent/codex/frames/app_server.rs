@@ -1,9 +1,9 @@
 //! The messages of `codex app-server`, read into the same events and summary as those of `codex exec`.
 
-use super::item::{self, Item, Stage};
+use super::item::{self, Item, Origin, Stage};
 use super::{end_turn, error_message, failure, take_structured_output, usage};
 use crate::events::{self, Circumstances, Dialect, FrameKind, content_text};
-use crate::events::{Failure, FailureKind, Usage};
+use crate::events::{EventKind, Failure, FailureKind, MAIN_AGENT, short_id};
 use crate::events::{MAX_NAME_BYTES, Tally, clip};
 use crate::json::{Json, fields_of, parse, shape};
 
@@ -22,6 +22,14 @@ shape! {
         run: Option<HookRun<'a>>,
         from_model = "fromModel": Json<'a>,
         to_model = "toModel": Json<'a>,
+        item_id = "itemId": Json<'a>,
+        delta: Json<'a>,
+        summary_index = "summaryIndex": Json<'a>,
+        content_index = "contentIndex": Json<'a>,
+        plan: Json<'a>,
+        name: Json<'a>,
+        status: Json<'a>,
+        settings = "threadSettings": Option<Opened<'a>>,
     }
     struct Turn<'a> { id: Json<'a>, status: Json<'a>, error: Json<'a> }
     struct HookRun<'a> { event = "eventName": Json<'a>, status: Json<'a>, entries: Json<'a> }
@@ -54,14 +62,21 @@ const UNEVENTFUL: [&str; 14] = [
     "turn/",
 ];
 
+/// What the protocol has to see too.
+const CONTROL: [&str; 4] =
+    ["turn/started", "turn/completed", "thread/tokenUsage/updated", "mcpServer/startupStatus/updated"];
+const CONTROL_ITEMS: [&str; 6] =
+    ["commandExecution", "fileChange", "mcpToolCall", "dynamicToolCall", "userMessage", "contextCompaction"];
+
 /// Follows the first thread that is started or resumed.
 #[derive(Debug, Default)]
 pub struct AppServerFrames {
     model: Option<String>,
     cli_version: Option<String>,
     turn_id: String,
-    /// The thread's total before the current turn. A resumed thread reports it again, under an earlier turn's id.
-    earlier_usage: Usage,
+    functions: Vec<String>,
+    /// A subagent can set to work before the call that starts it has told its id.
+    latest_spawn: Option<String>,
     /// A hook has blocked or stopped something, and the model has not gone on since.
     hook_failure: Option<Failure>,
 }
@@ -79,11 +94,23 @@ impl Dialect for AppServerFrames {
         }
         let params = message.params.unwrap_or_default();
         // A subagent has a thread of its own, whose turns must not end ours.
-        let ours = params.thread_id.text().zip(tally.session_id.as_deref()).is_none_or(|(thread, ours)| thread == ours);
-        let item_kind = params.item.as_ref().and_then(|item| item.kind.text());
-        let may_ask = matches!(item_kind.as_deref(), Some("commandExecution" | "fileChange" | "mcpToolCall"));
-        let kind = if ours { self.read_notification(&method, params, tally) } else { FrameKind::Ordinary };
-        Some(if may_ask { FrameKind::Control } else { kind })
+        let subagent =
+            short_id(params.thread_id).filter(|thread| tally.session_id.as_ref().is_some_and(|ours| thread != ours));
+        let is_control = CONTROL.contains(&&*method)
+            || params
+                .item
+                .as_ref()
+                .and_then(|item| item.kind.text())
+                .is_some_and(|kind| CONTROL_ITEMS.contains(&&*kind));
+        let kind = match subagent {
+            Some(thread) => self.read_subagent(&thread, &method, &params, tally),
+            None => self.read_notification(&method, params, tally),
+        };
+        Some(if is_control && kind == FrameKind::Ordinary { FrameKind::Control } else { kind })
+    }
+
+    fn private_prefix(&self) -> Option<&'static str> {
+        Some(r#"{"id":"private-"#)
     }
 
     fn read_start(&mut self, start: &str, tally: &mut Tally) {
@@ -104,43 +131,116 @@ impl Dialect for AppServerFrames {
 }
 
 impl AppServerFrames {
+    pub fn new(functions: Vec<String>) -> Self {
+        Self { functions, ..Self::default() }
+    }
+
+    fn read_subagent(&mut self, thread: &str, method: &str, params: &Params, tally: &mut Tally) -> FrameKind {
+        let subagent = tally.subagents.find(thread);
+        let model = subagent.and_then(|subagent| subagent.model.clone());
+        let parent_id = subagent.map(|subagent| subagent.call_id.clone()).or_else(|| self.latest_spawn.clone());
+        if method == "thread/tokenUsage/updated" {
+            tally.report_share(thread, total(params));
+            tally.note_model(&model.unwrap_or_default());
+        }
+        self.read_work(method, params, Some(parent_id.as_deref().unwrap_or(thread)), tally)
+            .unwrap_or(FrameKind::Ordinary)
+    }
+
+    /// `None` if it is neither an item nor a delta.
+    fn read_work(
+        &mut self,
+        method: &str,
+        params: &Params,
+        parent_id: Option<&str>,
+        tally: &mut Tally,
+    ) -> Option<FrameKind> {
+        let mut reasoning = |list, index: Json| {
+            let id = || item::part_id(params.item_id, list, index.count().unwrap_or_default());
+            tally.words(EventKind::ReasoningDelta, params.delta, parent_id, id);
+        };
+        match method {
+            "item/started" => return Some(self.read_item(params.item.as_ref(), Stage::Started, parent_id, tally)),
+            "item/completed" => return Some(self.read_item(params.item.as_ref(), Stage::Completed, parent_id, tally)),
+            "item/reasoning/summaryTextDelta" => reasoning("summary", params.summary_index),
+            "item/reasoning/textDelta" => reasoning("content", params.content_index),
+            "item/agentMessage/delta" => {
+                tally.words(EventKind::TextDelta, params.delta, parent_id, || {
+                    short_id(params.item_id).unwrap_or_default()
+                });
+            }
+            _ => return None,
+        }
+        Some(FrameKind::Ordinary)
+    }
+
+    fn read_item(
+        &mut self,
+        item: Option<&Item>,
+        stage: Stage,
+        parent_id: Option<&str>,
+        tally: &mut Tally,
+    ) -> FrameKind {
+        let Some((mut kind, item)) = item.and_then(|item| Some((exec_name(&item.kind.text()?)?, item))) else {
+            return FrameKind::Unknown;
+        };
+        // With the newer models, this is all that is told of the call.
+        if item.kind.is("subAgentActivity") && item.activity.is("started") {
+            kind = "collab_tool_call";
+        }
+        if kind == "collab_tool_call" && (item.tool.is("spawnAgent") || item.tool.is_absent()) {
+            self.latest_spawn = short_id(item.id);
+        }
+        if kind.is_empty() {
+            return FrameKind::Ordinary;
+        }
+        if parent_id.is_none() {
+            tally.note_model(self.model.as_deref().unwrap_or_default());
+            self.hook_failure.take_if(|_| stage == Stage::Completed && matches!(kind, "agent_message" | "reasoning"));
+        }
+        item::read_as(kind, item, stage, Origin { parent_id, functions: &self.functions }, tally)
+    }
+
     fn read_notification(&mut self, method: &str, params: Params, tally: &mut Tally) -> FrameKind {
         let of_another_turn = params.turn_id.text().is_some_and(|id| id != self.turn_id);
+        if !of_another_turn && let Some(kind) = self.read_work(method, &params, None, tally) {
+            return kind;
+        }
         match method {
-            "item/started" | "item/completed" if of_another_turn => {}
-            "item/started" => return read_item(params.item.as_ref(), Stage::Started, tally),
-            "item/completed" => {
-                if params.item.as_ref().is_some_and(|item| item.kind.is("agentMessage") || item.kind.is("reasoning")) {
-                    self.hook_failure = None;
-                }
-                return read_item(params.item.as_ref(), Stage::Completed, tally);
+            "turn/plan/updated" => item::read_plan(params.plan, tally),
+            "thread/settings/updated" => {
+                self.model = params.settings.and_then(|it| short_id(it.model)).or(self.model.take())
+            }
+            "mcpServer/startupStatus/updated" if params.status.is("failed") => {
+                let [name, cause] = [params.name, params.error].map(|text| text.text().unwrap_or_default());
+                tally.warn(&format!("the MCP server {name} did not start: {cause}"));
             }
             "hook/completed" => self.hook_failure = params.run.and_then(hook_failure).or(self.hook_failure.take()),
             "model/rerouted" => {
                 let [from, to] =
                     [params.from_model, params.to_model].map(|model| model.text().unwrap_or("another model".into()));
+                tally.note_model(&params.to_model.text().unwrap_or_default());
                 tally.warn(&format!("{to} answered in place of {from}"));
             }
             "turn/started" => {
                 let id = params.turn.and_then(|turn| turn.id.text()).unwrap_or_default();
                 clip(&id, MAX_NAME_BYTES).clone_into(&mut self.turn_id);
-                self.earlier_usage = tally.usage.unwrap_or_default();
                 if let Some(thread) = tally.session_id.clone() {
                     tally.start(&thread, self.model.clone(), self.cli_version.clone());
                 }
                 self.hook_failure = None;
                 tally.begin_turn();
-                return FrameKind::Control;
             }
             "turn/completed" => {
-                tally.turn_usage = tally.usage.and_then(|total| total.since(self.earlier_usage));
+                tally.turn_usage = tally.spent_in_turn();
                 return end_turn(turn_failure(&params.turn.unwrap_or_default()).or(self.hook_failure.take()), tally);
             }
             "thread/tokenUsage/updated" => {
-                let total = params.token_usage.and_then(|usage| usage.total).unwrap_or_default();
-                tally.usage = usage([total.input, total.cached, total.cache_write, total.output]);
-                if of_another_turn {
-                    self.earlier_usage = tally.usage.unwrap_or_default();
+                let before = tally.usage;
+                tally.report_share(MAIN_AGENT, total(&params));
+                // A resumed thread reports its total again, under an earlier turn's id.
+                if of_another_turn && tally.usage != before {
+                    tally.start_counting();
                 }
             }
             "error" => {
@@ -166,12 +266,9 @@ impl AppServerFrames {
     }
 }
 
-fn read_item(item: Option<&Item>, stage: Stage, tally: &mut Tally) -> FrameKind {
-    match item.and_then(|item| Some((exec_name(&item.kind.text()?)?, item))) {
-        None => FrameKind::Unknown,
-        Some(("", _)) => FrameKind::Ordinary,
-        Some((kind, item)) => item::read_as(kind, item, stage, tally),
-    }
+fn total(params: &Params) -> events::Usage {
+    let total = params.token_usage.as_ref().and_then(|usage| usage.total.as_ref());
+    total.and_then(|total| usage([total.input, total.cached, total.cache_write, total.output])).unwrap_or_default()
 }
 
 /// Items keep the names that `codex exec` gives them. One that says nothing that a summary holds has an empty name.

@@ -1,6 +1,7 @@
 //! The frames of `codex exec --json`.
 
 mod app_server;
+pub mod details;
 mod failure;
 mod item;
 
@@ -10,6 +11,7 @@ use crate::events::{Circumstances, Dialect, FrameKind, Turn};
 use crate::events::{Failure, FailureKind, Usage};
 use crate::json::{Json, fields_of, parse, shape};
 pub use app_server::AppServerFrames;
+pub use details::LoggedCall;
 use failure::{error_message, failure};
 use item::{Item, Stage};
 
@@ -83,6 +85,9 @@ impl Dialect for ExecFrames {
     }
 
     fn conclude(&self, tally: &mut Tally, circumstances: &Circumstances) {
+        if tally.usage.is_some() && tally.subagents.ids().any(|id| !tally.spending.has_share_of(id)) {
+            tally.warn("usage leaves out a subagent");
+        }
         take_structured_output(tally, circumstances);
     }
 }

@@ -3,13 +3,14 @@
 use napi_derive::napi;
 use serde_json::json;
 
+use crate::agent::Prompt;
 use crate::agent::claude::control;
-use crate::binding::agent::session::NativeAnswer;
+use crate::binding::agent::questions::NativeAnswer;
 use crate::binding::promise::{Result, guarded};
 
 #[napi(catch_unwind)]
 pub fn pi_user_frame(text: String, uuid: Option<String>) -> String {
-    control::user_message(&text, uuid.as_deref(), false)
+    control::user_message(&Prompt::of_text(text), uuid.as_deref(), false)
 }
 
 #[napi]

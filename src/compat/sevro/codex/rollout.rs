@@ -46,7 +46,7 @@ impl Rollout {
             _ => return Err(Missing::Ambiguous),
         };
         let (mut lines, mut bytes, mut has_more) = (Vec::new(), 0_usize, true);
-        let mut reader = RolloutReader::open(&path, MAX_STREAM_BYTES).or(Err(Missing::Partial))?;
+        let mut reader = RolloutReader::new(path, MAX_STREAM_BYTES);
         while has_more {
             let read = reader.read(|line| {
                 bytes = bytes.saturating_add(line.map_or(usize::MAX, |line| line.len() + 1));

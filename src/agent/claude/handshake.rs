@@ -1,0 +1,119 @@
+//! What Claude is told before its first prompt. It travels on stdin, which has no limit and shows in no process list.
+
+use serde_json::{Map, Value, json};
+
+use super::control::{self, Response, Server};
+use super::functions;
+use crate::agent::error::AgentError;
+use crate::agent::options::AgentOptions;
+use crate::agent::protocol::{Outgoing, ProtocolEvent};
+use crate::agent::tools::McpServer;
+use crate::events::Reader;
+use crate::json::{Json, shape};
+
+pub const INITIALIZE_ID: &str = "private-initialize";
+const SERVERS_ID: &str = "private-servers";
+
+/// The callback that comes before each further model request.
+pub const CHECKPOINT: &str = "checkpoint";
+
+shape! {
+    struct Connected<'a> { errors: Json<'a> }
+}
+
+pub struct Handshake {
+    initialize: Value,
+    servers: Map<String, Value>,
+    server_names: Vec<String>,
+}
+
+impl Handshake {
+    pub fn new(options: &AgentOptions) -> Result<Self, AgentError> {
+        let callback = |id| json!([{ "hookCallbackIds": [id] }]);
+        // Only these hooks are told how long a call took.
+        let hooks = json!({ "PostToolUse": callback("duration"), "PostToolUseFailure": callback("duration") });
+        let mut initialize = json!({ "subtype": "initialize", "hooks": hooks, "forwardSubagentText": true });
+        if options.budget.is_set() {
+            initialize["hooks"]["PostToolBatch"] = callback(CHECKPOINT);
+        }
+        if let Some(instructions) = &options.instructions {
+            // This field replaces the argument, and a resumed conversation would keep its earlier text.
+            let own = appended_by_args(&options.args)?;
+            initialize["appendSystemPrompt"] =
+                own.into_iter().chain([instructions.as_str()]).collect::<Vec<_>>().join("\n\n").into();
+            initialize["systemPromptSnapshot"] = false.into();
+        }
+        let mut servers: Map<_, _> =
+            options.mcp_servers.iter().map(|(name, server)| (name.clone(), entry(server))).collect();
+        if !options.functions.is_empty() {
+            initialize["sdkMcpServers"] = json!([functions::SERVER]);
+            // After two minutes the model would go on without the function's output.
+            initialize["sdkMcpServerConfigs"] = json!({ functions::SERVER: { "disableAutoBackground": true } });
+            let is_taken = servers.contains_key(functions::SERVER);
+            if is_taken {
+                return Err(AgentError::InvalidOption(
+                    "option `mcpServers` cannot have the name host beside `tools`, which claude knows by it",
+                ));
+            }
+            if !servers.is_empty() {
+                servers.insert(functions::SERVER.into(), json!({ "type": "sdk", "name": functions::SERVER }));
+            }
+        }
+        Ok(Self { initialize, servers, server_names: options.mcp_servers.keys().cloned().collect() })
+    }
+
+    pub fn begin(&mut self, outgoing: &mut Outgoing) {
+        outgoing.send_json(&control::request(INITIALIZE_ID, self.initialize.take()));
+    }
+
+    pub fn read(&mut self, reply: &Response, reader: &mut Reader, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
+        reply.request_id.text().filter(|id| id == INITIALIZE_ID || id == SERVERS_ID)?;
+        if let Some(error) = reply.error.string() {
+            return Some(ProtocolEvent::Refused(error));
+        }
+        if reply.request_id.is(SERVERS_ID) {
+            reply.response.read::<Option<Connected>>().unwrap_or_default().errors.for_each_entry(|name, cause| {
+                reader.warn(&format!("the MCP server {name} did not start: {}", cause.text().unwrap_or_default()));
+            });
+        }
+        self.go_on(outgoing)
+    }
+
+    /// Given with `initialize`, a server's `${NAME}` would be expanded, and the cause of its failure not told.
+    pub fn go_on(&mut self, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
+        if self.servers.is_empty() {
+            return Some(ProtocolEvent::Ready);
+        }
+        let request = json!({ "subtype": "mcp_set_servers", "servers": std::mem::take(&mut self.servers) });
+        outgoing.send_json(&control::request(SERVERS_ID, request));
+        None
+    }
+
+    /// By its source too, since one of the user's own servers may have the same name.
+    pub fn is_the_callers(&self, server: &Server) -> bool {
+        server.source.is("sdk")
+            || (server.source.is("dynamic") && self.server_names.iter().any(|name| server.name.is(name)))
+    }
+}
+
+fn entry(server: &McpServer) -> Value {
+    match server {
+        McpServer::Stdio { command, args, env } => json!({ "command": command, "args": args, "env": env }),
+        McpServer::Http { url, headers } => json!({ "type": "http", "url": url, "headers": headers }),
+    }
+}
+
+fn appended_by_args(args: &[String]) -> Result<Option<&str>, AgentError> {
+    const FLAG: &str = "--append-system-prompt";
+    if args.iter().any(|arg| arg.starts_with("--append-system-prompt-file")) {
+        return Err(AgentError::RepeatedArgument {
+            name: "--append-system-prompt-file".into(),
+            purpose: "`instructions`",
+        });
+    }
+    let value = |(index, arg): (usize, &String)| {
+        let joined = arg.strip_prefix(FLAG)?.starts_with('=');
+        if joined { args[index].get(FLAG.len() + 1..) } else { args.get(index + 1).map(String::as_str) }
+    };
+    Ok(args.iter().enumerate().rev().find_map(value))
+}

@@ -1,0 +1,155 @@
+//! Follows a conversation's rollouts, for what Codex's output leaves out: compaction, and subagents of earlier runs.
+
+use std::path::{Path, PathBuf};
+
+use tokio::task::yield_now;
+
+use super::frames::exec_usage;
+use super::rollout::{self, Entry, RolloutReader};
+use crate::events::{DEFAULT_MAX_LINE_BYTES, MAIN_AGENT, MAX_SUBAGENTS, Tally, Usage, short_id};
+use crate::json::{Json, fields_of, shape};
+use crate::os::{self, Environment};
+
+const MAX_SESSION_ENTRIES: usize = 1_000_000;
+const ENTRIES_AT_A_TIME: usize = 256;
+/// A search that fails has walked the whole home.
+const MAX_SEARCHES: u8 = 3;
+
+shape! {
+    pub struct Record<'a> { kind = "type": Json<'a>, ordinal: Json<'a>, timestamp: Json<'a>, payload: Option<Payload<'a>> }
+    pub struct Payload<'a> {
+        kind = "type": Json<'a>,
+        usage: Json<'a>,
+        model: Json<'a>,
+        role: Json<'a>,
+        content: Json<'a>,
+        item: Json<'a>,
+        dynamic_tools: Json<'a>,
+        history_base: Option<Base<'a>>,
+        subagent_history_start_ordinal: Json<'a>,
+    }
+    pub struct Base<'a> { thread_id: Json<'a>, end_ordinal_exclusive: Json<'a> }
+    struct Spawn<'a> { receiver_thread_ids: Json<'a>, agent_thread_id: Json<'a> }
+}
+
+/// A record, with the share that its thread spends from: [`MAIN_AGENT`], or a subagent's thread id.
+pub type Visit<'v> = dyn FnMut(&str, &Record, &Payload) + Send + 'v;
+
+pub struct Logs {
+    sessions: PathBuf,
+    logs: Vec<Log>,
+}
+
+struct Log {
+    thread_id: String,
+    share: String,
+    reader: Option<RolloutReader>,
+    searches: u8,
+    /// A subagent's file can begin with a copy of its parent's, and a fork has only the start of its parent's.
+    ordinals: std::ops::Range<u64>,
+    spent: Usage,
+}
+
+impl Logs {
+    pub fn new(env: &Environment, workspace: &Path) -> Self {
+        let variable = |name| env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let usual = || variable("HOME").or_else(os::account_home).unwrap_or_default().join(".codex");
+        let sessions = workspace.join(variable("CODEX_HOME").unwrap_or_else(usual)).join("sessions");
+        Self { sessions, logs: Vec::new() }
+    }
+
+    /// Follows the main agent's thread. An earlier one is what it was forked from, and is read no further.
+    pub fn follow(&mut self, thread_id: &str, path: Option<PathBuf>) {
+        if let Some(log) = self.add(thread_id, MAIN_AGENT) {
+            log.reader = path.map(|path| RolloutReader::new(path, DEFAULT_MAX_LINE_BYTES));
+            self.logs.iter_mut().rev().skip(1).for_each(|earlier| earlier.ordinals.end = 0);
+        }
+    }
+
+    /// Reads what is new, and reports each thread's total. A file can be of any size, so other runs get their turn.
+    pub async fn read(&mut self, tally: &mut Tally, visit: &mut Visit<'_>) {
+        let mut next = 0;
+        while let Some(log) = self.logs.get_mut(next) {
+            next += 1;
+            for (thread_id, end) in log.read(&self.sessions, visit).await {
+                let share = if end.is_some() { MAIN_AGENT } else { &thread_id };
+                if let Some(log) = self.add(&thread_id, share) {
+                    log.ordinals.end = end.unwrap_or(u64::MAX);
+                }
+            }
+        }
+        let (main, subagents): (Vec<_>, Vec<_>) = self.logs.iter().partition(|log| log.share == MAIN_AGENT);
+        tally.report_share(MAIN_AGENT, main.iter().fold(Usage::default(), |sum, log| sum.plus_tokens(log.spent)));
+        for log in subagents {
+            tally.report_share(&log.share, log.spent);
+        }
+    }
+
+    /// `None` if the thread is already followed.
+    fn add(&mut self, thread_id: &str, share: &str) -> Option<&mut Log> {
+        if self.logs.len() > MAX_SUBAGENTS || self.logs.iter().any(|log| log.thread_id == thread_id) {
+            return None;
+        }
+        let (thread_id, share) = (thread_id.to_owned(), share.to_owned());
+        self.logs.push(Log {
+            thread_id,
+            share,
+            reader: None,
+            searches: 0,
+            ordinals: 0..u64::MAX,
+            spent: Usage::default(),
+        });
+        self.logs.last_mut()
+    }
+}
+
+impl Log {
+    /// Gives the threads that it names: subagents, and what it was forked from, with the ordinal of the fork.
+    async fn read(&mut self, sessions: &Path, visit: &mut Visit<'_>) -> Vec<(String, Option<u64>)> {
+        let mut named = Vec::new();
+        if self.reader.is_none() && self.searches < MAX_SEARCHES {
+            self.searches += 1;
+            self.reader =
+                find(sessions, &self.thread_id).await.map(|path| RolloutReader::new(path, DEFAULT_MAX_LINE_BYTES));
+        }
+        let Some(mut reader) = self.reader.take_if(|_| !self.ordinals.is_empty()) else { return named };
+        while reader
+            .read_whole_lines(|line| self.read_line(line.unwrap_or_default(), &mut named, visit))
+            .unwrap_or(false)
+        {
+            yield_now().await;
+        }
+        self.reader = Some(reader);
+        named
+    }
+
+    fn read_line(&mut self, line: &str, named: &mut Vec<(String, Option<u64>)>, visit: &mut Visit<'_>) {
+        let record: Record = fields_of(line);
+        let in_range = record.ordinal.count().is_none_or(|ordinal| self.ordinals.contains(&ordinal));
+        let Some(payload) = record.payload.as_ref().filter(|_| in_range) else { return };
+        let mut name = |id, end| named.extend(short_id(id).filter(|_| named.len() < MAX_SUBAGENTS).map(|id| (id, end)));
+        if record.kind.is("token_usage_record") {
+            self.spent = self.spent.plus_tokens(exec_usage(payload.usage).unwrap_or_default());
+        } else if record.kind.is("session_meta") {
+            self.ordinals.start = payload.subagent_history_start_ordinal.count().unwrap_or(self.ordinals.start);
+            if let Some(base) = payload.history_base.as_ref().filter(|_| self.share == MAIN_AGENT) {
+                name(base.thread_id, Some(base.end_ordinal_exclusive.count().unwrap_or(u64::MAX)));
+            }
+        } else if let Some(spawn) = payload.item.read::<Option<Spawn>>() {
+            name(spawn.agent_thread_id, None);
+            spawn.receiver_thread_ids.for_each_element(|id| name(id, None));
+        }
+        visit(&self.share, &record, payload);
+    }
+}
+
+async fn find(sessions: &Path, thread_id: &str) -> Option<PathBuf> {
+    for (count, entry) in rollout::entries(sessions, thread_id).take(MAX_SESSION_ENTRIES).enumerate() {
+        match entry {
+            Entry::Rollout(path) => return Some(path),
+            _ if count % ENTRIES_AT_A_TIME == 0 => yield_now().await,
+            _ => {}
+        }
+    }
+    None
+}
