@@ -28,7 +28,7 @@ use std::fmt;
 
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-pub use value::Json;
+pub use value::{Json, MAX_VALUES};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct NotJson;

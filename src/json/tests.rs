@@ -1,6 +1,6 @@
 //! The JSON layer accepts what `JSON.parse` accepts, and nothing more.
 
-use crate::json::{Json, List, NotJson, fields_of, parse, shape};
+use crate::json::{Json, List, MAX_VALUES, NotJson, fields_of, parse, shape};
 
 shape! {
     pub struct Outer<'a> { kind = "type": Json<'a>, inner: Option<Inner<'a>>, list: List<'a, Option<Inner<'a>>> }
@@ -99,4 +99,13 @@ fn a_long_array_is_read_in_full() {
         .list
         .for_each(|inner| sum += inner.as_ref().map_or(1, |inner| inner.value.count().unwrap()));
     assert_eq!(sum, 10_001);
+}
+
+#[test]
+fn width_counts_values_at_every_depth_and_none_inside_strings() {
+    let is_too_wide = |text: String| parse::<Json>(&text).unwrap().is_too_wide();
+    assert!(!is_too_wide(format!("[{}0]", "0,".repeat(MAX_VALUES - 2))));
+    assert!(is_too_wide(format!("[{}0]", "0,".repeat(MAX_VALUES - 1))));
+    assert!(is_too_wide("[".repeat(MAX_VALUES) + &"]".repeat(MAX_VALUES)));
+    assert!(!is_too_wide(format!(r#"["\"{}"]"#, ",[{".repeat(MAX_VALUES))));
 }

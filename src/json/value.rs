@@ -11,6 +11,9 @@ use super::{Field, parse};
 /// JavaScript's `Number.MAX_SAFE_INTEGER`.
 const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
 
+/// The most values that one text may have if JavaScript is to parse it. Each costs that thread time and memory.
+pub const MAX_VALUES: usize = 100_000;
+
 /// A valid JSON value of any type, or an absent one. Each accessor gives `None` for a value of another type.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Json<'a>(Option<&'a RawValue>);
@@ -83,6 +86,21 @@ impl<'a> Json<'a> {
     /// As [`Self::count`], but zero for a value that is absent or `null`.
     pub fn count_or_zero(self) -> Option<u64> {
         if self.is_nullish() { Some(0) } else { self.count() }
+    }
+
+    /// Whether it holds more than [`MAX_VALUES`] values, at all depths together. An empty list or object counts twice.
+    pub fn is_too_wide(self) -> bool {
+        let Some(raw) = self.raw().filter(|raw| raw.len() > MAX_VALUES) else { return false };
+        let (mut bytes, mut in_string, mut values) = (raw.bytes(), false, 1);
+        while let Some(byte) = bytes.next().filter(|_| values <= MAX_VALUES) {
+            match byte {
+                b'"' => in_string = !in_string,
+                b'\\' => drop(bytes.next()),
+                b',' | b'[' | b'{' if !in_string => values += 1,
+                _ => {}
+            }
+        }
+        values > MAX_VALUES
     }
 
     /// Reads the value again, as another field type. For parts of a frame that are seldom needed.
