@@ -2,8 +2,10 @@ import assert from 'node:assert/strict';
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { test } from 'node:test';
 
+import { run } from 'hostrun';
 import { codexAgentConcurrency, configurationRoot } from 'hostrun/sevro';
 
+import { cliPath } from '../support/agents.mjs';
 import { layOut, refuses, writeFiles } from './support.mjs';
 
 const KEY = 'max_concurrent_threads_per_session';
@@ -39,6 +41,18 @@ test('the limit is read in every way that TOML can write it', async (t) => {
     assert.equal(await limitIn(text), 12, text);
   }
   assert.equal(await limitIn(`agents.${KEY} = ${Number.MAX_SAFE_INTEGER}`), Number.MAX_SAFE_INTEGER);
+});
+
+test('max_threads is an alias of the limit, as it is in Codex', async (t) => {
+  const { at, limitIn, path } = project(t);
+  const env = { PATH: process.env.PATH, HOME: at('project'), CODEX_HOME: at('project/.codex') };
+  const codex = () => run(cliPath('codex'), ['features', 'list'], { env, cwd: at('project'), timeoutMs: 120_000 });
+  assert.equal(await limitIn('[agents]\nmax_threads = 3'), 3);
+
+  await refuses(limitIn('agents.max_threads = 0'), `Expected a positive integer for agents.max_threads in ${path}`);
+  assert.match((await codex()).stderr, new RegExp(`agents.${KEY} must be at least 1`));
+  assert.equal(await limitIn(`[agents]\nmax_threads = 0\n${KEY} = 4`), 4);
+  assert.ok((await codex()).ok);
 });
 
 test('without a folder, a file, a table or a key there is no limit', async (t) => {

@@ -89,11 +89,11 @@ pub struct SevroConcurrency {
 pub fn sevro_agent_concurrency(source: String) -> SevroConcurrency {
     let (flaw, line) = match codex::agent_concurrency(&source) {
         Ok(limit) => return SevroConcurrency { limit: limit.map(|limit| limit as f64), ..Default::default() },
-        Err(ConcurrencyError::NotToml { line }) => ("Invalid Codex configuration:", Some(line as f64)),
-        Err(ConcurrencyError::AgentsIsNoTable) => ("Expected an agents table in", None),
-        Err(ConcurrencyError::LimitIsNoPositiveInteger) => {
-            ("Expected a positive integer for agents.max_concurrent_threads_per_session in", None)
+        Err(ConcurrencyError::NotToml { line }) => ("Invalid Codex configuration:".to_owned(), Some(line as f64)),
+        Err(ConcurrencyError::AgentsIsNoTable) => ("Expected an agents table in".to_owned(), None),
+        Err(ConcurrencyError::LimitIsNoPositiveInteger(key)) => {
+            (format!("Expected a positive integer for agents.{key} in"), None)
         }
     };
-    SevroConcurrency { limit: None, flaw: Some(flaw.to_owned()), line }
+    SevroConcurrency { limit: None, flaw: Some(flaw), line }
 }
