@@ -308,7 +308,7 @@ export type H2aStep =
 /** Keeps the event loop alive, or lets go of it again. Calls must pair up. */
 export declare function holdEventLoop(hold: boolean): void
 
-/** `'deny'` refuses a tool call; `'block'` is a refusal on any other event. */
+/** `'deny'` refuses a tool call or a permission; `'block'` is any other refusal. */
 export type HookDecision = 'allow' | 'ask' | 'deny' | 'block'
 
 /** How one hook ended. */
@@ -318,6 +318,10 @@ export interface HookReport {
   /** Why it failed or was not understood. Exit code 2 is an answer, not a failure. */
   error: string | null
 }
+
+export declare function hookRuleField(tool: string): string | null
+
+export declare function hookRuleHolds(rule: string, call: NativeHookCall): boolean
 
 export declare function isProgram(path: string): boolean
 
@@ -401,10 +405,22 @@ export interface NativeHook {
   args?: Array<string>
   timeoutMs: number
   advisory: boolean
+  powershell?: boolean
+  blocksOnFailure?: boolean
+}
+
+/** What an `if` rule is tested against. */
+export interface NativeHookCall {
+  tool: string
+  argument?: string
+  cwd: string
+  project: string
+  home: string
 }
 
 export interface NativeHookEvent {
   name: string
+  subject?: string
   input: string
   failClosed: boolean
 }
@@ -419,6 +435,8 @@ export interface NativeHookOutcome {
   halt: string | null
   /** The JSON text of an object. */
   updatedInput: string | null
+  /** The JSON text of any value but null. */
+  updatedToolOutput: string | null
   /** Texts for the model. */
   context: Array<string>
   /** Every hook that ran, in the configuration's order. */
@@ -517,6 +535,14 @@ export declare function piStartWorker(command: string, args: Array<string>, opti
 export type PiStream = 'stdout' | 'stderr'
 
 export declare function piUserFrame(text: string, uuid?: string | undefined | null): string
+
+export interface QvacAnswerCheck {
+  isJson: boolean
+  flaw: string | null
+}
+
+/** Looks at a hook's stdout before `JSON.parse` does, which would stall on millions of values, even in broken JSON. */
+export declare function qvacCheckAnswer(stdout: string): Promise<QvacAnswerCheck>
 
 export interface QvacHookRun {
   exit: Exit

@@ -149,6 +149,9 @@ for (const [name, spawnHook] of Object.entries(SPAWNS)) {
       });
       await assert.rejects(gate('kill -9 $$').run({}), { message: 'command exited on a signal' });
       await assert.rejects(gate('head -c 17000000 /dev/zero').run({}), /over 16777216 bytes/);
+      const wide = (values) => `echo '{"decision":"block","a":['; yes 0, | head -n ${values}; echo '0]}'`;
+      assert.equal((await gate(wide(99_000)).run({})).kind, 'hook-rejection');
+      await assert.rejects(gate(wide(100_000)).run({}), { message: 'command wrote over 100000 JSON values' });
     });
 
     test('leave nothing behind after a timeout or an abort', async () => {

@@ -4,7 +4,8 @@ import { abortable } from '../abort.js';
 import * as native from '../native.js';
 import { aBoolean, aName, anObject, aSignal, checkOptions, type Checks, invalidOption } from '../options.js';
 import { toNativeOptions } from '../process/options.js';
-import { type ClaudeHooks, type HookInput, selectHooks } from './config.js';
+import { type ClaudeHooks, selectHooks } from './config.js';
+import { type HookInput, occasionOf } from './matching.js';
 
 /** The options of `runHooks`. */
 export interface HookOptions {
@@ -19,9 +20,11 @@ export interface HookOptions {
 }
 
 /** What the hooks of one event decided together. */
-export interface HookOutcome extends Omit<native.NativeHookOutcome, 'updatedInput'> {
+export interface HookOutcome extends Omit<native.NativeHookOutcome, 'updatedInput' | 'updatedToolOutput'> {
   /** The tool's new input. Null if no hook gave one, or the call is denied. */
   updatedInput: Record<string, unknown> | null;
+  /** What the model should get in place of the tool's output, on PostToolUse. Null if no hook gave one. */
+  updatedToolOutput: unknown;
 }
 
 const HOOK_CHECKS: Checks<HookOptions> = { cwd: aName, env: anObject, signal: aSignal, failClosed: aBoolean };
@@ -35,19 +38,39 @@ export async function runHooks(hooks: ClaudeHooks, input: HookInput, options: Ho
   anObject(input, 'input');
   aName(input.hook_event_name, 'input.hook_event_name');
   checkOptions(options, HOOK_CHECKS);
-  const selected = selectHooks(hooks, input);
+  const cwd = resolve(options.cwd ?? '');
+  const project = options.env?.CLAUDE_PROJECT_DIR ?? cwd;
+  const occasion = occasionOf(input, { cwd, project, home: options.env?.HOME });
+  const selected = selectHooks(hooks, occasion);
   if (options.signal?.aborted) throw options.signal.reason;
   // Most events match nothing, and their input can be large.
-  if (selected.length === 0)
-    return { decision: null, reason: null, halt: null, updatedInput: null, context: [], hooks: [] };
+  if (selected.length === 0) {
+    return {
+      decision: null,
+      reason: null,
+      halt: null,
+      updatedInput: null,
+      updatedToolOutput: null,
+      context: [],
+      hooks: [],
+    };
+  }
 
-  const cwd = resolve(options.cwd ?? '');
-  const env = { ...(options.env ?? process.env), CLAUDE_PROJECT_DIR: options.env?.CLAUDE_PROJECT_DIR ?? cwd };
-  const event = { name: input.hook_event_name, input: jsonLine(input), failClosed: options.failClosed ?? false };
+  const env = { ...(options.env ?? process.env), CLAUDE_PROJECT_DIR: project };
+  const event: native.NativeHookEvent = {
+    name: occasion.event,
+    ...(occasion.names && { subject: occasion.names[0] }),
+    input: jsonLine(input),
+    failClosed: options.failClosed ?? false,
+  };
   const outcome = await abortable(options.signal, (cancellation) =>
     native.runHooks(selected, event, toNativeOptions({ cwd, env }), cancellation),
   );
-  return { ...outcome, updatedInput: JSON.parse(outcome.updatedInput ?? 'null') };
+  return {
+    ...outcome,
+    updatedInput: JSON.parse(outcome.updatedInput ?? 'null'),
+    updatedToolOutput: JSON.parse(outcome.updatedToolOutput ?? 'null'),
+  };
 }
 
 function jsonLine(input: HookInput): string {

@@ -9,6 +9,7 @@ use crate::binding::cancel::Cancellation;
 use crate::binding::process::exit::Exit;
 use crate::binding::process::options::{NativeProcessOptions, duration};
 use crate::binding::promise::{self, Promise, Result};
+use crate::hooks::condition::{self, Folders};
 use crate::hooks::{self, Decision, Event, Hook, Outcome, Report};
 
 #[napi(object, object_to_js = false)]
@@ -17,16 +18,29 @@ pub struct NativeHook {
     pub args: Option<Vec<String>>,
     pub timeout_ms: f64,
     pub advisory: bool,
+    pub powershell: Option<bool>,
+    pub blocks_on_failure: Option<bool>,
 }
 
 #[napi(object, object_to_js = false)]
 pub struct NativeHookEvent {
     pub name: String,
+    pub subject: Option<String>,
     pub input: String,
     pub fail_closed: bool,
 }
 
-/// `'deny'` refuses a tool call; `'block'` is a refusal on any other event.
+/// What an `if` rule is tested against.
+#[napi(object, object_to_js = false)]
+pub struct NativeHookCall {
+    pub tool: String,
+    pub argument: Option<String>,
+    pub cwd: String,
+    pub project: String,
+    pub home: String,
+}
+
+/// `'deny'` refuses a tool call or a permission; `'block'` is any other refusal.
 #[napi(string_enum = "lowercase")]
 pub enum HookDecision {
     Allow,
@@ -55,6 +69,8 @@ pub struct NativeHookOutcome {
     pub halt: Option<String>,
     /// The JSON text of an object.
     pub updated_input: Option<String>,
+    /// The JSON text of any value but null.
+    pub updated_tool_output: Option<String>,
     /// Texts for the model.
     pub context: Vec<String>,
     /// Every hook that ran, in the configuration's order.
@@ -71,18 +87,37 @@ pub fn run_hooks(
 ) -> Result<Promise<NativeHookOutcome>> {
     let settings = options.into_settings(env, cancellation)?;
     let hooks = hooks.into_iter().map(Hook::from).collect();
-    let event = Event { name: event.name, input: event.input.into_bytes(), fail_closed: event.fail_closed };
+    let NativeHookEvent { name, subject, input, fail_closed } = event;
+    let event = Event { name, subject, input: input.into_bytes(), fail_closed };
     promise::spawn(env, async { Ok(hooks::run_all(hooks, event, settings).await?.into()) })
 }
 
+#[napi(catch_unwind)]
+pub fn hook_rule_field(tool: String) -> Option<&'static str> {
+    condition::tested_field(&tool)
+}
+
+#[napi(catch_unwind)]
+pub fn hook_rule_holds(rule: String, call: NativeHookCall) -> bool {
+    let folders = Folders { cwd: call.cwd.into(), project: call.project.into(), home: call.home.into() };
+    condition::holds(&rule, &call.tool, call.argument.as_deref(), &folders)
+}
+
 impl From<NativeHook> for Hook {
-    fn from(NativeHook { command, args, timeout_ms, advisory }: NativeHook) -> Self {
-        Self { command, args, timeout: duration(Some(timeout_ms)).unwrap_or(Duration::MAX), advisory }
+    fn from(NativeHook { command, args, timeout_ms, advisory, powershell, blocks_on_failure }: NativeHook) -> Self {
+        Self {
+            command,
+            args,
+            timeout: duration(Some(timeout_ms)).unwrap_or(Duration::MAX),
+            advisory,
+            powershell: powershell.unwrap_or_default(),
+            blocks_on_failure: blocks_on_failure.unwrap_or_default(),
+        }
     }
 }
 
 impl From<Outcome> for NativeHookOutcome {
-    fn from(Outcome { decision, reason, halt, updated_input, context, hooks }: Outcome) -> Self {
+    fn from(Outcome { decision, reason, halt, updated_input, updated_output, context, hooks }: Outcome) -> Self {
         let decision = decision.map(|decision| match decision {
             Decision::Allow => HookDecision::Allow,
             Decision::Ask => HookDecision::Ask,
@@ -90,6 +125,7 @@ impl From<Outcome> for NativeHookOutcome {
             Decision::Block => HookDecision::Block,
         });
         let report = |Report { command, exit, error }| HookReport { command, exit: exit.into(), error };
-        Self { decision, reason, halt, updated_input, context, hooks: hooks.into_iter().map(report).collect() }
+        let hooks = hooks.into_iter().map(report).collect();
+        Self { decision, reason, halt, updated_input, updated_tool_output: updated_output, context, hooks }
     }
 }

@@ -1,5 +1,6 @@
 //! Runs command hooks, and decides from their answers as Claude Code does.
 
+pub mod condition;
 mod reply;
 mod rules;
 mod verdict;
@@ -17,6 +18,7 @@ use crate::stream::capture::{Capture, Overflow};
 
 const MAX_STDOUT_BYTES: usize = 16 * 1024 * 1024;
 const MAX_STDERR_BYTES: usize = 64 * 1024;
+const PLACEHOLDERS: [&str; 3] = ["CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA"];
 
 #[derive(Clone, Debug)]
 pub struct Hook {
@@ -27,6 +29,10 @@ pub struct Hook {
     pub timeout: Duration,
     /// Its answer decides nothing.
     pub advisory: bool,
+    /// Its line is for `pwsh`.
+    pub powershell: bool,
+    /// `"onFailure": "block"`.
+    pub blocks_on_failure: bool,
 }
 
 impl Hook {
@@ -39,17 +45,40 @@ impl Hook {
     }
 
     fn shell_arguments(&self, env: &Environment) -> Vec<String> {
-        let Some(args) = &self.args else { return vec!["-c".into(), self.command.clone()] };
-        let project = env.get("CLAUDE_PROJECT_DIR").unwrap_or_default().to_string_lossy();
-        let words = once(&self.command).chain(args).map(|word| word.replace("${CLAUDE_PROJECT_DIR}", &project));
-        // Still through the shell, so that a missing program fails this hook and not the whole event.
-        ["-c", r#"exec "$0" "$@""#].map(String::from).into_iter().chain(words).collect()
+        let words = match &self.args {
+            Some(args) => once(&self.command).chain(args).map(|word| fill_in(word, env)).collect(),
+            None if self.powershell => {
+                Ok(["pwsh", "-NoProfile", "-NonInteractive", "-Command", &self.command].map(String::from).into())
+            }
+            None => return vec!["-c".into(), self.command.clone()],
+        };
+        // Still through the shell, so that a missing program or variable fails this hook and not the whole event.
+        let (line, words): (_, Vec<_>) = match words {
+            Ok(words) => (r#"exec "$0" "$@""#, words),
+            Err(name) => (r#"echo "$0 is not set in env" >&2; exit 127"#, vec![name.to_owned()]),
+        };
+        ["-c", line].map(String::from).into_iter().chain(words).collect()
     }
+}
+
+/// Replaces each placeholder once, or gives the name of one that has no value.
+fn fill_in(word: &str, env: &Environment) -> Result<String, &'static str> {
+    let mut pieces = word.split("${");
+    let mut filled = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match PLACEHOLDERS.iter().find_map(|name| Some((*name, piece.strip_prefix(name)?.strip_prefix('}')?))) {
+            Some((name, rest)) => filled.extend([&env.get(name).ok_or(name)?.to_string_lossy(), rest]),
+            None => filled.extend(["${", piece]),
+        }
+    }
+    Ok(filled)
 }
 
 #[derive(Debug)]
 pub struct Event {
     pub name: String,
+    /// What its matchers test, such as the name of the tool.
+    pub subject: Option<String>,
     /// What each hook reads on stdin.
     pub input: Vec<u8>,
     /// Whether a hook that fails counts as one that refuses.

@@ -11,6 +11,7 @@ use crate::binding::process::exit::Exit;
 use crate::binding::process::options::NativeProcessOptions;
 use crate::binding::promise::{self, Promise, Result};
 use crate::hooks::Hook;
+use crate::json::{Json, MAX_VALUES, parse};
 use crate::process::{ForeignTree, Ran, Signal};
 
 #[napi(object, use_nullable = true, object_from_js = false)]
@@ -34,6 +35,23 @@ pub fn qvac_run_hook(
         let Ran { exit, stdout, stderr, .. } = Hook::from(hook).run(input.into_bytes(), settings).await?;
         let stdout = (stdout.dropped_bytes == 0).then(|| stdout.into_text());
         Ok(QvacHookRun { exit: exit.into(), stdout, stderr: stderr.into_text() })
+    })
+}
+
+#[napi(object, use_nullable = true, object_from_js = false)]
+pub struct QvacAnswerCheck {
+    pub is_json: bool,
+    pub flaw: Option<String>,
+}
+
+/// Looks at a hook's stdout before `JSON.parse` does, which would stall on millions of values, even in broken JSON.
+#[napi]
+pub fn qvac_check_answer(env: &Env, stdout: String) -> Result<Promise<QvacAnswerCheck>> {
+    promise::spawn(env, async move {
+        let answer = parse::<Json>(&stdout).ok();
+        let flaw =
+            answer.is_some_and(Json::is_too_wide).then(|| format!("command wrote over {MAX_VALUES} JSON values"));
+        Ok(QvacAnswerCheck { is_json: answer.is_some(), flaw })
     })
 }
 

@@ -1,3 +1,4 @@
+import { qvacCheckAnswer } from '../../../native.js';
 import { isObject } from '../../../options.js';
 import { type ClaudeHookEvent, EVENTS } from './config.js';
 
@@ -26,7 +27,7 @@ const MAX_STDERR_CHARS = 2000;
 const PERMISSIONS = ['allow', 'deny', 'ask'] as const;
 
 /** Unlike Claude Code, this fails closed: it throws for a hook that crashed, which the harness takes as a rejection. */
-export function readAnswer(event: ClaudeHookEvent, output: HookOutput): HookAnswer | undefined {
+export async function readAnswer(event: ClaudeHookEvent, output: HookOutput): Promise<HookAnswer | undefined> {
   const stderr = words(output.stderr.slice(-MAX_STDERR_CHARS));
   if (output.exitCode === 2) return block(event, stderr);
   if (output.exitCode !== 0) {
@@ -34,7 +35,7 @@ export function readAnswer(event: ClaudeHookEvent, output: HookOutput): HookAnsw
   }
 
   const stdout = words(output.stdout);
-  const json = parseObject(stdout);
+  const json = await parseObject(stdout);
   if (!json) return event === 'UserPromptSubmit' || event === 'PreCompact' ? advise(event, stdout) : undefined;
   if (json.continue === false) return { halt: words(json.stopReason) ?? `${event} hook stopped the run` };
   if (json.decision === 'block' && event !== 'PreCompact') return block(event, words(json.reason));
@@ -74,10 +75,9 @@ function words(value: unknown): string | undefined {
   return (typeof value === 'string' && value.trim()) || undefined;
 }
 
-function parseObject(text: string | undefined): Record<string, unknown> | undefined {
-  try {
-    return text?.startsWith('{') ? JSON.parse(text) : undefined;
-  } catch {
-    return undefined;
-  }
+async function parseObject(text: string | undefined): Promise<Record<string, unknown> | undefined> {
+  if (!text?.startsWith('{')) return undefined;
+  const { isJson, flaw } = await qvacCheckAnswer(text);
+  if (flaw) throw new Error(flaw);
+  return isJson ? JSON.parse(text) : undefined;
 }

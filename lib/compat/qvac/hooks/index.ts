@@ -131,7 +131,7 @@ export class CommandHooks {
       return this.#spawn ? runThrough(this.#spawn, call) : runOnEngine(call);
     });
 
-    const answer = readAnswer(event, output);
+    const answer = await readAnswer(event, output);
     if (round && answer?.continue) round.current = true;
     return answer;
   }

@@ -7,13 +7,7 @@ import { runHooks } from 'hostrun';
 
 import { scratch, uniqueSleep } from '../support/processes.mjs';
 import { printJson as print } from '../support/shells.mjs';
-
-const hook = (command, fields) => ({ type: 'command', command, ...fields });
-const asHook = (given) => (typeof given === 'string' ? hook(given) : given);
-
-/** Fires an event that has just these hooks. */
-const fire = (event, hooks, options, fields) =>
-  runHooks({ [event]: [{ hooks: hooks.map(asHook) }] }, { hook_event_name: event, ...fields }, options);
+import { fire, hook, specific } from './support.mjs';
 
 test('hooks run at once, in the project, with the input on stdin, and their answers are merged in order', async (t) => {
   const cwd = scratch(t);
@@ -34,6 +28,7 @@ test('hooks run at once, in the project, with the input on stdin, and their answ
       reason: 'no\nnever',
       halt: null,
       updatedInput: null,
+      updatedToolOutput: null,
       context: [cwd, 'yes'],
       hooks: hooks.map((command, index) => [command, index === 2 ? 2 : 0, null]),
     },
@@ -44,36 +39,14 @@ test('hooks run at once, in the project, with the input on stdin, and their answ
   );
 });
 
-test('each event heeds only what Claude Code heeds on it', async () => {
-  const events = {
-    PreToolUse: ['deny', ['added'], 'enough'],
-    PostToolUse: ['block', ['added'], 'enough'],
-    PostToolUseFailure: ['block', ['added'], null],
-    UserPromptSubmit: ['block', ['plain', 'added'], 'enough'],
-    Stop: ['block', ['added'], 'enough'],
-    SubagentStart: [null, ['added'], null],
-    SubagentStop: ['block', ['added'], null],
-    PreCompact: ['block', ['plain'], null],
-    BeforeDeploy: ['block', ['added'], 'enough'],
-  };
-  for (const [event, expected] of Object.entries(events)) {
-    const added = print({ hookSpecificOutput: { hookEventName: event, additionalContext: 'added' } });
-    const { decision, context, halt } = await fire(event, [
-      'exit 2',
-      'echo plain',
-      added,
-      print({ continue: false, stopReason: 'enough' }),
-    ]);
-    assert.deepEqual([decision, context, halt], expected, event);
-  }
-});
-
 test("a matcher tests the event's own field, and an event without one ignores it", async () => {
   const cases = [
     ['PreToolUse', 'Task', { tool_name: 'Agent' }, 1],
     ['SubagentStart', 'Explore', { agent_type: 'Explore' }, 1],
     ['SubagentStart', 'Explore', { agent_type: 'Plan' }, 0],
     ['PreCompact', 'manual', { trigger: 'auto' }, 0],
+    ['PreModelSwitch', 'claude-opus-4-6', { to_model: 'claude-opus-4-6[1m]' }, 1],
+    ['FileChanged', '^.env$', { file_path: '/project/.env' }, 1],
     ['Stop', 'anything', {}, 1],
     ['constructor', 'Bash', { tool_name: 'Read' }, 0],
   ];
@@ -119,6 +92,9 @@ test('a hook that fails is reported and decides nothing, unless failClosed is se
     [hook('sleep 60', { timeout: 0.1 }), /timed out after 100 ms/],
     ['echo "{nope"', /not one JSON object/],
     [`echo 'Welcome {back}'; ${deny}`, /text before the JSON/],
+    [`echo checking; ${deny}; echo done`, /text before the JSON/],
+    [String.raw`printf 'a {b} {\n  "decision" : "block"\n} c {d}'`, /text before the JSON/],
+    [hook('${CLAUDE_PLUGIN_ROOT}/bin/true', { args: [] }), /CLAUDE_PLUGIN_ROOT is not set/],
     [print({ hookSpecificOutput: { permissionDecision: 'deny' } }), /hookEventName/],
     [print({ decision: 'maybe' }), /decision must be one of approve, block/],
   ];
@@ -187,7 +163,10 @@ test('a bad configuration names the event and the entry, and nothing runs', asyn
     [{ Stop: good }, 'hooks.Stop must be a list'],
     [{ hooks: { Stop: [good] } }, 'not the whole file'],
     [{ Stop: [good, hook('true')] }, 'hooks.Stop[1] must be an object with a hooks list'],
-    [{ Stop: [good], PreToolUse: [{ matcher: '(', hooks: [] }] }, 'hooks.PreToolUse[0].matcher is not a valid'],
+    [{ Stop: [good, { matcher: '(', hooks: [] }] }, 'hooks.Stop[1].matcher is not a valid'],
+    [{ Stop: [good, { hooks: [hook('true', { onFailure: 'deny' })] }] }, 'hooks.Stop[1].hooks[0].onFailure'],
+    [{ Stop: [good, { hooks: [hook('true', { shell: 'fish' })] }] }, 'hooks.Stop[1].hooks[0].shell'],
+    [{ Stop: [good, { hooks: [hook('true', { if: ['Bash'] })] }] }, 'hooks.Stop[1].hooks[0].if'],
     [{ Stop: [good, { hooks: [hook('true'), hook(' ')] }] }, 'hooks.Stop[1].hooks[1].command'],
     [{ Stop: [good, { hooks: [hook('true', { timeout: '5' })] }] }, 'hooks.Stop[1].hooks[0].timeout'],
     [{ Stop: [{ hooks: Array.from({ length: 257 }, (_, index) => hook(`touch ${index}`)) }] }, 'the limit is 256'],
@@ -204,4 +183,89 @@ test('a bad configuration names the event and the entry, and nothing runs', asyn
     (await runHooks({ Stop: [{ hooks: [{ type: 'prompt' }] }] }, { hook_event_name: 'Other' })).hooks,
     [],
   );
+});
+
+test('a mistake under another event, or a hook that its rule leaves out, does not stop the guard', async () => {
+  const hooks = {
+    '//': 'a comment',
+    PreToolUse: [{ hooks: [hook('exit 2'), { type: 'prompt', if: 'Bash(git *)' }] }],
+    Stop: [{ matcher: 'Write(docs/**/*.md)', hooks: [hook('')] }, null],
+    PostToolUse: {},
+  };
+  const call = (command) =>
+    runHooks(hooks, { hook_event_name: 'PreToolUse', tool_name: 'Bash', tool_input: { command } });
+  assert.equal((await call('ls')).decision, 'deny');
+  await assert.rejects(call('git push'), { code: 'UNSUPPORTED' });
+  assert.equal((await runHooks(hooks, { hook_event_name: 'constructor' })).decision, null);
+});
+
+test('a second copy of a guard does not disarm it', async () => {
+  const { decision, hooks } = await fire('PreToolUse', [hook('exit 1', { onFailure: 'block' }), 'exit 1']);
+  assert.deepEqual([decision, hooks.length], ['deny', 1]);
+});
+
+test('a PowerShell hook goes to pwsh, and fails without it', async (t) => {
+  const PATH = scratch(t);
+  const ask = () => fire('UserPromptSubmit', [hook('exit 2', { shell: 'powershell' })], { env: { PATH } });
+  const missing = await ask();
+  assert.equal(missing.decision, null);
+  assert.match(missing.hooks[0].error, /pwsh/);
+  writeFileSync(join(PATH, 'pwsh'), `#!/bin/sh\nprintf '<%s>' "$@"`, { mode: 0o755 });
+  assert.deepEqual((await ask()).context, ['<-NoProfile><-NonInteractive><-Command><exit 2>']);
+});
+
+test('a new output may be any value, and the field for MCP tools applies only to them', async () => {
+  const output = async (fields, tool_name) =>
+    (await fire('PostToolUse', [specific('PostToolUse', fields), 'true'], {}, { tool_name })).updatedToolOutput;
+  for (const value of ['', false, [{ a: 1 }]])
+    assert.deepEqual(await output({ updatedToolOutput: value }, 'Bash'), value);
+  assert.equal(await output({ updatedMCPToolOutput: 'new' }, 'mcp__a__b'), 'new');
+  assert.equal(await output({ updatedMCPToolOutput: 'new' }, 'Bash'), null);
+  assert.equal((await fire('PostToolUse', [])).updatedToolOutput, null);
+});
+
+test('an elicitation can be declined, and a policy change cannot be blocked', async () => {
+  for (const [action, decision] of Object.entries({ accept: null, decline: 'block', cancel: 'block' })) {
+    assert.equal((await fire('Elicitation', [specific('Elicitation', { action })])).decision, decision);
+  }
+  assert.equal((await fire('ConfigChange', ['exit 2'], {}, { source: 'policy_settings' })).decision, null);
+});
+
+test('a value that is too wide fails its hook, which keeps a refusal and loses an allow', async (t) => {
+  const cwd = scratch(t);
+  const answer = (hookEventName, fields, options) => {
+    writeFileSync(join(cwd, 'answer'), JSON.stringify({ hookSpecificOutput: { hookEventName, ...fields } }));
+    return fire(hookEventName, ['cat answer'], { cwd, ...options });
+  };
+  const [fits, wide] = [99_998, 99_999].map((length) => ({ a: Array(length).fill(0) }));
+  const whole = await answer('PreToolUse', { permissionDecision: 'allow', updatedInput: fits });
+  assert.deepEqual([whole.decision, whole.updatedInput], ['allow', fits]);
+  for (const [permissionDecision, failClosed, expected] of [
+    ['allow', false, null],
+    ['allow', true, 'deny'],
+    ['deny', false, 'deny'],
+  ]) {
+    const { decision, updatedInput, hooks } = await answer(
+      'PreToolUse',
+      { permissionDecision, updatedInput: wide },
+      { failClosed },
+    );
+    assert.deepEqual(
+      [decision, updatedInput, hooks[0].error],
+      [expected, null, 'updatedInput has more than 100000 values'],
+    );
+  }
+  const { updatedToolOutput, hooks } = await answer('PostToolUse', { updatedToolOutput: wide });
+  assert.deepEqual([updatedToolOutput, hooks[0].error], [null, 'updatedToolOutput has more than 100000 values']);
+});
+
+test("an event's hooks share the limit on stdout, and the longest output gives way", async () => {
+  const talk = (bytes) => `printf %0${bytes}d 0`;
+  const { decision, context, hooks } = await fire('UserPromptSubmit', [
+    talk(9e6),
+    talk(8e6),
+    print({ decision: 'block' }),
+  ]);
+  assert.deepEqual([decision, context.map(({ length }) => length)], ['block', [8e6]]);
+  assert.match(hooks[0].error, /over 16777216 bytes/);
 });
