@@ -47,6 +47,15 @@ const killWith =
 const SCENARIOS = {
   'output and an exit code': (spawn) => story(spawn('sh', ['-c', 'echo out; echo err >&2; exit 3'])),
   'input, written and ended': (spawn) => story(spawn('cat'), (child) => void child.stdin.end('é'.repeat(300_000))),
+  'options that it does not know': (spawn) =>
+    story(spawn('echo', ['hi'], { encoding: 'utf8', windowsVerbatimArguments: false, maxBuffer: 1, extendEnv: true })),
+  'variables that are not strings': (spawn) =>
+    story(
+      spawn('/bin/sh', ['-c', 'echo $A $B $C ${D-none}'], {
+        env: { A: null, B: new URL('a:b'), C: [1], D: undefined },
+      }),
+    ),
+  'an option that is inherited': (spawn) => story(spawn('pwd', [], Object.create({ cwd: '/usr' }))),
   'options in place of arguments': (spawn) => story(spawn('pwd', { cwd: pathToFileURL('/usr') })),
   'an environment and argv0': (spawn) =>
     story(spawn('/bin/sh', ['-c', 'echo $0 $A'], { argv0: 'named', env: { A: 1 } })),

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
+import childProcess from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
+import { syncBuiltinESMExports } from 'node:module';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { test } from 'node:test';
@@ -8,6 +10,7 @@ import { test } from 'node:test';
 import { HostrunError, run, spawn } from 'hostrun';
 
 import { startHost } from '../support/hosts.mjs';
+import { needs } from '../support/needs.mjs';
 import { assertGone, describeProcess, isAlive, uniqueSleep, until } from '../support/processes.mjs';
 
 const sh = (script, options) => spawn('sh', ['-c', script], options);
@@ -151,6 +154,40 @@ test('disposal stops the tree', async () => {
   sleeper.assertGone();
 });
 
+test('disposal that cannot wait stops the tree too', async () => {
+  const sleeper = uniqueSleep();
+  const child = sh(`${sleeper.command} & wait`);
+  await sleeper.started();
+  child[Symbol.dispose]();
+  assert.deepEqual([child.killed, (await child.exited).reason], [true, 'stopped']);
+  sleeper.assertGone();
+});
+
+test('as in Node, stdin is not readable, and nothing is read from Object.prototype', async () => {
+  const planted = { cwd: '/usr', shell: '/no/such/shell' };
+  Object.assign(Object.prototype, planted);
+  let child;
+  try {
+    child = spawn('pwd', ['-P']);
+  } finally {
+    for (const name of Object.keys(planted)) delete Object.prototype[name];
+  }
+  assert.equal(child.stdin.readable, false);
+  assert.equal((await child.stdout.toArray()).join(''), `${process.cwd()}\n`);
+  assertGone((await child.exited).pid);
+});
+
+test('execa works on top of it', needs('Node'), async (t) => {
+  const { mock } = t.mock.method(childProcess, 'spawn', (...call) => spawn(...call));
+  syncBuiltinESMExports();
+  t.after(() => (mock.restore(), syncBuiltinESMExports()));
+  const { execa } = await import('../agents/node_modules/execa9/index.js');
+  assert.equal((await execa('cat', { input: 'through' })).stdout, 'through');
+  await assert.rejects(execa('sleep', ['280'], { timeout: 50 }), { timedOut: true });
+  const exits = await Promise.all(mock.calls.map(({ result }) => result.exited));
+  assertGone(...exits.map(({ pid }) => pid));
+});
+
 test('after unref the host can exit, and even a detached tree ends with it', async (t) => {
   const sleeper = uniqueSleep();
   const host = startHost(t, 'unreferenced', { script: `${sleeper.command} & wait` });
@@ -183,7 +220,12 @@ test('what spawn cannot honour is refused by name', () => {
     [{ gid: 0 }, 'UNSUPPORTED', /gid/],
     [{ stdio: ['pipe', new Readable()] }, 'INVALID_OPTION', /stdio\[1\]/],
     [{ stdio: ['pipe', 'inherit', 'ignore'], idleTimeoutMs: 1000 }, 'INVALID_OPTION', /idleTimeoutMs needs/],
-    [{ maxBuffer: 1 }, 'INVALID_OPTION', /unknown option maxBuffer/],
+    [{ timeoutMS: 1 }, 'INVALID_OPTION', /^unknown option timeoutMS; did you mean timeoutMs\?$/],
+    [{ idle_timeout_seconds: 1 }, 'INVALID_OPTION', /did you mean idleTimeoutMs/],
+    [{ killGrace: 1 }, 'INVALID_OPTION', /did you mean killGraceMs/],
+    [{ contianment: 'auto' }, 'INVALID_OPTION', /did you mean containment/],
+    [{ sandbx: {} }, 'INVALID_OPTION', /^unknown option sandbx/],
+    [{ maxOutputBytes: 1 }, 'INVALID_OPTION', /^unknown option maxOutputBytes$/],
   ];
   for (const [options, code, message] of refusals) assert.throws(() => spawn('true', options), { code, message });
 });

@@ -27,7 +27,7 @@ export class Child<
   Err extends Readable | null = Out,
 >
   extends EventEmitter<ChildEvents>
-  implements AsyncDisposable
+  implements AsyncDisposable, Disposable
 {
   /** The command's process id. Undefined if it could not start. */
   readonly pid: number | undefined;
@@ -130,6 +130,12 @@ export class Child<
   /** Stops the tree, for `await using`. */
   async [Symbol.asyncDispose](): Promise<void> {
     if (this.#tree !== undefined) await this.stop();
+  }
+
+  /** Begins to stop the tree, for `using`. */
+  [Symbol.dispose](): void {
+    this.killed ||= this.#running !== undefined;
+    this.#tree?.stop();
   }
 
   async #follow(tree: native.NativeChild): Promise<native.Exit> {

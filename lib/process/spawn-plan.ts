@@ -17,6 +17,7 @@ import {
   invalidOption,
   isObject,
 } from '../options.js';
+import { nearMissOf } from './near-miss.js';
 import { PROCESS_CHECKS, toNativeOptions } from './options.js';
 import type { SpawnOptions } from './spawn.js';
 
@@ -64,7 +65,7 @@ export function planSpawn(command: string, second: unknown, third: unknown): Spa
       stdio,
       stopSignal: signalNumber(options.killSignal ?? 'SIGTERM'),
     },
-    options: toNativeOptions({ ...options, cwd, timeoutMs }),
+    options: toNativeOptions(Object.assign(options, { cwd, timeoutMs, env: options.env && asStrings(options.env) })),
     signal: options.signal,
   };
 }
@@ -84,15 +85,32 @@ function readArgs(given: unknown): string[] {
   return args as string[];
 }
 
-/** As in Node, an option that is null is not given. */
+/** As in Node, any value but `undefined` becomes text, and inherited variables count. */
+function asStrings(env: Record<string, unknown>): Record<string, string> {
+  const strings: Record<string, string> = Object.create(null);
+  for (const name in env) if (env[name] !== undefined) strings[name] = String(env[name]);
+  return strings;
+}
+
+/** As in Node, an option is not given if it is null, inherited or unknown. */
 function readOptions(given: unknown): SpawnOptions {
   anObject(given, 'options');
-  const options = Object.fromEntries(Object.entries(given as object).filter(([, value]) => value != null));
-  for (const name of ['uid', 'gid']) {
-    if (name in options) throw unsupported(`${name}: a tree can only be ended by the user who owns it`);
+  const options: Record<string, unknown> = Object.create(null);
+  for (const [name, value] of Object.entries(given as object)) {
+    if (value == null) continue;
+    if (name === 'uid' || name === 'gid')
+      throw unsupported(`${name}: a tree can only be ended by the user who owns it`);
+    if (Object.hasOwn(SPAWN_CHECKS, name)) options[name] = value;
+    else refuseNearMiss(name);
   }
   checkOptions(options, SPAWN_CHECKS);
   return options;
+}
+
+function refuseNearMiss(name: string): void {
+  const meant = nearMissOf(name);
+  if (meant === undefined) return;
+  throw invalidOption(`unknown option ${name}${Object.hasOwn(SPAWN_CHECKS, meant) ? `; did you mean ${meant}?` : ''}`);
 }
 
 function readStdio(stdio: unknown): NativeCommand['stdio'] {

@@ -70,6 +70,8 @@ export class OutputStream extends Readable {
 }
 
 export class InputStream extends Writable {
+  /** As on the socket that Node gives. */
+  readonly readable = false;
   readonly #child: NativeChild | undefined;
   readonly #keepAlive = new KeepAlive();
 
