@@ -103,6 +103,11 @@ export declare class NativeShell {
   close(): Promise<undefined>
 }
 
+export declare class NativeText {
+  /** The last piece that has not been taken, or an empty string. */
+  takeEnd(): Promise<string>
+}
+
 export declare class PiBacklog {
   constructor(maxChunks: number, maxBytes: number)
   get truncated(): boolean
@@ -539,7 +544,7 @@ export interface Resources {
 }
 
 /** Gives an `Exit & RunOutput` as JSON, then stdout and stderr, each of which is null if it is empty. */
-export declare function run(command: string, args: Array<string>, options: NativeProcessOptions, capture: NativeCapture, input?: string | Uint8Array | undefined | null, cancellation?: Cancellation | undefined | null): Promise<[string, string | Buffer | undefined | null, string | Buffer | undefined | null]>
+export declare function run(command: string, args: Array<string>, options: NativeProcessOptions, capture: NativeCapture, input?: string | Uint8Array | undefined | null, cancellation?: Cancellation | undefined | null): Promise<[string, string | Buffer | NativeText | undefined | null, string | Buffer | NativeText | undefined | null]>
 
 export declare function runHooks(hooks: Array<NativeHook>, event: NativeHookEvent, options: NativeProcessOptions, cancellation?: Cancellation | undefined | null): Promise<NativeHookOutcome>
 

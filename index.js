@@ -852,6 +852,7 @@ module.exports.NativeExchange = nativeBinding.NativeExchange
 module.exports.NativeFolder = nativeBinding.NativeFolder
 module.exports.NativeJob = nativeBinding.NativeJob
 module.exports.NativeShell = nativeBinding.NativeShell
+module.exports.NativeText = nativeBinding.NativeText
 module.exports.PiBacklog = nativeBinding.PiBacklog
 module.exports.PiWorker = nativeBinding.PiWorker
 module.exports.QvacHookTree = nativeBinding.QvacHookTree

@@ -1,15 +1,16 @@
 // What holds when containment itself is attacked or is not to be had.
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { describe, test } from 'node:test';
 
 import { run, spawn } from 'hostrun';
 
 import { canMakeCgroups, leavesOf, ownCgroup } from '../support/cgroups.mjs';
-import { askHost } from '../support/hosts.mjs';
+import { askHost, startHost } from '../support/hosts.mjs';
+import { inContainer, NAMESPACES } from '../support/namespaces.mjs';
 import { needs } from '../support/needs.mjs';
-import { childrenOf, describeProcess, isRoot, onLinux, uniqueSleep, until } from '../support/processes.mjs';
+import { assertGone, childrenOf, describeProcess, isAlive, uniqueSleep, until } from '../support/processes.mjs';
 
 const kept = (script, options) => spawn('sh', ['-c', script], { containment: 'subreaper', ...options });
 
@@ -59,6 +60,46 @@ describe('the keeper', () => {
   test('cannot be made to hang the run by a command that stops it', needs('Linux'), async () => {
     const { exitCode, cleanup } = await kept('kill -STOP $PPID; exit 5').exited;
     assert.deepEqual([exitCode, cleanup.confirmed], [5, true]);
+  });
+
+  test('ends a tree that stops it again and again', needs('Linux'), async () => {
+    const child = kept('trap "" TERM; for n in $(seq 9000); do kill -STOP $PPID; sleep 0.01; done', {
+      killGraceMs: 100,
+    });
+    const keeper = keeperOf(child);
+    await until(() => describeProcess(keeper).state === 'T');
+    assert.ok((await child.stop()).cleanup.confirmed);
+    assertGone(child.pid, keeper);
+  });
+
+  test('starts and ends a tree that stops it without a pause', needs('Linux'), async () => {
+    const loop = 'n=0; while [ $((n += 1)) -lt 20000000 ] && kill -STOP $keeper; do :; done';
+    const child = kept(`trap "" TERM; keeper=$PPID; for _ in 1 2 3; do (${loop}) & done; echo; wait; exit 9`, {
+      killGraceMs: 100,
+    });
+    const keeper = keeperOf(child);
+    await once(child.stdout, 'data');
+    await until(() => describeProcess(keeper).state === 'T');
+    const { signal, cleanup } = await child.stop();
+    assert.deepEqual([signal, cleanup.confirmed], ['SIGKILL', true]);
+    assertGone(child.pid, keeper);
+  });
+
+  test('ends its tree when the host dies, though it is stopped before that and after', needs('Linux'), async (t) => {
+    const sleeper = uniqueSleep();
+    const script = `trap 'kill -STOP $PPID; exec ${sleeper.command}' TERM; ${sleeper.command} & wait`;
+    const options = { containment: 'subreaper', killGraceMs: 300 };
+    const host = startHost(t, 'doomed', { commands: [['-c', script]], options });
+    await sleeper.started();
+    const [keeper] = childrenOf(host.pid);
+    // The host, which would wake it, stands still first.
+    for (const { pid } of [host, keeper]) {
+      process.kill(pid, 'SIGSTOP');
+      await until(() => describeProcess(pid).state === 'T');
+    }
+    process.kill(host.pid, 'SIGKILL');
+    await until(() => !isAlive(keeper.pid));
+    sleeper.assertGone();
   });
 
   test(
@@ -156,10 +197,6 @@ test(
   },
 );
 
-const UNSHARE = ['unshare', ...(isRoot ? [] : ['--map-root-user']), '--pid', '--kill-child', '--mount-proc'];
-const canUnshare = onLinux && spawnSync(UNSHARE[0], [...UNSHARE.slice(1), 'true']).status === 0;
-const NAMESPACES = ['namespaces of its own', canUnshare];
-
 /** One run in a host that is process 1 of new pid and mount namespaces, which `setup` prepares. */
 const runInContainer = (t, setup, script, options) =>
   askHost(
@@ -167,7 +204,7 @@ const runInContainer = (t, setup, script, options) =>
     'one-run',
     { script, options },
     {
-      prefix: [...UNSHARE, 'sh', '-ec', `${setup}; exec "$@"`, 'sh'],
+      prefix: inContainer(setup),
       env: { HOSTRUN_CONTAINMENT: 'auto' },
     },
   );
@@ -176,6 +213,16 @@ describe('in a container', () => {
   test('a host that is process 1 is left no zombies', needs(NAMESPACES), async (t) => {
     const { hostPid, ok, children } = await runInContainer(t, ':', 'for n in $(seq 100); do (sleep 0.01 &); done');
     assert.deepEqual([hostPid, ok, children], [1, true, 0]);
+  });
+
+  test('processes that /proc hides from their own user are ended too', needs(NAMESPACES, 'root'), async (t) => {
+    // A program that its user may not read starts as one that clears PR_SET_DUMPABLE does.
+    const setup = 'mount -o remount,hidepid=2 /proc; mount -t tmpfs none /mnt; install -m 111 /bin/sh /mnt/sh';
+    const look = '/usr/bin/test -e /proc/$$ || echo hidden';
+    const script = `exec /mnt/sh -c 'f() { if [ $1 = 0 ]; then ${look}; sleep 280; else (f $(($1 - 1))); fi; :; }; f 16'`;
+    const options = { cwd: '/', containment: 'subreaper', idleTimeoutMs: 700, killGraceMs: 50 };
+    const got = await askHost(t, 'one-run', { script, options, user: 65_534 }, { prefix: inContainer(setup) });
+    assert.deepEqual([got.stdout, got.signal, got.cleanup.confirmed], ['hidden\n', 'SIGTERM', true]);
   });
 
   // The setting belongs to the pid namespace, and only the real root can change it.

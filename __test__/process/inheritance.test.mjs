@@ -43,6 +43,28 @@ test('a command never has a user or a group that the host has given up', needs('
   assert.deepEqual(users, ['0 0', '0 65534', '65534 65534']);
 });
 
+test('a command has the umask and the priority of the call', async (t) => {
+  assert.deepEqual(await askHost(t, 'changes-around-calls', { change: 'settings' }), {
+    masks: ['0077'],
+    niceness: '19',
+  });
+});
+
+test('a command has the user and the groups of the call', needs('Linux', 'root'), async (t) => {
+  assert.deepEqual(await askHost(t, 'changes-around-calls', { change: 'users' }), [
+    ['uid=0 gid=0 euid=54321 egid=54321 groups=54321,54322'],
+    ['uid=0 gid=0 groups=0,1'],
+  ]);
+});
+
+test('a hook has the priority and the limits of the call', needs('Linux'), async (t) => {
+  assert.equal(await askHost(t, 'changes-around-calls', { change: 'hook' }), '19 321');
+});
+
+test("a shell's line has the umask and the priority of its own call, not of the shell's", async (t) => {
+  assert.equal(await askHost(t, 'changes-around-calls', { change: 'line' }), '0077 19\n');
+});
+
 test('once loaded, hostrun needs none of its own files, as after a setuid', async (t) => {
   assert.deepEqual(await askHost(t, 'loses-its-files', { folder: scratch(t) }), [true, true, null, 'completed']);
 });

@@ -281,3 +281,10 @@ test('a start leaves the host its signal handling', needs('Linux'), async () => 
   assert.deepEqual(handling(), before);
   assert.equal(describeProcess(pid), null);
 });
+
+test('text of several megabytes is decoded as if in one piece', async () => {
+  const input = Buffer.alloc(3_000_001, Buffer.concat([Buffer.from('aé€😀'), Buffer.from([0xf0, 0x9f, 0x61])]));
+  const { stdout, pid } = await run('cat', [], { input });
+  assert.ok(stdout === input.toString());
+  assertGone(pid);
+});

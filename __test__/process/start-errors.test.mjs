@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { HostrunError, run } from 'hostrun';
+import { HostrunError, run, spawn } from 'hostrun';
 
 import { needs } from '../support/needs.mjs';
 import { assertGone, childrenOf, scratch } from '../support/processes.mjs';
@@ -76,6 +76,16 @@ test('a file that is still being written is waited for, but not for ever', needs
   const { stdout, pid } = await running;
   assert.equal(stdout, 'written\n');
   assertGone(pid);
+});
+
+test('spawn does not hold the event loop for a file that is being written', needs('Linux'), async (t) => {
+  const path = program(t, '#!/bin/sh\n');
+  const writer = openSync(path, 'r+');
+  // It gives up long before a run that began earlier, which then finds the file closed.
+  const running = run(path);
+  assert.throws(() => spawn(path), { code: 'ETXTBSY' });
+  closeSync(writer);
+  assertGone((await running).pid);
 });
 
 test('a bad option is refused by name, before anything starts', async () => {

@@ -120,3 +120,12 @@ describe('under stress', () => {
     );
   }
 });
+
+test('long output that is not UTF-8 stalls nothing, and costs little more than its text', needs('Linux'), async (t) => {
+  const bytes = 48 * 1024 * 1024;
+  const { length, stallMs, grewBytes } = await askHost(t, 'long-text', { bytes });
+  assert.ok(
+    length > 0.9 * bytes && stallMs < 200 && grewBytes < 3.5 * bytes,
+    `${[length, stallMs, grewBytes / bytes]}`,
+  );
+});

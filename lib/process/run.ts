@@ -88,7 +88,18 @@ export async function run(
     native.run(command, args as string[], nativeOptions, capture, input, cancellation),
   );
   const result: RunResult<string | Buffer> = JSON.parse(outcome);
-  result.stdout = stdout ?? (capture.asText ? '' : Buffer.alloc(0));
-  result.stderr = stderr ?? (capture.asText ? '' : Buffer.alloc(0));
+  for (const [name, output] of [
+    ['stdout', stdout],
+    ['stderr', stderr],
+  ] as const) {
+    if (output instanceof native.NativeText) result[name] = await joinPieces(output);
+    else result[name] = output ?? (capture.asText ? '' : Buffer.alloc(0));
+  }
   return result;
+}
+
+async function joinPieces(pieces: native.NativeText): Promise<string> {
+  let text = '';
+  for (let piece; (piece = await pieces.takeEnd()) !== '';) text = piece + text;
+  return text;
 }

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
-use std::task::Poll;
+use std::task::{Context, Poll, Waker};
 
 use napi::bindgen_prelude::{JsObjectValue, ToNapiValue, Unknown};
 use napi::{Env, sys};
@@ -11,7 +11,7 @@ use napi_derive::napi;
 
 use super::mailbox::{Deferred, Mailbox};
 use crate::error::Coded;
-use crate::process::runtime;
+use crate::process::{StartError, runtime};
 
 /// What an export returns. napi throws the error, with its status as the `code`.
 pub type Result<T> = napi::Result<T, String>;
@@ -83,7 +83,23 @@ where
 
 /// Keeps work on files off the threads that supervise processes.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> std::result::Result<T, Failure> {
-    tokio::task::spawn_blocking(work).await.map_err(Failure::internal)
+    let done = crate::os::on_own_thread(work).await;
+    Ok(done.map_err(|source| StartError::System { action: "start a thread", source })?)
+}
+
+/// Does as much of `work` on this thread as needs no waiting, and gives the rest.
+pub fn begin_here<Work: Future>(
+    work: Work,
+) -> std::result::Result<impl Future<Output = Work::Output> + use<Work>, Failure> {
+    let _within = runtime()?.enter();
+    let mut work = Box::pin(work);
+    let begun = caught(|| Ok(work.as_mut().poll(&mut Context::from_waker(Waker::noop()))))?;
+    Ok(async {
+        match begun {
+            Poll::Ready(output) => output,
+            Poll::Pending => work.await,
+        }
+    })
 }
 
 /// As `spawn`, for work that has no result and cannot fail.

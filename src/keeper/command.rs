@@ -4,7 +4,7 @@ use core::convert::Infallible;
 
 use crate::cgroup::{self, Leaf};
 use crate::protocol::{MAX_FDS, MESSAGE_BYTES, Report, StartRequest, Step};
-use crate::sys::{self, Errno, Fd, SIGCHLD, Strings};
+use crate::sys::{self, Errno, Fd, SIGCHLD, SIGCONT, Strings};
 
 // The places of a request's strings.
 const CGROUP: usize = 0;
@@ -19,7 +19,7 @@ pub fn receive_request(lifeline: &Fd, signals: &Fd) -> Option<(StartRequest, Fds
     loop {
         let [signaled, _] = sys::wait_readable([Some(signals), Some(lifeline)], None);
         if signaled {
-            signals.next_signal().filter(|signal| *signal == SIGCHLD)?;
+            signals.next_signal().filter(|signal| matches!(*signal, SIGCHLD | SIGCONT))?;
             continue;
         }
         let mut message = [0; MESSAGE_BYTES];

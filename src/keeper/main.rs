@@ -12,6 +12,7 @@
 
 mod cgroup;
 mod command;
+mod process;
 #[allow(dead_code, reason = "each end of the lifeline uses half of the protocol")]
 mod protocol;
 #[allow(unsafe_code, reason = "system calls")]
@@ -21,7 +22,7 @@ mod watch;
 
 use command::Failure;
 use protocol::{Report, Step};
-use sys::{Errno, Fd, SIGCHLD, SIGHUP, SIGINT, SIGTERM};
+use sys::{Errno, Fd, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGTERM};
 use watch::Watch;
 
 fn main() {
@@ -52,9 +53,11 @@ fn serve(lifeline: &Fd) -> Result<(), Failure> {
 /// Becomes the reaper of its tree, and returns the descriptor on which signals arrive.
 fn prepare(lifeline: &Fd) -> Result<Fd, Errno> {
     sys::become_subreaper()?;
+    // The command can stop its parent, and a host that has died cannot wake it.
+    sys::continue_when_orphaned();
     sys::set_name(c"hostrun-keeper");
     // What the host ignores would reach the command. And while SIGCHLD is ignored, the kernel discards statuses.
     sys::reset_signals();
     lifeline.close_on_exec()?;
-    Fd::for_signals(&[SIGCHLD, SIGHUP, SIGINT, SIGTERM])
+    Fd::for_signals(&[SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGTERM])
 }

@@ -2,11 +2,17 @@
 
 use crate::protocol::{MESSAGE_BYTES, Order, Report, Usage};
 use crate::sys::{self, Fd, Reaped, SIGCHLD, SIGCONT, SIGKILL, SIGTERM};
-use crate::tree::{self, Frozen};
+use crate::tree::{self, Frozen, Guards};
 
 /// SIGKILL is repeated, for members that a walk missed, at intervals that double between these.
 const FIRST_RETRY_MS: i64 = 5;
 const LAST_RETRY_MS: i64 = 1000;
+
+/// The guard of a host within the tree has a folder to delete once the rest is dead. It is killed this much later.
+const GUARD_LIMIT_MS: i64 = 2000;
+
+/// Without a host, a keeper that its tree stops is woken this often.
+const WAKE_MS: i64 = 100;
 
 pub struct Watch<'a> {
     /// `None` once the host has gone.
@@ -26,6 +32,8 @@ pub struct Watch<'a> {
 struct Ending {
     kill_at_ms: i64,
     retry_ms: i64,
+    /// When the first SIGKILL was sent.
+    killing_since_ms: Option<i64>,
 }
 
 impl<'a> Watch<'a> {
@@ -39,7 +47,8 @@ impl<'a> Watch<'a> {
         loop {
             let timeout_ms = self.ending.map(|ending| (ending.kill_at_ms - sys::now_ms()).max(0));
             let [signaled, ordered] = sys::wait_readable([Some(self.signals), self.lifeline], timeout_ms);
-            let told_to_end = signaled && self.signals.next_signal().is_some_and(|signal| signal != SIGCHLD);
+            let told_to_end =
+                signaled && self.signals.next_signal().is_some_and(|signal| !matches!(signal, SIGCHLD | SIGCONT));
             if !self.reap() {
                 let Self { wait_status, killed, usage, .. } = self;
                 return Report::Ended { wait_status: wait_status.unwrap_or_default(), killed, usage };
@@ -61,6 +70,10 @@ impl<'a> Watch<'a> {
             match sys::reap_any() {
                 Reaped::Child { pid, wait_status, usage } => {
                     self.usage.add(usage);
+                    // Its children are now ours, and may be some that no walk could see.
+                    if let Some(ending) = self.ending.as_mut().filter(|ending| ending.killing_since_ms.is_some()) {
+                        ending.kill_at_ms = ending.kill_at_ms.min(sys::now_ms() + FIRST_RETRY_MS);
+                    }
                     if pid == self.command {
                         self.wait_status.get_or_insert(wait_status);
                     }
@@ -90,11 +103,12 @@ impl<'a> Watch<'a> {
                 self.report(Report::Obeyed);
             }
             Some(Order::Resume) => {
-                tree::freeze(|members| members.signal(&[SIGCONT]));
+                tree::freeze(|members| members.signal(&[SIGCONT], Guards::Included));
                 self.report(Report::Obeyed);
             }
             None => {
                 self.lifeline = None;
+                sys::continue_every(WAKE_MS);
                 self.stop(SIGTERM, self.grace_ms);
             }
         }
@@ -102,25 +116,33 @@ impl<'a> Watch<'a> {
 
     fn stop(&mut self, signal: i32, grace_ms: i64) {
         if self.ending.is_none() && grace_ms > 0 {
-            self.signal_tree(&[signal, SIGCONT]);
+            self.signal_tree(&[signal, SIGCONT], Guards::Spared);
         }
         let kill_at_ms = sys::now_ms().saturating_add(grace_ms);
-        let ending = self.ending.get_or_insert(Ending { kill_at_ms, retry_ms: FIRST_RETRY_MS });
+        let ending = self.ending.get_or_insert(Ending { kill_at_ms, retry_ms: FIRST_RETRY_MS, killing_since_ms: None });
         ending.kill_at_ms = ending.kill_at_ms.min(kill_at_ms);
     }
 
     fn kill_if_due(&mut self) {
-        let Some(Ending { retry_ms, .. }) = self.ending.filter(|ending| ending.kill_at_ms <= sys::now_ms()) else {
+        let Some(Ending { retry_ms, killing_since_ms, .. }) =
+            self.ending.filter(|ending| ending.kill_at_ms <= sys::now_ms())
+        else {
             return;
         };
-        self.signal_tree(&[SIGKILL]);
-        self.ending = Some(Ending { kill_at_ms: sys::now_ms() + retry_ms, retry_ms: LAST_RETRY_MS.min(retry_ms * 2) });
+        let since_ms = killing_since_ms.unwrap_or_else(sys::now_ms);
+        let guards = if sys::now_ms() < since_ms + GUARD_LIMIT_MS { Guards::Spared } else { Guards::Included };
+        self.signal_tree(&[SIGKILL], guards);
+        self.ending = Some(Ending {
+            kill_at_ms: sys::now_ms() + retry_ms,
+            retry_ms: LAST_RETRY_MS.min(retry_ms * 2),
+            killing_since_ms: Some(since_ms),
+        });
     }
 
-    fn signal_tree(&mut self, signals: &[i32]) {
+    fn signal_tree(&mut self, signals: &[i32], guards: Guards) {
         tree::freeze(|members| {
             self.killed = self.killed.max(members.count_living_except(self.command));
-            members.signal(signals);
+            members.signal(signals, guards);
         });
     }
 

@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Environment, FolderHold, Signal};
+use super::{Caller, Environment, FolderHold, Signal};
 use crate::os::{self, Descriptor};
 
 #[derive(Debug)]
@@ -59,6 +60,11 @@ pub struct Settings {
     /// Default: the host's.
     pub cwd: Option<PathBuf>,
     pub env: Environment,
+    /// Whose user, groups, umask, priority and limits the command gets. Default: the thread that starts it.
+    pub caller: Option<Arc<Caller>>,
+    /// How long a file that is open for writing is waited for. One that was just written is, for as long as a child
+    /// that another thread forked has yet to exec.
+    pub busy_limit: Duration,
     /// This and the idle limit end with the command.
     pub timeout: Option<Duration>,
     pub idle_timeout: Option<Duration>,
@@ -86,6 +92,8 @@ impl Default for Settings {
         Self {
             cwd: None,
             env: Environment::default(),
+            caller: None,
+            busy_limit: Duration::from_secs(1),
             timeout: None,
             idle_timeout: None,
             kill_grace: Self::DEFAULT_KILL_GRACE,

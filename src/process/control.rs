@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::{Exit, Reason, Signal, Status};
 
-/// Every method is harmless once the tree is gone. Dropping this does not stop the tree.
+/// Every method is harmless once the tree is gone. When the last clone is dropped, the tree is stopped.
 #[derive(Clone, Debug)]
 pub struct Control {
     pub(super) shared: Arc<Shared>,

@@ -21,6 +21,8 @@ pub enum StartError {
          of which {largest} has {largest_bytes}; pass large text on stdin or in a file"
     )]
     TooBig { program: PathBuf, total_bytes: usize, largest: String, largest_bytes: usize },
+    #[error("the command cannot run as the user and groups that the host had at the call: it has changed them since")]
+    UserChanged { source: io::Error },
     #[error("{what} must not contain a NUL character")]
     HasNul { what: String },
     #[error("containment 'subreaper' is not available here: {why}")]
@@ -44,6 +46,7 @@ impl StartError {
             Self::NotFound { .. } | Self::BadInterpreter { .. } => errno::ENOENT,
             Self::NotExecutable { source, .. }
             | Self::BadCwd { source, .. }
+            | Self::UserChanged { source }
             | Self::NoFolder { source, .. }
             | Self::System { source, .. } => source.raw_os_error().unwrap_or(errno::EIO),
             Self::TooBig { .. } => errno::E2BIG,

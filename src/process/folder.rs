@@ -19,6 +19,7 @@ pub struct PrivateFolder {
     path: PathBuf,
     identity: Option<FileId>,
     guard: FolderGuard,
+    secret: bool,
 }
 
 /// For `Settings::folders`. By itself it keeps nothing alive.
@@ -36,22 +37,27 @@ impl PrivateFolder {
         Self::make(parent, name, 0, false)
     }
 
-    /// As `create`, in a parent that goes with the last such folder in it.
-    pub fn create_in_shared(parent: &Path) -> Result<Self, StartError> {
+    /// As `create`, in a parent that goes with the last such folder in it. If the host dies, the files go at once:
+    /// whoever killed it may kill the guard too, before the trees have used up their grace.
+    pub fn create_secret(parent: &Path) -> Result<Self, StartError> {
         Self::make(parent, "", RANDOM_LETTERS, true)
     }
 
-    fn make(parent: &Path, prefix: &str, random_letters: usize, shared: bool) -> Result<Self, StartError> {
+    fn make(parent: &Path, prefix: &str, random_letters: usize, secret: bool) -> Result<Self, StartError> {
         let failed = |source: io::Error| StartError::NoFolder { parent: parent.to_owned(), source };
         runtime()?;
         let real_parent = parent.canonicalize().map_err(failed)?;
         let mut builder = tempfile::Builder::new();
         builder.prefix(prefix).rand_bytes(random_letters).disable_cleanup(true);
-        let made = builder.make_in(real_parent, |path| os::private_folder().create(path)).map_err(failed)?;
+        // The builder's own error has lost its number.
+        let mut errno = None;
+        let create = |path: &Path| os::private_folder().create(path).inspect_err(|error| errno = error.raw_os_error());
+        let made = builder.make_in(real_parent, create);
+        let made = made.map_err(|error| failed(errno.map_or(error, io::Error::from_raw_os_error)))?;
         let path = made.path().to_owned();
-        let guard = FolderGuard::arm(&path, shared).inspect_err(|_| drop(std::fs::remove_dir(&path)));
+        let guard = FolderGuard::arm(&path, secret).inspect_err(|_| drop(std::fs::remove_dir(&path)));
         let guard = guard.map_err(StartError::system("start a private folder's guard"))?;
-        Ok(Self { identity: FileId::of(&path), path, guard })
+        Ok(Self { identity: FileId::of(&path), path, guard, secret })
     }
 
     pub fn path(&self) -> &Path {
@@ -62,11 +68,24 @@ impl PrivateFolder {
         FolderHold(self.guard.lifeline())
     }
 
+    /// Deletes a folder that is still empty, at once.
+    pub fn discard(self) {
+        remove(&self.path, self.secret);
+    }
+
     /// Deletes the folder; call it when its trees have finished. Returns whether the folder is gone.
     pub async fn close(self) -> bool {
-        let Self { path, identity, guard } = self;
+        let Self { path, identity, guard, secret } = self;
         let _ = tokio::time::timeout(GUARD_LIMIT, guard.release()).await;
         // The guard may have been killed, or may have had no process to spare for `rm`.
-        FileId::of(&path) != identity || tokio::fs::remove_dir_all(&path).await.is_ok()
+        FileId::of(&path) != identity || os::clean_up(move || remove(&path, secret)).await
     }
+}
+
+fn remove(folder: &Path, with_empty_parent: bool) -> bool {
+    let gone = std::fs::remove_dir_all(folder).is_ok();
+    if let Some(parent) = folder.parent().filter(|_| with_empty_parent) {
+        let _ = std::fs::remove_dir(parent);
+    }
+    gone
 }

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use super::control::Shared;
 use crate::os::{PipeReader, PipeWriter, Unread};
@@ -11,6 +12,9 @@ const DEFAULT_PIPE_BYTES: usize = 64 * 1024;
 
 /// A pipe that has been seen full is grown to this. More gives no more speed.
 const BUSY_PIPE_BYTES: usize = 256 * 1024;
+
+/// Once reading a pipe and using its bytes have taken this long, other tasks and the timers get their turn.
+const TURN: Duration = Duration::from_millis(1);
 
 thread_local! {
     /// One for each thread, so that an idle pipe costs no buffer.
@@ -53,17 +57,23 @@ pub struct Output {
     pipe: Arc<PipeReader>,
     shared: Arc<Shared>,
     grown: bool,
+    /// Since it last gave way.
+    worked: Duration,
     /// Once the tree is gone: what was in the pipe then.
     rest: Option<Unread>,
 }
 
 impl Output {
     pub(super) fn new(pipe: PipeReader, shared: &Arc<Shared>) -> Self {
-        Self { pipe: Arc::new(pipe), shared: Arc::clone(shared), grown: false, rest: None }
+        Self { pipe: Arc::new(pipe), shared: Arc::clone(shared), grown: false, worked: Duration::ZERO, rest: None }
     }
 
     /// Waits for the next bytes and lends them to `consume`. `None` is the end. Cancel-safe.
     pub async fn read_with<R>(&mut self, consume: impl FnOnce(&[u8]) -> R) -> Option<R> {
+        if self.worked >= TURN {
+            self.worked = Duration::ZERO;
+            tokio::task::yield_now().await;
+        }
         tokio::task::consume_budget().await;
         let mut consume = Some(consume);
         while self.rest.is_none() {
@@ -104,11 +114,14 @@ impl Output {
         SCRATCH.with_borrow_mut(|scratch| {
             // From before the read, or the idle check could meet an empty pipe and an old time.
             let _reading = self.shared.suspend_idle();
+            let began = Instant::now();
             let length = read(&self.pipe, scratch)?;
             if length >= DEFAULT_PIPE_BYTES && !std::mem::replace(&mut self.grown, true) {
                 self.pipe.grow(BUSY_PIPE_BYTES);
             }
-            Ok((length > 0).then(|| consume(&scratch[..length])))
+            let consumed = (length > 0).then(|| consume(&scratch[..length]));
+            self.worked += began.elapsed();
+            Ok(consumed)
         })
     }
 }

@@ -7,11 +7,21 @@ use tokio::time::Instant;
 
 use super::program::Program;
 use super::supervisor::Supervisor;
-use super::{Command, Control, Input, Output, StartError, stdio, tree};
+use super::{Caller, Command, Control, Input, Output, StartError, stdio, tree};
 use crate::os;
 
 pub fn runtime() -> Result<&'static Runtime, StartError> {
     os::runtime().map_err(StartError::system("start hostrun's threads"))
+}
+
+tokio::task_local! {
+    static LATER_CALLER: Arc<Caller>;
+}
+
+/// For a call that starts commands with the `Settings` of an earlier one, as a shell's line does: they get the user,
+/// umask, priority and limits that this thread has now.
+pub fn as_called_now<Work: Future>(work: Work) -> impl Future<Output = Work::Output> {
+    LATER_CALLER.scope(Arc::new(Caller::now()), work)
 }
 
 #[derive(Debug)]
@@ -25,6 +35,7 @@ pub struct Process {
 /// Returns once the command has been executed. Must be polled within `runtime()`.
 pub async fn start(mut command: Command) -> Result<Process, StartError> {
     let started = Instant::now();
+    let _ = LATER_CALLER.try_with(|caller| command.settings.caller = Some(Arc::clone(caller)));
     let program = Program::resolve(&command)?;
     let (ours, theirs) = stdio::open(std::mem::take(&mut command.stdio)).map_err(StartError::system("make pipes"))?;
     let tree = tree::launch(program, &command, theirs).await?;
@@ -35,4 +46,24 @@ pub async fn start(mut command: Command) -> Result<Process, StartError> {
     let watches = stdout.iter().chain(&stderr).map(Output::watch).collect();
     tokio::spawn(Supervisor::new(tree, command.settings, shared, watches).supervise(requests));
     Ok(Process { control, stdin, stdout, stderr })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::process::{Containment, Reason, Settings};
+
+    #[test]
+    fn a_tree_is_stopped_when_its_owner_panics() {
+        for containment in [None, Some(Containment::ProcessGroup)] {
+            let command = Command::new("sleep", ["60"], Settings { containment, ..Settings::default() });
+            let exit = runtime().unwrap().block_on(async {
+                let Process { control, .. } = start(command).await.unwrap();
+                let shared = Arc::clone(&control.shared);
+                tokio::spawn(async move { panic!("the owner of {}", control.pid()) }).await.unwrap_err();
+                *shared.exit.wait().await
+            });
+            assert_eq!((exit.reason, exit.cleanup.emptied), (Reason::Stopped, true));
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! The task that owns a running tree. It keeps the deadlines, passes on requests, and always settles.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +19,13 @@ const SETTLE_LIMIT: Duration = Duration::from_secs(5);
 /// A pipe that nobody is reading gives no sign when its last writer goes.
 const DRAIN_POLL: Duration = Duration::from_millis(5);
 
+/// A deadline waits this long at a time for a change that the tree has, and so long in all.
+const CATCH_UP_POLL: Duration = Duration::from_millis(5);
+const MAX_CATCH_UPS: u32 = 1000;
+
+/// A timer that is later than this shows that the host itself stood still, as after Ctrl-Z.
+const STANDSTILL: Duration = Duration::from_millis(500);
+
 pub(super) struct Supervisor {
     tree: Box<dyn Tree>,
     settings: Settings,
@@ -25,6 +33,10 @@ pub(super) struct Supervisor {
     outputs: Vec<OutputWatch>,
     phase: Phase,
     drained: bool,
+    /// No deadline of a running command is looked at before this.
+    catching_up_until: Instant,
+    catch_ups: u32,
+    settling_put_off: bool,
     paused: Option<IdleSuspension>,
     awaiting_obedience: VecDeque<oneshot::Sender<()>>,
 }
@@ -45,11 +57,24 @@ enum Phase {
 impl Supervisor {
     pub fn new(tree: Box<dyn Tree>, settings: Settings, shared: Arc<Shared>, outputs: Vec<OutputWatch>) -> Self {
         let (phase, awaiting_obedience) = (Phase::Running, VecDeque::new());
-        Self { tree, settings, shared, outputs, phase, drained: true, paused: None, awaiting_obedience }
+        Self {
+            catching_up_until: shared.started,
+            catch_ups: 0,
+            settling_put_off: false,
+            tree,
+            settings,
+            shared,
+            outputs,
+            phase,
+            drained: true,
+            paused: None,
+            awaiting_obedience,
+        }
     }
 
     pub async fn supervise(mut self, mut requests: mpsc::UnboundedReceiver<Request>) {
         let cancel = self.settings.cancel.clone();
+        let mut owned = true;
         loop {
             let wake_at = self.next_wake();
             let stopping = matches!(self.phase, Phase::Stopping { .. });
@@ -63,12 +88,19 @@ impl Supervisor {
                     Change::Broken => self.stop(Duration::ZERO),
                 },
                 () = cancel.cancelled(), if !stopping => self.stop_for(Reason::Aborted),
-                Some(request) = requests.recv() => self.serve(request),
+                request = requests.recv(), if owned => match request {
+                    Some(request) => self.serve(request),
+                    None => {
+                        owned = false;
+                        self.stop_for(Reason::Stopped);
+                    }
+                },
                 () = sleep_until(wake_at.unwrap_or(self.shared.started)), if wake_at.is_some() => {
-                    if stopping {
+                    if !stopping {
+                        self.check_deadlines();
+                    } else if !self.put_off_settling() {
                         break;
                     }
-                    self.check_deadlines();
                 }
             }
         }
@@ -77,7 +109,10 @@ impl Supervisor {
 
     fn next_wake(&self) -> Option<Instant> {
         match self.phase {
-            Phase::Running => self.timeout_at().into_iter().chain(self.idle_at()).min(),
+            Phase::Running => {
+                let deadline = self.timeout_at().into_iter().chain(self.idle_at()).min()?;
+                Some(deadline.max(self.catching_up_until))
+            }
             Phase::Draining { until } => Some(until.min(Instant::now() + DRAIN_POLL)),
             Phase::Lingering => None,
             Phase::Stopping { settle_at } => Some(settle_at),
@@ -102,6 +137,9 @@ impl Supervisor {
                 self.drained = !held;
                 self.stop(self.settings.kill_grace);
             }
+        } else if self.catch_ups < MAX_CATCH_UPS && self.tree.has_unseen_change() {
+            // After the host was stopped or starved, timers fire before descriptors are looked at.
+            (self.catching_up_until, self.catch_ups) = (now + CATCH_UP_POLL, self.catch_ups + 1);
         } else if is_due(self.timeout_at()) {
             self.stop_for(Reason::Timeout);
         } else if self.outputs.iter().any(OutputWatch::has_unread_bytes) {
@@ -110,6 +148,13 @@ impl Supervisor {
         } else if is_due(self.idle_at()) {
             self.stop_for(Reason::Idle);
         }
+    }
+
+    /// A host that stood still has not seen the tree's end, and without a keeper has not sent its SIGKILL. Works once.
+    fn put_off_settling(&mut self) -> bool {
+        let is_late = matches!(self.phase, Phase::Stopping { settle_at } if settle_at.elapsed() > STANDSTILL);
+        self.phase = Phase::Stopping { settle_at: Instant::now() + SETTLE_LIMIT };
+        is_late && !std::mem::replace(&mut self.settling_put_off, true)
     }
 
     fn command_exited(&mut self, status: Status) {
@@ -173,10 +218,12 @@ impl Supervisor {
     }
 }
 
-/// After a panic the lifeline closes, which ends the tree, and those who wait must still be answered.
+/// After a panic the tree must still end, and those who wait must still be answered.
 impl Drop for Supervisor {
     fn drop(&mut self) {
         if !self.shared.exit.initialized() {
+            // A second panic that left this function would abort the host.
+            let _ = catch_unwind(AssertUnwindSafe(|| self.tree.stop(Duration::ZERO)));
             self.settle();
         }
     }

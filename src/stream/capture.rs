@@ -104,6 +104,18 @@ impl Captured {
         String::from_utf8(self.with_whole_characters().bytes)
             .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
     }
+
+    /// Decodes about `max_bytes` from the end as `into_text` would, and frees their memory. It must be at least 4.
+    pub fn take_end(&mut self, max_bytes: usize) -> Vec<u16> {
+        let cut = self.bytes.len().saturating_sub(max_bytes);
+        let cut = if cut == 0 { 0 } else { cut + torn_start(&self.bytes[cut..]) };
+        let mut units = vec![0; self.bytes.len() - cut + 1];
+        let length = encoding_rs::mem::convert_utf8_to_utf16(&self.bytes[cut..], &mut units);
+        units.truncate(length);
+        self.bytes.truncate(cut);
+        self.bytes.shrink_to_fit();
+        units
+    }
 }
 
 #[cfg(test)]
@@ -137,6 +149,19 @@ mod tests {
             let captured = capture.finish();
             prop_assert_eq!(captured.bytes, [&all[..head], &all[all.len() - (kept - head)..]].concat());
             prop_assert_eq!(captured.dropped_bytes, (all.len() - kept) as u64);
+        }
+
+        #[test]
+        fn pieces_make_the_same_text_as_the_whole(
+            bytes in proptest::collection::vec(proptest::sample::select(b"a\x80\x9f\xbf\xc3\xe2\xed\xf0\xff".to_vec()), 0..80),
+            piece_bytes in 4..12_usize,
+        ) {
+            let whole: Vec<_> = String::from_utf8_lossy(&bytes).encode_utf16().collect();
+            let (mut captured, mut units) = (Captured { bytes, ..Captured::default() }, Vec::new());
+            while !captured.bytes.is_empty() {
+                units.splice(..0, captured.take_end(piece_bytes));
+            }
+            prop_assert_eq!(units, whole);
         }
 
         #[test]

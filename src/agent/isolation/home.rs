@@ -8,6 +8,7 @@
 //! A run hides all of `hostrun-<uid>`. Were it to hide only its own copy of the credential, its tools could read that
 //! of the run beside it.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::IsolationError;
@@ -15,7 +16,7 @@ use super::boundary::Boundary;
 use super::files::create_private_folder;
 use super::paths::literal;
 use crate::os;
-use crate::process::{Environment, FolderHold, PrivateFolder};
+use crate::process::{Environment, FolderHold, PrivateFolder, StartError};
 
 /// A sandbox may put sockets in the open folder, and a socket's whole path must fit in 108 bytes.
 const MAX_TEMPORARY_PATH_BYTES: usize = 48;
@@ -36,8 +37,14 @@ impl PrivateHome {
         let (first, short) = fit.first().zip(short).ok_or(IsolationError::NoTemporaryFolder)?;
         let shared = first.join(format!("hostrun-{}", os::user_id()));
         let secret = create_secret(&shared)?;
-        boundary.hide("the folder of staged credentials", &shared)?;
-        Ok(Self { secret, open: PrivateFolder::create(short, "hostrun-")? })
+        let hidden = boundary.hide("the folder of staged credentials", &shared);
+        match hidden.and_then(|_| Ok(PrivateFolder::create(short, "hostrun-")?)) {
+            Ok(open) => Ok(Self { secret, open }),
+            Err(error) => {
+                secret.discard();
+                Err(error)
+            }
+        }
     }
 
     pub fn secret_folder(&self) -> &Path {
@@ -92,15 +99,20 @@ fn create_secret(shared: &Path) -> Result<PrivateFolder, IsolationError> {
     let is_foreign = || shared.symlink_metadata().is_ok_and(|found| !os::is_private_folder(&found));
     let mut attempts_left = ATTEMPTS;
     loop {
-        // Why it failed, if not because the folder exists, shows in the next step.
-        let _ = os::private_folder().create(shared);
-        let made = (!is_foreign()).then(|| PrivateFolder::create_in_shared(shared));
+        if let Some(source) = os::private_folder().create(shared).err().filter(|e| e.kind() != ErrorKind::AlreadyExists)
+        {
+            return Err(StartError::NoFolder { parent: shared.parent().unwrap_or(shared).into(), source }.into());
+        }
+        let made = (!is_foreign()).then(|| PrivateFolder::create_secret(shared));
         attempts_left -= 1;
         match made {
             // Only now that it is not empty can the folder no longer be swapped for another user's.
             Some(Ok(folder)) if !is_foreign() => return Ok(folder),
             Some(Err(_)) if attempts_left > 0 => {}
-            Some(Err(error)) => return Err(error.into()),
+            Some(Err(error)) => {
+                let _ = std::fs::remove_dir(shared);
+                return Err(error.into());
+            }
             _ => return Err(IsolationError::ForeignFolder(shared.into())),
         }
     }

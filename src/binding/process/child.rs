@@ -1,6 +1,7 @@
 //! `spawn`: a started tree, and its pipes. No promise here keeps the event loop alive unless it says so.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use napi::Env;
 use napi::bindgen_prelude::{Buffer, Either, Uint8ArraySlice};
@@ -15,6 +16,9 @@ use crate::binding::cancel::Cancellation;
 use crate::binding::promise::{self, Failure, Promise, Result, guarded};
 use crate::error::Coded;
 use crate::process::{self, Command, Control, Input, Output, Process, Reason, Signal, StartError, Stdio};
+
+/// The event loop waits for a start, so a busy file gets only the moment that a child of our own may hold it for.
+const BUSY_LIMIT: Duration = Duration::from_millis(20);
 
 #[napi(string_enum = "lowercase")]
 pub enum NativeStdio {
@@ -60,6 +64,7 @@ pub fn spawn(
     guarded(|| {
         let mut settings = options.into_settings(env, cancellation)?;
         settings.folders.extend(folder.and_then(NativeFolder::hold));
+        settings.busy_limit = BUSY_LIMIT;
         settings.stop_signal = Signal::numbered(command.stop_signal).unwrap_or(Signal::TERMINATE);
         Ok(match start(command, settings) {
             Ok(process) => Either::A(process.into()),

@@ -5,3 +5,4 @@ pub mod exit;
 pub mod folder;
 pub mod options;
 pub mod run;
+pub mod text;

@@ -1,6 +1,7 @@
 //! The options that every kind of run takes. `lib/` has checked them.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use napi::Env;
@@ -9,7 +10,7 @@ use napi_derive::napi;
 use super::exit::Containment;
 use crate::binding::cancel::{Cancellation, token_for};
 use crate::binding::promise::Failure;
-use crate::process::{self, AfterExit, Environment, Settings};
+use crate::process::{self, AfterExit, Caller, Environment, Settings};
 
 #[napi(string_enum = "lowercase")]
 #[derive(Clone, Copy)]
@@ -38,6 +39,7 @@ impl NativeProcessOptions {
         Ok(Settings {
             cwd: directory_at_call(self.cwd),
             env: Environment::from_block(self.env.into_bytes()),
+            caller: Some(Arc::new(Caller::now())),
             timeout: duration(self.timeout_ms),
             idle_timeout: duration(self.idle_timeout_ms),
             kill_grace: duration(self.kill_grace_ms).unwrap_or(Settings::DEFAULT_KILL_GRACE),

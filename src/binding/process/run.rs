@@ -1,16 +1,17 @@
 //! `run`.
 
 use napi::Env;
-use napi::bindgen_prelude::{Buffer, Either, Uint8ArraySlice};
+use napi::bindgen_prelude::{Buffer, Either, Either3, Uint8ArraySlice};
 use napi_derive::napi;
 use serde::Serialize;
 
 use super::exit::{Exit, number};
 use super::options::{NativeProcessOptions, count};
+use super::text::NativeText;
 use crate::binding::cancel::Cancellation;
 use crate::binding::json::to_json;
 use crate::binding::promise::{self, Promise, Result};
-use crate::process::{self, Command};
+use crate::process::{self, Caller, Command};
 use crate::stream::capture::{self, Capture, Captured};
 
 /// What happens to a stream that passes `maxOutputBytes`.
@@ -64,7 +65,8 @@ pub fn run(
     capture: NativeCapture,
     input: Option<Either<String, Uint8ArraySlice>>,
     cancellation: Option<&Cancellation>,
-) -> Result<Promise<(String, Option<Either<String, Buffer>>, Option<Either<String, Buffer>>)>> {
+) -> Result<Promise<(String, Option<Either3<String, Buffer, NativeText>>, Option<Either3<String, Buffer, NativeText>>)>>
+{
     let command = Command::new(command, args, options.into_settings(env, cancellation)?);
     // Copied, since the caller may change its array while the command reads.
     let input = input.map(|input| match input {
@@ -77,7 +79,7 @@ pub fn run(
         Overflow::Tail => capture::Overflow::Tail,
         Overflow::HeadTail => capture::Overflow::HeadTail,
     };
-    promise::spawn(env, async move {
+    let work = async move {
         let captures = std::array::from_fn(|_| Capture::new(count(capture.max_bytes), overflow));
         let ran = process::run(command, input, captures).await?;
         let (stdout, stdout_dropped_bytes) = encode(ran.stdout, capture.as_text);
@@ -85,17 +87,21 @@ pub fn run(
         let (input_consumed, drained) = (ran.input_consumed, ran.exit.drained);
         let output = RunOutput { stdout_dropped_bytes, stderr_dropped_bytes, input_consumed, drained };
         Ok((to_json(&Outcome { exit: ran.exit.into(), output }), stdout, stderr))
-    })
+    };
+    if Caller::IS_PASSED_ON { promise::spawn(env, work) } else { promise::spawn(env, promise::begin_here(work)?) }
 }
 
-fn encode(captured: Captured, as_text: bool) -> (Option<Either<String, Buffer>>, f64) {
+fn encode(captured: Captured, as_text: bool) -> (Option<Either3<String, Buffer, NativeText>>, f64) {
     if captured.bytes.is_empty() {
         return (None, number(captured.dropped_bytes));
     }
     if !as_text {
-        return (Some(Either::B(captured.bytes.into())), number(captured.dropped_bytes));
+        return (Some(Either3::B(captured.bytes.into())), number(captured.dropped_bytes));
     }
     let whole = captured.with_whole_characters();
     let dropped_bytes = number(whole.dropped_bytes);
-    (Some(Either::A(whole.into_text())), dropped_bytes)
+    if NativeText::is_needed_for(&whole) {
+        return (Some(Either3::C(NativeText::new(whole))), dropped_bytes);
+    }
+    (Some(Either3::A(whole.into_text())), dropped_bytes)
 }

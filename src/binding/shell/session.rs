@@ -12,7 +12,7 @@ use crate::binding::cancel::{Cancellation, token_for};
 use crate::binding::process::exit::{ExitReason, milliseconds};
 use crate::binding::process::options::{NativeProcessOptions, count, duration};
 use crate::binding::promise::{self, Promise, Result};
-use crate::process::{Environment, Reason};
+use crate::process::{Environment, Reason, as_called_now};
 use crate::shell::{Limits, Options, Outcome, Shell, State};
 
 #[napi(object, object_to_js = false)]
@@ -97,19 +97,20 @@ impl NativeShell {
             cancel: token_for(env, cancellation)?,
         };
         let (shell, state) = (Arc::clone(&self.shell), self.state_for(aside));
-        promise::spawn(env, async move {
+        let running = as_called_now(async move {
             let outcome = match state {
                 Some(state) => shell.exec_aside(line, state, &limits).await?,
                 None => shell.exec(line, &limits).await?,
             };
             Ok(ShellResult::new(outcome, &shell.cwd()))
-        })
+        });
+        promise::spawn(env, running)
     }
 
     #[napi]
     pub fn start(&self, env: &Env, line: String, aside: Option<NativeAside>) -> Result<Promise<NativeJob>> {
         let (shell, state) = (Arc::clone(&self.shell), self.state_for(aside));
-        promise::spawn(env, async move { Ok(shell.start(line, state).await?.into()) })
+        promise::spawn(env, as_called_now(async move { Ok(shell.start(line, state).await?.into()) }))
     }
 
     #[napi]

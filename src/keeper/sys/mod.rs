@@ -34,6 +34,7 @@ pub const EMFILE: Errno = Errno(24);
 pub const EPIPE: Errno = Errno(32);
 
 const SIGNAL_SET_BYTES: usize = 8;
+const CLOCK_MONOTONIC: usize = 1;
 const WNOHANG: usize = 1;
 /// Waits for children with any exit signal.
 const WALL: usize = 0x4000_0000;
@@ -69,6 +70,27 @@ pub fn become_subreaper() -> Result<(), Errno> {
     const PR_SET_CHILD_SUBREAPER: usize = 36;
     // SAFETY: takes no address.
     unsafe { call(Call::Prctl, [PR_SET_CHILD_SUBREAPER, 1]) }.map(drop)
+}
+
+/// Has SIGCONT sent whenever the thread that is this process's parent ends, the host's last one included.
+pub fn continue_when_orphaned() {
+    const PR_SET_PDEATHSIG: usize = 1;
+    // SAFETY: takes no address.
+    let _ = unsafe { call(Call::Prctl, [PR_SET_PDEATHSIG, SIGCONT as usize]) };
+}
+
+/// Has SIGCONT sent at this interval, which is under a second, for as long as each is read.
+pub fn continue_every(interval_ms: i64) {
+    // A `sigevent`: a value, the signal, and `SIGEV_SIGNAL`, which is 0.
+    let mut event = [0_i32; 16];
+    event[2] = SIGCONT;
+    let (mut timer, times) = (0_i32, [[0, interval_ms * 1_000_000]; 2]);
+    // SAFETY: reads one sigevent, which is 64 bytes, and writes one int.
+    if unsafe { call(Call::TimerCreate, [CLOCK_MONOTONIC, &raw const event as usize, &raw mut timer as usize]) }.is_ok()
+    {
+        // SAFETY: reads two timespecs.
+        let _ = unsafe { call(Call::TimerSetTime, [timer as usize, 0, &raw const times as usize]) };
+    }
 }
 
 pub fn set_name(name: &CStr) {
@@ -114,8 +136,16 @@ pub fn signal_pid(pid: i32, signal: i32) {
     }
 }
 
+/// `ESRCH` if `pid` names any other thread.
+pub fn signal_first_thread(pid: i32, signal: i32) -> Result<(), Errno> {
+    if pid <= 1 {
+        return Err(ESRCH);
+    }
+    // SAFETY: takes no address.
+    unsafe { call(Call::TgKill, [pid as usize, pid as usize, signal as usize]) }.map(drop)
+}
+
 pub fn now_ms() -> i64 {
-    const CLOCK_MONOTONIC: usize = 1;
     let mut time = [0_i64; 2];
     // SAFETY: writes one timespec, which is two 64-bit numbers.
     let _ = unsafe { call(Call::ClockGetTime, [CLOCK_MONOTONIC, &raw mut time as usize]) };

@@ -43,6 +43,10 @@ impl OwnChild {
         }
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.reaped || !matches!(sys::peek_status(self.pid), Ok(None))
+    }
+
     /// Waits for the end without reaping. `None` if the host took the status, as one that ignores SIGCHLD does.
     pub async fn ended(&mut self) -> Option<i32> {
         self.wait_for(sys::peek_status).await

@@ -26,7 +26,7 @@ pub mod common {
     pub use super::pipe::{Descriptor, PipeReader, PipeWriter, Unread, is_empty, open_null};
     pub use super::signal::{Signal, ignore_broken_pipes};
     pub use super::status::{Resources, Status};
-    pub use super::sys::{duplicate_blocking, start_time};
+    pub use super::sys::{Caller, duplicate_blocking, start_time};
     pub use super::user::{account_home, user_id};
 
     pub const SHELL: &str = "/bin/sh";

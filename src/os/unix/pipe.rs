@@ -28,7 +28,7 @@ pub struct PipeWriter(Sender);
 impl PipeWriter {
     /// With the command's end.
     pub fn new() -> io::Result<(Self, Descriptor)> {
-        let (theirs, ours) = io::pipe()?;
+        let (theirs, ours) = sys::pipe_without_signal()?;
         Ok((Self(Sender::from_owned_fd_unchecked(nonblocking(ours.into())?)?), theirs.into()))
     }
 

@@ -6,7 +6,7 @@ use std::io::{self, PipeWriter};
 use super::child::OwnChild;
 use super::environment::Environment;
 use super::pipe::{Descriptor, open_null};
-use super::sys::{Executable, Spawn, SpawnError};
+use super::sys::{Executable, Spawn, SpawnError, pipe_without_signal};
 
 /// `arguments` are the script's `$0`, `$1` and so on. It keeps `held` open until it ends.
 pub fn start_on_lifeline(
@@ -15,7 +15,7 @@ pub fn start_on_lifeline(
     cwd: &CStr,
     held: &[&Descriptor],
 ) -> io::Result<(OwnChild, PipeWriter)> {
-    let (watched, lifeline) = io::pipe()?;
+    let (watched, lifeline) = pipe_without_signal()?;
     let null = open_null()?;
     let child = OwnChild::spawn(&Spawn {
         file: Executable::Path(c"/bin/sh"),
@@ -24,11 +24,16 @@ pub fn start_on_lifeline(
         cwd: Some(cwd),
         fds: &[&[&watched.into(), &null, &null], held].concat(),
         cgroup: None,
+        caller: None,
     });
     match child {
         Ok(child) => Ok((child, lifeline)),
-        Err(SpawnError::Fork(error) | SpawnError::Cwd(error) | SpawnError::Cgroup(error) | SpawnError::Exec(error)) => {
-            Err(error)
-        }
+        Err(
+            SpawnError::Fork(error)
+            | SpawnError::Caller(error)
+            | SpawnError::Cwd(error)
+            | SpawnError::Cgroup(error)
+            | SpawnError::Exec(error),
+        ) => Err(error),
     }
 }

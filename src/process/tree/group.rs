@@ -8,8 +8,9 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::cgroup::Leaf;
+use super::launch::{Launch, LaunchError};
 use super::members::{FIRST_POLL, LAST_POLL, Members};
-use super::{Change, Ended, Launch, LaunchError, Tree};
+use super::{Change, Ended, Tree};
 use crate::os::unix::child::OwnChild;
 use crate::os::unix::script;
 use crate::os::unix::sys::{self, Executable, Listed, Spawn, SpawnError, c_string};
@@ -74,6 +75,7 @@ impl Group {
             cwd: launch.settings.cwd.as_ref().map(c_string).as_deref(),
             fds: launch.stdio,
             cgroup: leaf.as_ref().map(|leaf| c_string(leaf.path().join("cgroup.procs"))).as_deref(),
+            caller: launch.settings.caller.as_deref(),
         });
         let leader = match spawned {
             Ok(leader) => leader,
@@ -201,6 +203,10 @@ impl Tree for Group {
 
     fn next_change(&mut self) -> Pin<Box<dyn Future<Output = Change> + Send + '_>> {
         Box::pin(self.change())
+    }
+
+    fn has_unseen_change(&self) -> bool {
+        self.status.is_some() || self.leader.has_ended()
     }
 
     fn finish(&mut self) -> Ended {

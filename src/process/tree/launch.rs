@@ -5,17 +5,36 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
+use super::Tree;
 use super::cgroup::{self, Leaf};
 use super::group::Group;
-use super::{Launch, LaunchError, Tree};
 use crate::os::unix::sys::SpawnError;
 use crate::os::{Descriptor, errno};
 use crate::process::program::Program;
-use crate::process::{CgroupMode, Command, Containment, StartError};
+use crate::process::{CgroupMode, Command, Containment, Settings, StartError};
 
-/// A file that was just written is busy while a child that another thread forked still holds it open.
-const BUSY_LIMIT: Duration = Duration::from_secs(1);
 const BUSY_POLL: Duration = Duration::from_millis(5);
+
+/// What a tree is started from. If that succeeds, the tree also takes the cgroup that it was offered.
+pub(super) struct Launch<'a> {
+    pub program: &'a Program,
+    pub settings: &'a Settings,
+    pub stdio: &'a [&'a Descriptor],
+    /// Kept open, out of the command's reach, until the tree is gone.
+    pub held: &'a [&'a Descriptor],
+}
+
+pub(super) enum LaunchError {
+    Spawn(SpawnError),
+    /// The keeper cannot run on this system, for this reason.
+    NoKeeper(String),
+}
+
+impl From<SpawnError> for LaunchError {
+    fn from(error: SpawnError) -> Self {
+        Self::Spawn(error)
+    }
+}
 
 /// Returns once the command has been executed. `stdio` are its descriptors, from 0.
 pub async fn launch(
@@ -32,7 +51,7 @@ pub async fn launch(
         CgroupMode::Auto => Leaf::create().ok(),
         CgroupMode::Required => Some(Leaf::create()?),
     };
-    let busy_until = Instant::now() + BUSY_LIMIT;
+    let busy_until = Instant::now() + settings.busy_limit;
     loop {
         let launch = Launch { program: &program, settings, stdio: &stdio, held: &held };
         let launched = match containment {
@@ -50,6 +69,7 @@ pub async fn launch(
                 SpawnError::Cgroup(_) if settings.cgroup == CgroupMode::Auto => leaf = None,
                 SpawnError::Cgroup(error) => return Err(cgroup::unavailable("the new one cannot be joined", error)),
                 SpawnError::Fork(source) => return Err(StartError::System { action: "start a process", source }),
+                SpawnError::Caller(source) => return Err(StartError::UserChanged { source }),
                 SpawnError::Cwd(source) => {
                     return Err(StartError::BadCwd { path: settings.cwd.clone().unwrap_or_default(), source });
                 }

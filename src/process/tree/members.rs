@@ -111,7 +111,10 @@ impl Members {
 fn send(member: &Listed, signals: &[Signal]) {
     if sys::describe_process(member.pid).is_some_and(|now| now.started == member.started) {
         for signal in signals {
-            sys::signal_process(member.pid, *signal);
+            match *signal {
+                Signal::STOP | Signal::CONTINUE | Signal::KILL => sys::signal_process(member.pid, *signal),
+                catchable => sys::signal_stopped(member.pid, catchable),
+            }
         }
     }
 }

@@ -14,10 +14,7 @@ use std::time::Duration;
 pub use foreign::ForeignTree;
 pub(super) use launch::launch;
 
-use super::program::Program;
-use super::{Cleanup, Resources, Settings, Signal, Status};
-use crate::os::Descriptor;
-use crate::os::unix::sys::SpawnError;
+use super::{Cleanup, Resources, Signal, Status};
 
 /// An order does not wait: the tree carries it out by the time that `next_change` has been polled.
 pub(super) trait Tree: Send {
@@ -38,6 +35,9 @@ pub(super) trait Tree: Send {
 
     /// Cancel-safe.
     fn next_change(&mut self) -> Pin<Box<dyn Future<Output = Change> + Send + '_>>;
+
+    /// Before the first change: whether one is on its way. It asks the system, which knows before the runtime does.
+    fn has_unseen_change(&self) -> bool;
 
     /// Says what is known, after [`Change::Ended`] or when there is no more time to wait for that.
     fn finish(&mut self) -> Ended;
@@ -74,26 +74,5 @@ impl Ended {
             leaf.kill();
         }
         self
-    }
-}
-
-/// What a tree is started from. If that succeeds, the tree also takes the cgroup that it was offered.
-struct Launch<'a> {
-    program: &'a Program,
-    settings: &'a Settings,
-    stdio: &'a [&'a Descriptor],
-    /// Kept open, out of the command's reach, until the tree is gone.
-    held: &'a [&'a Descriptor],
-}
-
-enum LaunchError {
-    Spawn(SpawnError),
-    /// The keeper cannot run on this system, for this reason.
-    NoKeeper(String),
-}
-
-impl From<SpawnError> for LaunchError {
-    fn from(error: SpawnError) -> Self {
-        Self::Spawn(error)
     }
 }

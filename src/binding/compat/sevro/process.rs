@@ -5,10 +5,12 @@ use napi::bindgen_prelude::Buffer;
 use napi_derive::napi;
 
 use super::state::SevroState;
+use crate::agent::isolation::Redactor;
 use crate::binding::cancel::Cancellation;
 use crate::binding::process::exit::Exit;
 use crate::binding::process::options::NativeProcessOptions;
-use crate::binding::promise::{self, Promise, Result};
+use crate::binding::promise::{self, Promise, Result, blocking};
+use crate::os;
 use crate::process::{self, Command, Signal, Status};
 use crate::stream::capture::{Capture, Overflow};
 
@@ -50,11 +52,20 @@ pub fn sevro_run(
     ];
     promise::spawn(env, async move {
         // Held for one process, not for the request: a placeholder that outlived a turn would change the fingerprint.
-        let entered = state.map(|state| state.with(|it| Ok((it.enter(&mut settings)?, it.redactor.clone()))));
-        let (leases, mut redactor) = entered.transpose()?.unwrap_or_default();
+        // Taking a lease and dropping it both wait for the other runs in the workspace.
+        let (leases, mut redactor, settings) = match state {
+            Some(state) => {
+                blocking(move || state.with(|it| Ok((it.enter(&mut settings)?, it.redactor.clone(), settings))))
+                    .await??
+            }
+            None => (Vec::new(), Redactor::default(), settings),
+        };
         let input = command.input.map(String::into_bytes);
-        let ran = process::run(Command::new(command.program, command.args, settings), input, captures).await?;
-        drop(leases);
+        let ran = process::run(Command::new(command.program, command.args, settings), input, captures).await;
+        if !leases.is_empty() {
+            os::clean_up(move || drop(leases)).await;
+        }
+        let ran = ran?;
         let [stdout, stderr] =
             [ran.stdout, ran.stderr].map(|stream| [&*redactor.push(&stream.bytes), &redactor.finish()].concat().into());
         let (code, cleaned) = (shell_code(ran.exit.status), ran.exit.cleanup.is_thorough());

@@ -53,6 +53,7 @@ pub struct SevroState {
     isolation: Arc<Mutex<Option<Isolation>>>,
     /// For looking in the keychain.
     host: Settings,
+    keychain_service: &'static str,
 }
 
 /// `host` has the host's own environment.
@@ -68,7 +69,8 @@ pub fn sevro_create_state(env: &Env, subject: SevroSubject, host: NativeProcessO
             paths(protected_roots),
             &host.env,
         )?;
-        Ok(SevroState { isolation: Arc::new(Some(made).into()), host })
+        let keychain_service = made.conventions().keychain_service.unwrap_or_default();
+        Ok(SevroState { isolation: Arc::new(Some(made).into()), host, keychain_service })
     };
     promise::spawn(env, async { blocking(create).await? })
 }
@@ -92,10 +94,10 @@ impl SevroState {
     pub fn stage_login(&self, env: &Env, source: Option<String>, folder: String) -> Result<Promise<()>> {
         let state = self.clone();
         promise::spawn(env, async move {
-            let (from_file, service) = (source.is_some(), state.with(|it| Ok(it.conventions().keychain_service))?);
+            let from_file = source.is_some();
             let credential = match source {
                 Some(path) => blocking(move || Credential::read(Path::new(&path))).await?,
-                None => Credential::from_keychain(service.unwrap_or_default(), &state.host).await,
+                None => Credential::from_keychain(state.keychain_service, &state.host).await,
             };
             // sevro has one message for a credential that it could not read, and another for one that it read in vain.
             let credential = credential.map_err(|error| match error {
@@ -103,10 +105,11 @@ impl SevroState {
                 IsolationError::CredentialUnreadable { .. } => Failure::from(error),
                 _ => Failure::new("UNFIT_CREDENTIAL", error.to_string()),
             })?;
-            state.with(|isolation| {
+            let stage = move |isolation: &mut Isolation| {
                 isolation.set_cli_home(folder.clone().into());
                 isolation.stage(&credential, folder.as_ref())
-            })
+            };
+            blocking(move || state.with(stage)).await?
         })
     }
 

@@ -17,7 +17,8 @@ use procfs_core::{FromRead, ProcessCGroups};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use super::{Executable, Listed, Spawn, SpawnError, terminated_list};
+use super::{Caller, Executable, Listed, Spawn, SpawnError, terminated_list};
+use crate::os::Signal;
 
 const CHILD_STACK_BYTES: usize = 64 * 1024;
 const NOT_EXECUTED: c_int = 127;
@@ -31,6 +32,7 @@ struct Plan<'a> {
     argv: Vec<*const c_char>,
     envp: Vec<*const c_char>,
     fds: Vec<RawFd>,
+    groups: Vec<u32>,
     failure: Option<SpawnError>,
 }
 
@@ -41,6 +43,7 @@ pub fn spawn(spawn: &Spawn) -> Result<i32, SpawnError> {
         argv: terminated_list(spawn.argv.iter().copied()),
         envp: terminated_list(spawn.env.entries()),
         fds: spawn.fds.iter().map(|fd| fd.as_raw_fd()).collect(),
+        groups: spawn.caller.map(Caller::room_for_groups).unwrap_or_default(),
         failure: None,
     };
     let mut stack = Box::<[u128]>::new_uninit_slice(CHILD_STACK_BYTES / size_of::<u128>());
@@ -78,6 +81,9 @@ fn become_program(plan: &mut Plan) -> Result<Infallible, SpawnError> {
         nix::fcntl::open(procs, OFlag::O_WRONLY, Mode::empty())
             .and_then(|file| nix::unistd::write(file, b"0"))
             .map_err(failed(SpawnError::Cgroup))?;
+    }
+    if let Some(caller) = plan.spawn.caller {
+        caller.adopt(&mut plan.groups).map_err(failed(SpawnError::Caller))?;
     }
     if let Some(cwd) = plan.spawn.cwd {
         nix::unistd::chdir(cwd).map_err(failed(SpawnError::Cwd))?;
@@ -191,9 +197,40 @@ fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> + use<> {
 pub fn describe_process(pid: i32) -> Option<Listed> {
     let Stat { state, ppid, session, num_threads, starttime, .. } =
         Stat::from_file(format!("/proc/{pid}/stat")).ok()?;
+    // A thread has a folder in /proc too, and gVisor lists threads among a process's children.
+    if num_threads > 1 && signal_first_thread(pid, 0) == Err(Errno::ESRCH) {
+        return None;
+    }
     // A process whose first thread has exited shows as a zombie while its other threads run.
     let living = !matches!(state, 'Z' | 'X') || num_threads > 1;
     Some(Listed { pid, parent: ppid, session, started: starttime, living, stopped: matches!(state, 'T' | 't') })
+}
+
+/// Signals a process that may be stopped, as `kill` would if it ran. The caller must have pinned `pid`.
+///
+/// `kill` prefers the first thread, but of a stopped process any thread takes the signal. Python, for one, runs its
+/// handlers on the first, which would sleep on.
+pub fn signal_stopped(pid: i32, signal: Signal) {
+    let wants_it = |stat: Stat| {
+        stat.num_threads > 1 && stat.state != 'Z' && (stat.sigcatch & !stat.blocked) >> (signal.number() - 1) & 1 == 1
+    };
+    let is_other = pid > 1 && pid != super::own_pid();
+    if !(is_other
+        && Stat::from_file(format!("/proc/{pid}/stat")).is_ok_and(wants_it)
+        && signal_first_thread(pid, signal.number()).is_ok())
+    {
+        super::signal_process(pid, signal);
+    }
+}
+
+fn signal_first_thread(pid: i32, signal: c_int) -> nix::Result<()> {
+    // SAFETY: takes no address.
+    Errno::result(unsafe { libc::syscall(libc::SYS_tgkill, pid, pid, signal) }).map(drop)
+}
+
+/// SIGPIPE goes to the thread that wrote, and the addon's threads block it.
+pub fn pipe_without_signal() -> io::Result<(io::PipeReader, io::PipeWriter)> {
+    io::pipe()
 }
 
 /// The folder of the host's own cgroup, if a v2 hierarchy is mounted.
@@ -227,6 +264,13 @@ pub fn start_clock() -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_thread_is_no_process() {
+        let thread = std::thread::spawn(|| describe_process(nix::unistd::gettid().as_raw()));
+        assert!(thread.join().unwrap().is_none());
+        assert!(describe_process(super::super::own_pid()).is_some());
+    }
 
     #[test]
     fn finds_the_host_under_a_hybrid_or_partial_mount() {

@@ -13,7 +13,8 @@ use nix::unistd::AccessFlags;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use super::{Executable, Listed, Spawn, SpawnError, terminated_list};
+use super::{Caller, Executable, Listed, Spawn, SpawnError, terminated_list};
+use crate::os::Signal;
 
 const POSIX_SPAWN_SETSID: c_int = 0x400;
 
@@ -30,6 +31,9 @@ unsafe extern "C" {
 pub fn spawn(spawn: &Spawn) -> Result<i32, SpawnError> {
     if spawn.cgroup.is_some() {
         return Err(SpawnError::Cgroup(Errno::ENOTSUP.into()));
+    }
+    if spawn.caller.is_some_and(|caller| *caller != Caller::now()) {
+        return Err(SpawnError::Caller(Errno::EPERM.into()));
     }
     // `posix_spawn` gives the same errors for the directory as for the program.
     if let Some(cwd) = spawn.cwd {
@@ -154,23 +158,50 @@ fn list(selection: u32, parameter: u32) -> Vec<i32> {
     pids
 }
 
+/// The long form of this information is refused for another user's process, such as a setuid one within a tree.
 pub fn describe_process(pid: i32) -> Option<Listed> {
-    let mut information = MaybeUninit::<libc::proc_bsdinfo>::zeroed();
-    let size = c_int::try_from(size_of::<libc::proc_bsdinfo>()).ok()?;
+    let mut information = MaybeUninit::<libc::proc_bsdshortinfo>::zeroed();
+    let size = c_int::try_from(size_of::<libc::proc_bsdshortinfo>()).ok()?;
+    let flavor = libc::PROC_PIDT_SHORTBSDINFO;
     // SAFETY: writes at most one structure.
-    if unsafe { libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, information.as_mut_ptr().cast(), size) } != size {
+    if unsafe { libc::proc_pidinfo(pid, flavor, 0, information.as_mut_ptr().cast(), size) } != size {
         return None;
     }
     // SAFETY: the structure is plain numbers, and it started as zeros.
     let information = unsafe { information.assume_init() };
     Some(Listed {
         pid,
-        parent: information.pbi_ppid.try_into().ok()?,
+        parent: information.pbsi_ppid.try_into().ok()?,
         session: super::session_of(pid)?,
-        started: information.pbi_start_tvsec * 1_000_000 + information.pbi_start_tvusec,
-        living: information.pbi_status != libc::SZOMB,
-        stopped: information.pbi_status == libc::SSTOP,
+        started: start_micros(pid)?,
+        living: information.pbsi_status != libc::SZOMB,
+        stopped: information.pbsi_status == libc::SSTOP,
     })
+}
+
+fn start_micros(pid: i32) -> Option<u64> {
+    let mut name = [libc::CTL_KERN, libc::KERN_PROC, libc::KERN_PROC_PID, pid];
+    // Room for a `kinfo_proc`, which libc does not declare. It has 648 bytes, and begins with the start as a `timeval`.
+    let mut words = [0_u64; 128];
+    let mut filled_bytes = size_of_val(&words);
+    // SAFETY: reads four numbers, and writes within the buffer.
+    let result = unsafe {
+        libc::sysctl(name.as_mut_ptr(), 4, words.as_mut_ptr().cast(), &raw mut filled_bytes, std::ptr::null_mut(), 0)
+    };
+    (result == 0 && filled_bytes > 0).then(|| words[0] * 1_000_000 + (words[1] & 0xffff_ffff))
+}
+
+/// Here the thread that takes a signal is chosen when it is sent, whether or not the process is stopped.
+pub fn signal_stopped(pid: i32, signal: Signal) {
+    super::signal_process(pid, signal);
+}
+
+/// SIGPIPE goes to the whole process here, so blocking it on the thread that writes is not enough.
+pub fn pipe_without_signal() -> io::Result<(io::PipeReader, io::PipeWriter)> {
+    let (reader, writer) = io::pipe()?;
+    // SAFETY: takes no address.
+    Errno::result(unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETNOSIGPIPE, 1) })?;
+    Ok((reader, writer))
 }
 
 pub fn own_cgroup() -> io::Result<Option<std::path::PathBuf>> {

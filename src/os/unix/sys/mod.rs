@@ -1,5 +1,8 @@
 //! The system calls that no safe wrapper covers. All of the engine's `unsafe` is in this folder.
 
+#[cfg_attr(target_os = "linux", path = "caller_linux.rs")]
+#[cfg_attr(target_os = "macos", path = "caller_macos.rs")]
+mod caller;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
@@ -17,6 +20,7 @@ use nix::unistd::{Pid, getsid};
 use super::environment::Environment;
 use super::signal::Signal;
 use super::status::Resources;
+pub use caller::Caller;
 pub use platform::*;
 
 /// A new process: the leader of its own session, with default signal handling and no descriptors but `fds`.
@@ -29,6 +33,8 @@ pub struct Spawn<'a> {
     pub fds: &'a [&'a OwnedFd],
     /// The `cgroup.procs` file of a cgroup to join before the exec.
     pub cgroup: Option<&'a CStr>,
+    /// Default: the thread that starts it.
+    pub caller: Option<&'a Caller>,
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +49,7 @@ pub enum Executable<'a> {
 #[derive(Debug)]
 pub enum SpawnError {
     Fork(io::Error),
+    Caller(io::Error),
     Cwd(io::Error),
     Cgroup(io::Error),
     Exec(io::Error),

@@ -12,14 +12,17 @@ use tokio::io::unix::AsyncFd;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::protocol::{MESSAGE_BYTES, Report};
-use super::{LaunchError, image};
+use super::{LaunchError, Members, image};
 use crate::os::is_shortage;
 use crate::os::unix::child::OwnChild;
 use crate::os::unix::sys::{self, Executable, Spawn, SpawnError};
-use crate::process::{Environment, Signal};
+use crate::process::{Caller, Environment, Signal};
 
 /// A command can stop its parent, and nothing tells the host. A silent keeper is sent SIGCONT this often.
 const NUDGE_INTERVAL: Duration = Duration::from_secs(2);
+
+/// And this often while somebody waits for it to start or end its tree.
+const URGENT_NUDGE_INTERVAL: Duration = Duration::from_millis(20);
 
 /// A lifeline is seldom full. Watching it for room would wake the host for every message that the keeper reads.
 const FULL_POLL: Duration = Duration::from_millis(1);
@@ -28,10 +31,11 @@ const FULL_POLL: Duration = Duration::from_millis(1);
 pub(super) struct Keeper {
     process: OwnChild,
     lifeline: AsyncFd<OwnedFd>,
+    urgent: bool,
 }
 
 impl Keeper {
-    pub fn spawn() -> Result<Self, LaunchError> {
+    pub fn spawn(caller: Option<&Caller>) -> Result<Self, LaunchError> {
         let (ours, theirs) = socketpair(AddressFamily::Unix, SockType::SeqPacket, None, SockFlag::SOCK_CLOEXEC)
             .map_err(|errno| SpawnError::Fork(errno.into()))?;
         let lifeline = sys::watch_readable(ours).map_err(SpawnError::Fork)?;
@@ -39,17 +43,38 @@ impl Keeper {
         loop {
             let image = image::get()?;
             let file = Executable::Keeper(image.as_fd());
-            match OwnChild::spawn(&Spawn { file, argv, env, cwd: None, fds, cgroup: None }) {
+            match OwnChild::spawn(&Spawn { file, argv, env, cwd: None, fds, cgroup: None, caller }) {
                 Err(SpawnError::Exec(error)) if !is_shortage(&error) && error.raw_os_error() != Some(libc::ETXTBSY) => {
                     image::reject(&image, &error);
                 }
-                spawned => return Ok(Self { process: spawned?, lifeline }),
+                spawned => return Ok(Self { process: spawned?, lifeline, urgent: true }),
             }
         }
     }
 
     pub fn nudge(&self) {
         self.process.signal(Signal::CONTINUE);
+    }
+
+    /// It is urgent at first.
+    pub fn set_urgent(&mut self, urgent: bool) {
+        self.urgent = urgent;
+    }
+
+    /// Suspends a tree that stops its keeper again as soon as that is woken, so that the keeper gets to run.
+    pub fn free_from_tree(&self) {
+        // The keeper leads a session, and every member descends from it.
+        Members::new(self.process.pid(), u64::MAX).freeze(None);
+        self.nudge();
+    }
+
+    fn is_stopped(&self) -> bool {
+        sys::describe_process(self.process.pid()).is_some_and(|keeper| keeper.stopped)
+    }
+
+    /// Whether a report, or the lifeline's end, is waiting to be received.
+    pub fn has_news(&self) -> bool {
+        recv(self.lifeline.as_raw_fd(), &mut [0], MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_PEEK) != Err(Errno::EAGAIN)
     }
 
     pub async fn send(&self, message: &[u8], fds: &[&OwnedFd], deadline: Instant) -> Result<(), Errno> {
@@ -69,21 +94,29 @@ impl Keeper {
         }
     }
 
-    /// `EPIPE` if the keeper has gone. Cancel-safe.
+    /// `EPIPE` if the keeper has gone. While it is urgent, `EBUSY` if waking it does not last. Cancel-safe.
     pub async fn receive(&self, deadline: Option<Instant>) -> Result<Report, Errno> {
-        let mut message = [0; MESSAGE_BYTES];
+        let (mut message, mut woken) = ([0; MESSAGE_BYTES], false);
+        let interval = if self.urgent { URGENT_NUDGE_INTERVAL } else { NUDGE_INTERVAL };
         loop {
-            let Ok(ready) = timeout(NUDGE_INTERVAL, self.lifeline.readable()).await else {
-                if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
-                    return Err(Errno::ETIMEDOUT);
-                }
-                self.nudge();
-                continue;
-            };
-            let mut ready = ready.map_err(|_| Errno::EPIPE)?;
+            let ready = timeout(interval, self.lifeline.readable()).await.ok();
+            let ready = ready.transpose().map_err(|_| Errno::EPIPE)?;
+            // Also when the time is up: after the host was stopped, timers fire before descriptors are looked at.
             match recv(self.lifeline.as_raw_fd(), &mut message, MsgFlags::MSG_DONTWAIT) {
                 Ok(MESSAGE_BYTES) => return Report::decode(&message).ok_or(Errno::EPROTO),
-                Err(Errno::EAGAIN) => ready.clear_ready(),
+                Err(Errno::EAGAIN) => match ready {
+                    Some(mut ready) => ready.clear_ready(),
+                    None if deadline.is_some_and(|deadline| deadline <= Instant::now()) => {
+                        return Err(Errno::ETIMEDOUT);
+                    }
+                    None => {
+                        let stopped = self.urgent && self.is_stopped();
+                        if std::mem::replace(&mut woken, stopped) && stopped {
+                            return Err(Errno::EBUSY);
+                        }
+                        self.nudge();
+                    }
+                },
                 // The keeper exited with a message unread. Its last reports are still there.
                 Err(Errno::ECONNRESET) => {}
                 _ => return Err(Errno::EPIPE),

@@ -12,11 +12,13 @@ use std::io;
 use std::pin::Pin;
 use std::time::Duration;
 
+use nix::errno::Errno;
 use tokio::time::{Instant, sleep};
 
 use super::cgroup::Leaf;
+use super::launch::{Launch, LaunchError};
 use super::members::{FIRST_POLL, LAST_POLL, Members};
-use super::{Change, Ended, Launch, LaunchError, Tree};
+use super::{Change, Ended, Tree};
 use crate::os::unix::sys::{self, SpawnError};
 use crate::process::{Cleanup, Containment, Resources, Signal, Status};
 use lifeline::Keeper;
@@ -47,9 +49,10 @@ enum Phase {
 
 impl KeeperTree {
     pub async fn launch(launch: &Launch<'_>, leaf: &mut Option<Leaf>) -> Result<Box<dyn Tree>, LaunchError> {
-        let mut keeper = Keeper::spawn()?;
+        let mut keeper = Keeper::spawn(launch.settings.caller.as_deref())?;
         let failure = match start::command(&keeper, launch, leaf.as_ref()).await {
             Ok(Some(pid)) => {
+                keeper.set_urgent(false);
                 let (leaf, stop_signal, unsent) = (leaf.take(), launch.settings.stop_signal, VecDeque::new());
                 let phase = Phase::Serving;
                 return Ok(Box::new(Self { keeper, leaf, pid, stop_signal, unsent, exited_at: None, phase }));
@@ -117,6 +120,10 @@ impl KeeperTree {
                 None
             }
             Ok(Report::Forked { .. } | Report::Started { .. } | Report::NotStarted { .. }) => None,
+            Err(Errno::EBUSY) => {
+                self.keeper.free_from_tree();
+                None
+            }
             Err(_) => {
                 self.phase = Phase::Lost(Members::new(self.pid, self.exited_at.unwrap_or_else(sys::start_clock)));
                 Some(Change::Broken)
@@ -132,6 +139,7 @@ impl Tree for KeeperTree {
 
     fn stop(&mut self, grace: Duration) {
         let grace_ms = grace.as_millis().try_into().unwrap_or(i64::MAX);
+        self.keeper.set_urgent(true);
         self.order(Order::Stop { signal: self.stop_signal.number(), grace_ms });
     }
 
@@ -149,6 +157,11 @@ impl Tree for KeeperTree {
 
     fn next_change(&mut self) -> Pin<Box<dyn Future<Output = Change> + Send + '_>> {
         Box::pin(self.change())
+    }
+
+    fn has_unseen_change(&self) -> bool {
+        // With its last report the tree has ended, though the keeper itself has yet to be reaped.
+        matches!(self.phase, Phase::Leaving(_)) || self.keeper.has_news()
     }
 
     fn finish(&mut self) -> Ended {

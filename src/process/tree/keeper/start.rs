@@ -50,6 +50,9 @@ pub(super) async fn command(
             }
             // With a pid, the command runs without its keeper. Whoever listens next meets the closed lifeline, and ends it.
             Err(Errno::EPIPE) => return Ok(forked),
+            // Only a command that runs can keep its keeper from saying so.
+            Err(Errno::EBUSY) if forked.is_some() => return Ok(forked),
+            Err(Errno::EBUSY) => {}
             Ok(_) => return Err(SpawnError::Fork(Errno::EPROTO.into()).into()),
             Err(errno) => return Err(SpawnError::Exec(errno.into()).into()),
         }
