@@ -32,8 +32,8 @@ pub struct Watch<'a> {
 struct Ending {
     kill_at_ms: i64,
     retry_ms: i64,
-    /// When the first SIGKILL was sent.
-    killing_since_ms: Option<i64>,
+    /// When the first SIGKILL was sent, on the clock of `kill_at_ms`.
+    first_kill: Option<i64>,
 }
 
 impl<'a> Watch<'a> {
@@ -71,7 +71,7 @@ impl<'a> Watch<'a> {
                 Reaped::Child { pid, wait_status, usage } => {
                     self.usage.add(usage);
                     // Its children are now ours, and may be some that no walk could see.
-                    if let Some(ending) = self.ending.as_mut().filter(|ending| ending.killing_since_ms.is_some()) {
+                    if let Some(ending) = self.ending.as_mut().filter(|ending| ending.first_kill.is_some()) {
                         ending.kill_at_ms = ending.kill_at_ms.min(sys::now_ms() + FIRST_RETRY_MS);
                     }
                     if pid == self.command {
@@ -119,23 +119,22 @@ impl<'a> Watch<'a> {
             self.signal_tree(&[signal, SIGCONT], Guards::Spared);
         }
         let kill_at_ms = sys::now_ms().saturating_add(grace_ms);
-        let ending = self.ending.get_or_insert(Ending { kill_at_ms, retry_ms: FIRST_RETRY_MS, killing_since_ms: None });
+        let ending = self.ending.get_or_insert(Ending { kill_at_ms, retry_ms: FIRST_RETRY_MS, first_kill: None });
         ending.kill_at_ms = ending.kill_at_ms.min(kill_at_ms);
     }
 
     fn kill_if_due(&mut self) {
-        let Some(Ending { retry_ms, killing_since_ms, .. }) =
-            self.ending.filter(|ending| ending.kill_at_ms <= sys::now_ms())
+        let Some(Ending { retry_ms, first_kill, .. }) = self.ending.filter(|ending| ending.kill_at_ms <= sys::now_ms())
         else {
             return;
         };
-        let since_ms = killing_since_ms.unwrap_or_else(sys::now_ms);
+        let since_ms = first_kill.unwrap_or_else(sys::now_ms);
         let guards = if sys::now_ms() < since_ms + GUARD_LIMIT_MS { Guards::Spared } else { Guards::Included };
         self.signal_tree(&[SIGKILL], guards);
         self.ending = Some(Ending {
             kill_at_ms: sys::now_ms() + retry_ms,
             retry_ms: LAST_RETRY_MS.min(retry_ms * 2),
-            killing_since_ms: Some(since_ms),
+            first_kill: Some(since_ms),
         });
     }
 

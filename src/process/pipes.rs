@@ -138,3 +138,32 @@ impl OutputWatch {
         self.0.upgrade().is_some_and(|pipe| pipe.is_held())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::future::poll_fn;
+    use std::pin::pin;
+    use std::task::Poll;
+
+    use super::*;
+    use crate::process::{Command, Process, Settings, runtime, start};
+
+    async fn gives_way(work: impl Future) -> bool {
+        let mut work = pin!(work);
+        poll_fn(|context| Poll::Ready(work.as_mut().poll(context).is_pending())).await
+    }
+
+    #[test]
+    fn one_costly_read_is_enough_to_give_way() {
+        runtime().unwrap().block_on(async {
+            let command = Command::new("echo", ["a"], Settings::default());
+            let Process { control, stdout, .. } = start(command).await.unwrap();
+            // With the tree gone, no read has anything to wait for.
+            assert!(control.finished().await.cleanup.emptied);
+            tokio::task::yield_now().await;
+            let mut stdout = stdout.unwrap();
+            assert!(!gives_way(stdout.read_with(|_| std::thread::sleep(TURN))).await);
+            assert!(gives_way(stdout.read_with(|_| ())).await);
+        });
+    }
+}

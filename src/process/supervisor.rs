@@ -88,12 +88,11 @@ impl Supervisor {
                     Change::Broken => self.stop(Duration::ZERO),
                 },
                 () = cancel.cancelled(), if !stopping => self.stop_for(Reason::Aborted),
-                request = requests.recv(), if owned => match request {
-                    Some(request) => self.serve(request),
-                    None => {
-                        owned = false;
-                        self.stop_for(Reason::Stopped);
-                    }
+                request = requests.recv(), if owned => if let Some(request) = request {
+                    self.serve(request);
+                } else {
+                    owned = false;
+                    self.stop_for(Reason::Stopped);
                 },
                 () = sleep_until(wake_at.unwrap_or(self.shared.started)), if wake_at.is_some() => {
                     if !stopping {

@@ -84,12 +84,12 @@ pub fn continue_every(interval_ms: i64) {
     // A `sigevent`: a value, the signal, and `SIGEV_SIGNAL`, which is 0.
     let mut event = [0_i32; 16];
     event[2] = SIGCONT;
-    let (mut timer, times) = (0_i32, [[0, interval_ms * 1_000_000]; 2]);
+    let (mut timer, schedule) = (0_i32, [[0, interval_ms * 1_000_000]; 2]);
     // SAFETY: reads one sigevent, which is 64 bytes, and writes one int.
     if unsafe { call(Call::TimerCreate, [CLOCK_MONOTONIC, &raw const event as usize, &raw mut timer as usize]) }.is_ok()
     {
         // SAFETY: reads two timespecs.
-        let _ = unsafe { call(Call::TimerSetTime, [timer as usize, 0, &raw const times as usize]) };
+        let _ = unsafe { call(Call::TimerSetTime, [timer as usize, 0, &raw const schedule as usize]) };
     }
 }
 

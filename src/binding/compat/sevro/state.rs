@@ -105,11 +105,11 @@ impl SevroState {
                 IsolationError::CredentialUnreadable { .. } => Failure::from(error),
                 _ => Failure::new("UNFIT_CREDENTIAL", error.to_string()),
             })?;
-            let stage = move |isolation: &mut Isolation| {
+            let copy = move |isolation: &mut Isolation| {
                 isolation.set_cli_home(folder.clone().into());
                 isolation.stage(&credential, folder.as_ref())
             };
-            blocking(move || state.with(stage)).await?
+            blocking(move || state.with(copy)).await?
         })
     }
 
