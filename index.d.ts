@@ -682,7 +682,10 @@ export interface ShellResult {
   cwd: string
   /** A file for each stream that was cut, with that stream from its start. Closing the shell deletes them. */
   spillPaths: Array<string>
-  /** Sentences to pass on to the model: output was cut, state was not kept, the directory was gone. */
+  /**
+   * Sentences to pass on to the model: output was cut, state was not kept, the directory was gone, a process may
+   * have escaped.
+   */
   notices: Array<string>
 }
 

@@ -9,6 +9,9 @@ import { fileURLToPath } from 'node:url';
 
 import { run, spawn } from 'hostrun';
 
+import { askHost } from '../support/hosts.mjs';
+import { killKeeperOf } from '../support/keepers.mjs';
+import { needs } from '../support/needs.mjs';
 import { assertGone, isAlive, onLinux, scratch, uniqueSleep, until, untilWritten } from '../support/processes.mjs';
 import { readUntil, scratchShell, stdoutOf, withVariables } from '../support/shells.mjs';
 
@@ -143,6 +146,45 @@ test('a killed host leaves no process and no file', async (t) => {
   host.kill('SIGKILL');
   await sleeper.gone();
   await until(() => !readdirSync(tmp).some((name) => name.startsWith('hostrun')));
+});
+
+test('a line that fills the process limit and floods gives a result', needs('Linux', 'root'), async (t) => {
+  // Bun starts its compiler's and collector's threads on demand, and aborts if it cannot.
+  const env = { BUN_JSC_useJIT: '0', BUN_JSC_useGC: '0' };
+  const { pids, ...rest } = await askHost(t, 'shell-at-limit', { bytes: 2_000_000 }, { env });
+  assert.deepEqual(rest, { ok: true, spilledBytes: 2_000_000, aliveAfterClose: [], filesAfterClose: [] });
+  assertGone(...pids);
+});
+
+test('a notice says when a lost keeper may have let a process escape', needs('a keeper'), async (t) => {
+  const { shell, root } = await scratchShell(t);
+  const daemon = uniqueSleep();
+  t.after(daemon.kill);
+  const escapes = ({ notices }) => notices.some((notice) => notice.includes('may still be running'));
+  const detach = `(setsid ${daemon.command} >/dev/null 2>&1 &)`;
+
+  const running = shell.exec(`${detach}; echo $$ >pid; exec sleep 120`);
+  await daemon.started();
+  killKeeperOf(await untilWritten(join(root, 'pid')));
+  assert.deepEqual([escapes(await running), daemon.pids().length], [true, 1]);
+  assert.equal(escapes(await shell.exec('true')), false);
+  daemon.kill();
+  await daemon.gone();
+
+  const job = await shell.start(`${detach}; echo $$ >job-pid; exec sleep 120`);
+  await daemon.started();
+  killKeeperOf(await untilWritten(join(root, 'job-pid')));
+  assert.equal((await job.exited).cleanup.confirmed, false);
+  assert.equal(escapes(await shell.exec('true')), true);
+  daemon.kill();
+  await daemon.gone();
+
+  await shell.exec(detach);
+  const [pid] = await daemon.started();
+  killKeeperOf(pid);
+  await until(async () => escapes(await shell.exec('true')));
+  daemon.kill();
+  await daemon.gone();
 });
 
 test('an idle shell does not keep its host alive', async (t) => {

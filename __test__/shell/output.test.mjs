@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { askHost } from '../support/hosts.mjs';
 import { needs } from '../support/needs.mjs';
 import { assertGone, isAlive, uniqueSleep, until } from '../support/processes.mjs';
-import { filesUnder, readUntil, scratchShell } from '../support/shells.mjs';
+import { BASH, filesUnder, readUntil, scratchShell, stdoutOf, ZSH } from '../support/shells.mjs';
 
 const MIB = 1024 * 1024;
 
@@ -32,6 +32,27 @@ test('long output keeps both ends in whole characters, and all of it in a privat
   const tiny = await shell.exec('printf 0123456789; printf abcdefghij >&2', { maxOutputBytes: 4 });
   assert.deepEqual([tiny.stdout, tiny.stderr, tiny.spillPaths.length], ['0189', 'abij', 2]);
 });
+
+for (const { name, open, needed } of [BASH, ZSH]) {
+  test(`output that passes through a process substitution in ${name} is waited for`, needed, async (t) => {
+    const { shell } = await open(t);
+    for (let round = 0; round < 20; round++) {
+      assert.equal(await stdoutOf(shell, 'exec > >(tee build.log) 2>&1; echo built'), 'built\n');
+    }
+    const late = await shell.exec('exec 2> >(sleep 0.05; cat >&2); exec > >(sleep 0.05; cat); echo out; echo err >&2');
+    assert.deepEqual([late.stdout, late.stderr, late.notices], ['out\n', 'err\n', []]);
+  });
+
+  test(`a process substitution in ${name} that never ends is given up on, with a notice`, needed, async (t) => {
+    const [{ shell }, sleeper] = [await open(t), uniqueSleep()];
+    const { ok, stdout, notices } = await shell.exec(`echo early; exec > >(${sleeper.command}; cat); echo late`);
+    assert.deepEqual([ok, stdout], [true, 'early\n']);
+    assert.match(notices.join(), /still holds this command's output/);
+    await sleeper.started();
+    await shell.close();
+    sleeper.assertGone();
+  });
+}
 
 test('a flood fills neither memory nor the disk', { timeout: 240_000 }, async (t) => {
   const { shell, tmp } = await scratchShell(t);

@@ -5,25 +5,13 @@ import { describe, test } from 'node:test';
 
 import { openShell } from 'hostrun';
 
-import { scratch } from '../support/processes.mjs';
-import { filesUnder, privateFolder, scratchShell, stdoutOf } from '../support/shells.mjs';
+import { filesUnder, privateFolder, scratchShell, SHELLS, stdoutOf } from '../support/shells.mjs';
 
 const AWKWARD = `two\nlines 'single' "double" \\ $(touch pwned) \`id\` é🎉\t\u0001\u007f\nexport INJECTED='1'\n`;
 
-/** Bash under the name `sh` is in its POSIX mode, which is what Fedora and macOS have at /bin/sh. */
-function bashAsSh(t) {
-  const link = join(scratch(t), 'sh');
-  symlinkSync('/bin/bash', link);
-  return link;
-}
-
-const SHELLS = { '/bin/sh': () => undefined, bash: () => 'bash', 'bash as sh': bashAsSh };
-
-for (const [name, programFor] of Object.entries(SHELLS)) {
+for (const { name, open, needed } of SHELLS) {
   describe(`state in ${name}`, () => {
-    const open = (t, options) => scratchShell(t, { shell: programFor(t), ...options });
-
-    test('exported and unset variables carry over as data, into lines and jobs', async (t) => {
+    test('exported and unset variables carry over as data, into lines and jobs', needed, async (t) => {
       const { shell, root } = await open(t, { env: { PATH: process.env.PATH, DOOMED: 'x', GIVEN: AWKWARD } });
       await shell.exec(String.raw`export COPY="$GIVEN" EMPTY= BYTES="$(printf '\377\376')"; unset DOOMED; LOCAL=1`);
       await shell.exec('true');
@@ -41,7 +29,7 @@ for (const [name, programFor] of Object.entries(SHELLS)) {
       assert.equal(existsSync(join(root, 'pwned')), false);
     });
 
-    test('lines that change nothing leave the environment as it was', async (t) => {
+    test('lines that change nothing leave the environment as it was', needed, async (t) => {
       const { shell } = await open(t);
       const before = await stdoutOf(shell, 'env | sort');
       await shell.exec('set -a; true');
@@ -49,7 +37,7 @@ for (const [name, programFor] of Object.entries(SHELLS)) {
       assert.doesNotMatch(before, /^_hr_/m);
     });
 
-    test('the directory carries over under the name that it was entered by', async (t) => {
+    test('the directory carries over under the name that it was entered by', needed, async (t) => {
       const { shell, root } = await open(t);
       const odd = join(root, "it's\na dir ");
       mkdirSync(odd);
@@ -60,7 +48,7 @@ for (const [name, programFor] of Object.entries(SHELLS)) {
       assert.equal(await stdoutOf(shell, 'pwd; cd - >/dev/null; pwd'), `${root}/link\n${odd}\n`);
     });
 
-    test('state survives failure, exit and the EXIT trap of the line', async (t) => {
+    test('state survives failure, exit and the EXIT trap of the line', needed, async (t) => {
       const { shell, root } = await open(t);
       const trap = `trap 'echo "bye $?"' EXIT`;
       const endings = [
@@ -89,7 +77,7 @@ for (const [name, programFor] of Object.entries(SHELLS)) {
       }
     });
 
-    test('after exec, a kill or a timeout the last good state stays', async (t) => {
+    test('after exec, a kill or a timeout the last good state stays', needed, async (t) => {
       const { shell, root } = await open(t);
       await shell.exec('export KEPT=good');
       const endings = [
@@ -106,7 +94,50 @@ for (const [name, programFor] of Object.entries(SHELLS)) {
       }
     });
 
-    test('no variable reaches the disk, whichever descriptors the line takes', async (t) => {
+    test('a fatal error fails the line, and only a fatal error does', needed, async (t) => {
+      const { shell, root } = await open(t);
+      writeFileSync(join(root, 'leave.sh'), 'exit 0\n');
+      const fatal = [
+        'set -eu; echo $NOPE',
+        'set -u; true; echo $NOPE',
+        'set -eu; f() { echo $NOPE; }; f',
+        'set -e; : "${NOPE:?}"',
+        'set -e; . ./missing',
+        'set -e; readonly A=1; A=2',
+        'set -e; echo $((1 / 0))',
+        'set -e; eval "if"',
+        '(exit 0); set -eu; echo $NOPE',
+        'exec nosuch',
+        'exec ./leave.sh',
+      ];
+      for (const line of fatal) {
+        const { ok, reason, stdout, stderr } = await shell.exec(`${line}; echo unreached`);
+        assert.deepEqual([ok, reason, stdout, stderr !== ''], [false, 'exited', '', true], line);
+        const job = await shell.start(line);
+        assert.notEqual((await job.exited).exitCode, 0, `the job ${line}`);
+      }
+      assert.equal((await shell.exec('exec nosuch')).exitCode, 127);
+
+      const fine = ['exit', 'exit 0', 'false || exit 0', '\\exit 0', 'f() { exit 0; }; f', '. ./leave.sh', 'exec true'];
+      for (const line of [...fine, "trap 'echo' EXIT; exit 0", 'eval exit']) {
+        assert.equal((await shell.exec(`set -eu; ${line}; false`)).exitCode, 0, line);
+      }
+    });
+
+    test("set -x shows the line's commands, and none of ours", needed, async (t) => {
+      const { shell } = await open(t);
+      assert.match((await shell.exec('set -x; true')).stderr, /^\+.* true\n$/);
+    });
+
+    test('PATH carries over, and so does a state that is many times larger than a pipe', needed, async (t) => {
+      const { shell } = await open(t);
+      await shell.exec('export PATH="/made up:$PATH" A="$(printf %0100000d 1)" B="$(printf %0100000d 2)"');
+      await shell.exec('true');
+      assert.equal(await stdoutOf(shell, 'printenv PATH'), `/made up:${process.env.PATH}\n`);
+      assert.equal(await stdoutOf(shell, 'echo "$A$B"'), `${'1'.padStart(1e5, '0')}${'2'.padStart(1e5, '0')}\n`);
+    });
+
+    test('no variable reaches the disk, whichever descriptors the line takes', needed, async (t) => {
       const { shell, root, tmp } = await open(t);
       await shell.exec('export TOKEN=made-up-secret; exec 3>a 4>a 5>a 6>a 7>a 8>a 9>a; exit 0');
       assert.equal(await stdoutOf(shell, 'echo "$TOKEN"'), 'made-up-secret\n');
@@ -116,7 +147,7 @@ for (const [name, programFor] of Object.entries(SHELLS)) {
       );
     });
 
-    test('state too large to pass on is dropped with a notice, and the rest is kept', async (t) => {
+    test('state too large to pass on is dropped with a notice, and the rest is kept', needed, async (t) => {
       const { shell } = await open(t);
       await shell.exec('export BIG=small');
       const one = await shell.exec('export BIG="$(printf %0200000d 0)" OTHER=1');
@@ -130,7 +161,7 @@ for (const [name, programFor] of Object.entries(SHELLS)) {
       assert.equal(await stdoutOf(shell, 'printenv OTHER'), '2\n');
     });
 
-    test('no line wedges the shell', async (t) => {
+    test('no line wedges the shell', needed, async (t) => {
       const { shell } = await open(t);
       const lines = [
         ['cat', true, ''],
@@ -143,7 +174,7 @@ for (const [name, programFor] of Object.entries(SHELLS)) {
         ['', true, ''],
         ['}', false, ''],
         ['cat /dev/tty', false, ''],
-        [`${': padding\n'.repeat(110_000)}cat; export LONG=yes; echo end`, true, 'end\n'],
+        [`${`:${' padding'.repeat(125)}\n`.repeat(1100)}cat; export LONG=yes; echo end`, true, 'end\n'],
       ];
       for (const [line, ok, stdout] of lines) {
         const result = await shell.exec(line);
@@ -192,5 +223,9 @@ test('misuse is refused by name', async (t) => {
   await assert.rejects(shell.exec('true', { timeoutMs: -1 }), { code: 'INVALID_OPTION', message: /timeoutMs/ });
   await assert.rejects(shell.exec('echo \0'), { code: 'INVALID_OPTION', message: /line/ });
   await assert.rejects(shell.start(7), { code: 'INVALID_OPTION', message: /line/ });
+  for (const [name, value] of Object.entries({ timeoutMs: 1, cwd: '/', signal: AbortSignal.abort() })) {
+    await assert.rejects(shell.start('true', { [name]: value }), { code: 'INVALID_OPTION', message: new RegExp(name) });
+  }
+  assert.deepEqual(shell.jobs, []);
   assert.equal(await stdoutOf(shell, 'echo fine'), 'fine\n');
 });

@@ -1,10 +1,13 @@
 // For tests of openShell and of what is built on it.
 import assert from 'node:assert/strict';
-import { mkdtempSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, realpathSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 import { openShell } from 'hostrun';
+
+import { needs } from './needs.mjs';
+import { scratch } from './processes.mjs';
 
 /** A shell in a new folder, `root`, with its private files under `tmp`. All of it goes after the test. */
 export async function scratchShell(t, options = {}) {
@@ -19,6 +22,24 @@ export async function scratchShell(t, options = {}) {
   });
   return { shell: await opening, root, tmp };
 }
+
+/** Bash under the name `sh` is in its POSIX mode, which is what Fedora and macOS have at /bin/sh. */
+function bashAsSh(t) {
+  const link = join(scratch(t), 'sh');
+  symlinkSync('/bin/bash', link);
+  return link;
+}
+
+const shellKind = (name, programFor, ...list) => ({
+  name,
+  needed: needs(...list),
+  open: (t, options) => scratchShell(t, { shell: programFor(t), ...options }),
+});
+
+export const BASH = shellKind('bash', () => '/bin/bash');
+export const BASH_AS_SH = shellKind('bash as sh', bashAsSh);
+export const ZSH = shellKind('zsh', () => '/bin/zsh', ['zsh', existsSync('/bin/zsh')]);
+export const SHELLS = [shellKind('/bin/sh', () => undefined), BASH, BASH_AS_SH, ZSH];
 
 /** Changes the host's environment for the synchronous part of a call. */
 export function withVariables(variables, call) {

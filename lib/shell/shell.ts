@@ -26,7 +26,7 @@ export interface ShellOptions {
   cwd?: string | undefined;
   /** The whole first environment. Default: `process.env`, at the call. */
   env?: Record<string, string | undefined> | undefined;
-  /** dash or bash, by name or path. Default: `'/bin/sh'`. */
+  /** dash, bash or zsh, by name or path. Only bash and zsh keep functions and aliases. Default: `'/bin/sh'`. */
   shell?: string | undefined;
   /** How many jobs may run at once. Default: 16. */
   maxJobs?: number | undefined;
@@ -132,8 +132,10 @@ class Session implements Shell {
     );
   }
 
-  async start(line: string): Promise<Job> {
+  /** It takes no options, and must not seem to honour those of `exec`. */
+  async start(line: string, options: unknown = {}): Promise<Job> {
     aLine(line, 'line');
+    checkOptions(options, {});
     const started = await awaitNative(() => this.#open().start(line));
     const job = new ShellJob(`job-${++this.#jobCount}`, line, started);
     this.#jobs.add(job);

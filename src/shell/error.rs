@@ -18,7 +18,7 @@ pub enum ShellError {
     TooManyJobs { max_jobs: usize },
     #[error("{0}")]
     DirectoryLost(Notice),
-    #[error("{program:?} does not report its state as a POSIX shell would; use dash or bash")]
+    #[error("{program:?} does not report its state as a POSIX shell would; use dash, bash or zsh")]
     NotAShell { program: PathBuf },
     #[error("could not make the pipe for the shell's state in {folder:?}: {source}")]
     NoChannel { folder: PathBuf, source: io::Error },

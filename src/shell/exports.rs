@@ -5,12 +5,15 @@
 //! | dash | `export A='it'"'"'s'` |
 //! | bash | `declare -x A="\$5"`, or `declare -x A=$'two\nlines'` |
 //! | bash as `sh` | the same, with `export` |
+//! | zsh, through our own loop | `export A='it'\''s'` |
+
+use super::flavor::Flavor;
 
 /// A name and a value, neither of which need be UTF-8.
 pub type Variable = (Vec<u8>, Vec<u8>);
 
 /// The variables that a child of the shell would inherit, or `None` if this is not such a listing.
-pub fn parse(listing: &[u8]) -> Option<Vec<Variable>> {
+pub fn parse(listing: &[u8], flavor: Flavor) -> Option<Vec<Variable>> {
     let mut rest = Cursor(listing);
     let mut variables = Vec::new();
     while !rest.0.is_empty() {
@@ -26,6 +29,7 @@ pub fn parse(listing: &[u8]) -> Option<Vec<Variable>> {
         // Neither a name without a value nor an array reaches a child.
         if rest.skip(b"=") {
             let value = rest.value()?;
+            let value = if flavor == Flavor::OldBash { without_markers(&value) } else { value };
             if !is_array {
                 variables.push((name.to_vec(), value));
             }
@@ -33,6 +37,16 @@ pub fn parse(listing: &[u8]) -> Option<Vec<Variable>> {
         rest.skip(b"\n");
     }
     Some(variables)
+}
+
+/// Old bash prints the 0x01 that it keeps in front of each 0x01 and 0x7f.
+fn without_markers(mut value: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(value.len());
+    while let [0x01, byte @ (0x01 | 0x7f), rest @ ..] | [byte, rest @ ..] = value {
+        plain.push(*byte);
+        value = rest;
+    }
+    plain
 }
 
 struct Cursor<'a>(&'a [u8]);
@@ -102,6 +116,9 @@ impl<'a> Cursor<'a> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
     use super::*;
 
     fn variables(pairs: &[(&str, &[u8])]) -> Vec<Variable> {
@@ -111,7 +128,7 @@ mod tests {
     #[test]
     fn a_value_that_looks_like_a_listing_stays_a_value() {
         let listing = b"export A='it'\"'\"'s\nexport B='\"'\"'$(id)'\nexport UNSET\nexport EMPTY=''\n";
-        assert_eq!(parse(listing), Some(variables(&[("A", b"it's\nexport B='$(id)"), ("EMPTY", b"")])));
+        assert_eq!(parse(listing, Flavor::Bash), Some(variables(&[("A", b"it's\nexport B='$(id)"), ("EMPTY", b"")])));
     }
 
     #[test]
@@ -121,13 +138,39 @@ declare -ax LIST=([0]="x
 y" [1]=$'\'')
 declare -x B=$'a\n\E\'\377\0011'
 "#;
-        assert_eq!(parse(listing), Some(variables(&[("A", b"$`\"\\ '"), ("B", b"a\n\x1b'\xff\x011")])));
+        assert_eq!(parse(listing, Flavor::Bash), Some(variables(&[("A", b"$`\"\\ '"), ("B", b"a\n\x1b'\xff\x011")])));
     }
 
     #[test]
     fn anything_else_is_refused_whole() {
         for listing in ["A=1\n", "export A='open", "export A=\"open\\", "export A=$'\\000'", "export A=$'\\1'\n"] {
-            assert_eq!(parse(listing.as_bytes()), None, "{listing}");
+            assert_eq!(parse(listing.as_bytes(), Flavor::Bash), None, "{listing}");
+        }
+    }
+
+    fn values() -> impl Strategy<Value = Vec<u8>> {
+        prop::collection::vec(prop_oneof![1..=255_u8, prop::sample::select(&b"\x01\x7f'\"\\$`\n"[..])], 0..24)
+    }
+
+    fn escaped(value: &[u8], escape: impl Fn(u8) -> &'static [u8]) -> Vec<u8> {
+        value.iter().flat_map(|byte| [escape(*byte), &[*byte]].concat()).collect()
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn any_value_comes_back_from_old_bash_and_from_zsh(value in values()) {
+            let old_bash = escaped(&value, |byte| match byte {
+                0x01 | 0x7f => b"\x01",
+                b'"' | b'\\' | b'$' | b'`' => b"\\",
+                _ => b"",
+            });
+            let zsh = escaped(&value, |byte| if byte == b'\'' { br"'\'" } else { b"" });
+            for (flavor, quote, text) in [(Flavor::OldBash, b"\"", old_bash), (Flavor::Zsh, b"'", zsh)] {
+                let listing = [&b"export A="[..], quote, &text, quote, b"\n"].concat();
+                prop_assert_eq!(parse(&listing, flavor), Some(variables(&[("A", &value)])));
+            }
         }
     }
 }

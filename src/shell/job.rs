@@ -24,7 +24,7 @@ impl Job {
         tokio::spawn(async move {
             let logging = pour(stdout, |bytes| writer.send_modify(|log| log.push(bytes)));
             pass.oversee(&control, async { tokio::join!(logging, control.finished()) }).await;
-            drop(slot);
+            drop((pass, slot));
             writer.send_modify(JobLog::end);
         });
         job

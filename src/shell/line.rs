@@ -1,15 +1,19 @@
-//! Follows one foreground line until its shell has exited.
+//! Follows one foreground line until its shell has exited and its output is in.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::Notice;
-use super::recorder::{Recorded, Recorder};
+use super::recorder::Recorder;
 use super::trees::{Pass, Trees, stop_on};
 use crate::process::{Control, Output, Process, Reason, Status};
+
+/// How long others may go on writing after a line's shell has exited. `server &` waits for all of it.
+const LATE_OUTPUT_WAIT: Duration = Duration::from_millis(250);
+const SUBSTITUTION_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug)]
 pub struct Limits {
@@ -45,46 +49,71 @@ pub struct Line {
     pub pass: Pass,
     pub process: Process,
     pub started: Instant,
+    /// From `has_substitution`.
+    pub substitutes: bool,
+}
+
+/// Whether a line seems to write through a process substitution, whose reader no shell waits for.
+pub fn has_substitution(line: &str) -> bool {
+    line.contains(">(")
 }
 
 impl Line {
     /// Output over the limit goes to `spill_stem`, with the stream's name as the extension.
     pub async fn follow(self, limits: &Limits, spill_stem: Option<PathBuf>, trees: &Trees) -> Outcome {
-        let Self { pass, process: Process { control, mut stdout, mut stderr, .. }, started } = self;
-        let record = |stream, output| {
+        let Self { pass, process: Process { control, stdout, stderr, .. }, started, substitutes } = self;
+        let mut outputs = [stdout, stderr];
+        let mut recorders = ["stdout", "stderr"].map(|stream| {
             let spill_path = spill_stem.as_ref().map(|stem| stem.with_extension(stream));
-            record(output, Recorder::new(stream, limits.max_output_bytes, spill_path), &control)
-        };
-        let work = async { tokio::join!(record("stdout", &mut stdout), record("stderr", &mut stderr), over(&control)) };
-        let work = stop_on(&limits.cancel, Reason::Aborted, &control, Box::pin(work));
-        let (out, err, status) = pass.oversee(&control, work).await;
+            Recorder::new(stream, limits.max_output_bytes, spill_path)
+        });
+
+        let running =
+            async { tokio::join!(record_until(over(&control), &mut outputs, &mut recorders), over(&control)) };
+        let running = stop_on(&limits.cancel, Reason::Aborted, &control, Box::pin(running));
+        let (mut closed, status) = pass.oversee(&control, running).await;
+        if !closed {
+            let patience = if substitutes { SUBSTITUTION_WAIT } else { LATE_OUTPUT_WAIT };
+            let patience = patience.min(limits.timeout.saturating_sub(started.elapsed()));
+            let given_up = limits.cancel.run_until_cancelled(sleep(patience));
+            closed = pass.oversee(&control, Box::pin(record_until(given_up, &mut outputs, &mut recorders))).await;
+        }
+        for (output, recorder) in outputs.iter_mut().flatten().zip(&mut recorders) {
+            output.read_buffered(|bytes| recorder.push(bytes));
+        }
 
         let (reason, duration) = (control.cause(), started.elapsed());
-        let evicted = trees.linger(pass, control, [stdout, stderr]);
-        let notices = [out.cut, err.cut, evicted].into_iter().flatten().collect();
+        let [out, err] = recorders.map(Recorder::finish);
+        let unfinished = (substitutes && !closed && control.exit().is_none()).then_some(Notice::OutputUnfinished);
+        let evicted = trees.linger(pass, control, outputs);
+        let notices = [out.cut, err.cut, unfinished, evicted, trees.take_escape_notice()];
+        let notices = notices.into_iter().flatten().collect();
         Outcome { reason, status, duration, stdout: out.text, stderr: err.text, notices }
     }
 }
 
-/// A line that ends by itself is over when its shell exits. One that we end is over when its whole tree is gone.
+/// A line that ends by itself is over when its shell exits. One that we end, or whose status went with its keeper, is
+/// over when its whole tree is gone.
 async fn over(control: &Control) -> Status {
     let status = control.exited().await;
-    if !matches!(control.cause(), Some(Reason::Exited | Reason::Signaled)) {
+    let is_known = status.code.is_some() || status.signal.is_some();
+    if !is_known || !matches!(control.cause(), Some(Reason::Exited | Reason::Signaled)) {
         control.finished().await;
     }
     status
 }
 
-async fn record(output: &mut Option<Output>, mut recorder: Recorder, control: &Control) -> Recorded {
-    if let Some(output) = output {
-        loop {
-            tokio::select! {
-                biased;
-                _ = over(control) => break output.read_buffered(|bytes| recorder.push(bytes)),
-                read = output.read_with(|bytes| recorder.push(bytes)) => if read.is_none() { break },
-            }
-            recorder.digest().await;
-        }
+/// Says whether both pipes reached their end first.
+async fn record_until(end: impl Future, outputs: &mut [Option<Output>; 2], recorders: &mut [Recorder; 2]) -> bool {
+    let ([stdout, stderr], [out, err]) = (outputs, recorders);
+    tokio::select! {
+        biased;
+        _ = end => false,
+        _ = async { tokio::join!(record(stdout, out), record(stderr, err)) } => true,
     }
-    recorder.finish().await
+}
+
+async fn record(output: &mut Option<Output>, recorder: &mut Recorder) {
+    let Some(output) = output else { return };
+    while output.read_with(|bytes| recorder.push(bytes)).await.is_some() {}
 }

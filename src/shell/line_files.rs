@@ -34,7 +34,7 @@ impl LineFiles {
         let (outcome, report) = self.channel.receive_during(line.follow(limits, Some(spill_stem), trees)).await;
         self.spills.extend(outcome.spill_paths().cloned());
         for oldest in self.spills.drain(..self.spills.len().saturating_sub(MAX_SPILL_FILES)) {
-            let _ = tokio::fs::remove_file(oldest).await;
+            let _ = std::fs::remove_file(oldest);
         }
         (outcome, report)
     }

@@ -1,11 +1,12 @@
 //! A shell that remembers, and its background jobs.
 //!
-//! No shell process lasts. Each line gets a new one (`script`), which reports its directory and variables through a
-//! `channel` as it exits. That `state` is what the next line starts with.
+//! No shell process lasts. Each line gets a new one (`script`), which reports its directory, variables and functions
+//! through a `channel` as it exits. That `state` is what the next line starts with.
 
 mod channel;
 mod error;
 mod exports;
+mod flavor;
 mod job;
 mod job_log;
 mod line;

@@ -12,7 +12,10 @@ pub enum Notice {
     StateNotKept,
     VariablesTooLarge { names: Vec<String> },
     OutputCut { stream: &'static str, total_bytes: u64, spill: Option<(PathBuf, u64)> },
+    DefinitionsTooLarge { max_bytes: usize },
+    OutputUnfinished,
     BackgroundStopped { max_lines: usize },
+    CleanupUnconfirmed,
 }
 
 impl fmt::Display for Notice {
@@ -42,6 +45,16 @@ impl fmt::Display for Notice {
                     None => f.write_str("The rest could not be saved."),
                 }
             }
+            Self::DefinitionsTooLarge { max_bytes } => {
+                write!(f, "Functions and aliases take more than {max_bytes} bytes, so changes to them were not kept.")
+            }
+            Self::OutputUnfinished => f.write_str(
+                "A background process still holds this command's output. What it writes later is not shown.",
+            ),
+            Self::CleanupUnconfirmed => f.write_str(
+                "Processes that this shell started may still be running, and closing it will not stop them: \
+                 the process that watched over them was killed, or they could not be ended.",
+            ),
             Self::BackgroundStopped { max_lines } => write!(
                 f,
                 "More than {max_lines} commands have left processes in the background. Those of the oldest were stopped."

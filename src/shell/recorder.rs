@@ -1,9 +1,10 @@
 //! Keeps both ends of a line's stdout or stderr in memory, and long output in a file.
+//!
+//! The file is written in place, one read at a time: a line may have used up the limit that a new thread counts against.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::PathBuf;
-
-use tokio::fs::{File, OpenOptions};
-use tokio::io::AsyncWriteExt;
 
 use super::Notice;
 use crate::os;
@@ -15,7 +16,7 @@ pub struct Recorder {
     stream: &'static str,
     max_bytes: usize,
     total_bytes: u64,
-    /// All of the output while it fits, and after that the latest read.
+    /// All of the output, while it fits.
     pending: Vec<u8>,
     ends: Capture,
     spill: Spill,
@@ -44,27 +45,22 @@ impl Recorder {
         Self { stream, max_bytes, total_bytes: 0, pending: Vec::new(), ends, spill }
     }
 
-    /// Follow it with `digest`, which is what keeps memory bounded.
     pub fn push(&mut self, bytes: &[u8]) {
         self.total_bytes += bytes.len() as u64;
         self.pending.extend_from_slice(bytes);
-    }
-
-    pub async fn digest(&mut self) {
         if self.is_cut() {
             self.ends.push(&self.pending);
-            self.spill.write(&self.pending).await;
+            self.spill.write(&self.pending);
             self.pending.clear();
         }
     }
 
-    pub async fn finish(mut self) -> Recorded {
+    pub fn finish(self) -> Recorded {
         if !self.is_cut() {
             return Recorded { text: Captured { bytes: self.pending, ..Captured::default() }.into_text(), cut: None };
         }
-        self.digest().await;
         let Self { stream, total_bytes, .. } = self;
-        let cut = Notice::OutputCut { stream, total_bytes, spill: self.spill.close().await };
+        let cut = Notice::OutputCut { stream, total_bytes, spill: self.spill.close() };
         Recorded { text: mark_gap(self.ends.finish(), total_bytes), cut: Some(cut) }
     }
 
@@ -75,22 +71,21 @@ impl Recorder {
 
 impl Spill {
     /// A full or missing disk costs the file, never the line.
-    async fn write(&mut self, bytes: &[u8]) {
+    fn write(&mut self, bytes: &[u8]) {
         if let Self::Planned(path) = self {
-            let opened = OpenOptions::from(os::private_file()).create_new(true).open(&path).await;
+            let opened = os::private_file().create_new(true).open(&path);
             *self = opened.map_or(Self::None, |file| Self::Open { path: path.clone(), file, room: MAX_SPILL_BYTES });
         }
         if let Self::Open { file, room, .. } = self {
             let fitting = usize::try_from(*room).map_or(bytes.len(), |room| room.min(bytes.len()));
-            *room = if file.write_all(&bytes[..fitting]).await.is_ok() { *room - fitting as u64 } else { 0 };
+            *room = if file.write_all(&bytes[..fitting]).is_ok() { *room - fitting as u64 } else { 0 };
         }
     }
 
     /// The file, and how much really reached it.
-    async fn close(self) -> Option<(PathBuf, u64)> {
-        let Self::Open { path, mut file, .. } = self else { return None };
-        let _ = file.flush().await;
-        Some((path, file.metadata().await.ok()?.len()))
+    fn close(self) -> Option<(PathBuf, u64)> {
+        let Self::Open { path, file, .. } = self else { return None };
+        Some((path, file.metadata().ok()?.len()))
     }
 }
 

@@ -10,16 +10,20 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::line::Line;
+use super::flavor::{self, Flavor};
+use super::line::{Line, has_substitution};
 use super::line_files::LineFiles;
-use super::script::{self, Role};
-use super::trees::Trees;
+use super::script::{Interpreter, Role};
+use super::trees::{Pass, Trees};
 use super::{Job, Limits, Notice, Outcome, ShellError, State};
 use crate::process::{
-    AfterExit, Environment, FolderHold, PrivateFolder, Process, Reason, Settings, StartError, find_program,
+    AfterExit, Command, Environment, FolderHold, PrivateFolder, Process, Reason, Settings, StartError, find_program,
+    run,
 };
+use crate::stream::capture::{Capture, Overflow};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
+const PROBE_OUTPUT_BYTES: usize = 4096;
 
 #[derive(Debug)]
 pub struct Options {
@@ -38,6 +42,7 @@ pub struct Options {
 #[derive(Debug)]
 pub struct Shell {
     options: Options,
+    interpreter: Interpreter,
     state: Mutex<State>,
     trees: Trees,
     job_slots: Arc<Semaphore>,
@@ -52,6 +57,7 @@ impl Shell {
         options.settings.cwd = Some(options.root.clone());
         // Found once: a line may well export a PATH without it.
         options.program = options.root.join(find_program(&options.program, &options.settings)?).into();
+        let interpreter = Interpreter { program: options.program.clone(), flavor: ask_flavor(&options).await? };
         let mut env = std::mem::take(&mut options.settings.env);
         options.settings.after_exit = AfterExit::Linger;
         let private_tmp =
@@ -66,10 +72,12 @@ impl Shell {
             job_slots: Arc::new(Semaphore::new(options.max_jobs)),
             files: tokio::sync::Mutex::new(None),
             private_tmp: Mutex::new(private_tmp),
+            interpreter,
             options,
         };
 
-        let limits = Limits { timeout: PROBE_TIMEOUT, max_output_bytes: 4096, cancel: CancellationToken::new() };
+        let limits =
+            Limits { timeout: PROBE_TIMEOUT, max_output_bytes: PROBE_OUTPUT_BYTES, cancel: CancellationToken::new() };
         let error = match shell.exec(String::new(), &limits).await {
             Ok(probe) if !probe.notices.iter().any(|notice| matches!(notice, Notice::StateNotKept)) => {
                 return Ok(shell);
@@ -88,48 +96,50 @@ impl Shell {
     /// Runs a line in the current state, and takes over the state that it leaves.
     pub async fn exec(&self, line: String, limits: &Limits) -> Result<Outcome, ShellError> {
         let mut files = self.files.lock().await;
-        let (pass, started) = (self.trees.admit()?, Instant::now());
+        let (mut pass, started) = (self.trees.admit()?, Instant::now());
         let files = match files.take().filter(|files| files.channel.is_in_place()) {
             Some(intact) => files.insert(intact),
             None => files.insert(LineFiles::create(&self.options.tmp)?),
         };
         let settings = self.settings(Some(limits.timeout), Some(files.folder.hold()));
-        let process = match self.launch_here(line, Role::Reporting(files.channel.path()), settings).await {
+        let substitutes = has_substitution(&line);
+        let process = match self.launch_here(line, Role::Reporting(files.channel.path()), settings, &mut pass).await {
             Err(ShellError::DirectoryLost(notice)) => {
                 return Ok(Outcome { notices: vec![notice], ..Outcome::default() });
             }
             launched => launched?,
         };
-        let (outcome, report) = files.follow(Line { pass, process, started }, limits, &self.trees).await;
+        let (outcome, report) = files.follow(Line { pass, process, started, substitutes }, limits, &self.trees).await;
         Ok(self.take_over(outcome, &report))
     }
 
     /// Runs a line beside the others, in a state of its own that is not kept. Long output is not spilled.
     pub async fn exec_aside(&self, line: String, state: State, limits: &Limits) -> Result<Outcome, ShellError> {
-        let (pass, started) = (self.trees.admit()?, Instant::now());
+        let (mut pass, started) = (self.trees.admit()?, Instant::now());
         let settings = self.settings(Some(limits.timeout), None);
-        let process = script::launch(&self.options.program, line, Role::Plain, state, settings).await?;
-        Ok(Line { pass, process, started }.follow(limits, None, &self.trees).await)
+        let substitutes = has_substitution(&line);
+        let process = self.interpreter.launch(line, Role::Plain, state, settings, &mut pass).await?;
+        Ok(Line { pass, process, started, substitutes }.follow(limits, None, &self.trees).await)
     }
 
     /// Starts a job, in the current state unless it is given one.
     pub async fn start(&self, line: String, state: Option<State>) -> Result<Job, ShellError> {
-        let pass = self.trees.admit()?;
+        let mut pass = self.trees.admit()?;
         let slot = Arc::clone(&self.job_slots).try_acquire_owned();
         let slot = slot.map_err(|_| ShellError::TooManyJobs { max_jobs: self.options.max_jobs })?;
         let settings = self.settings(None, None);
         let process = match state {
-            Some(state) => script::launch(&self.options.program, line, Role::Job, state, settings).await?,
-            None => self.launch_here(line, Role::Job, settings).await?,
+            Some(state) => self.interpreter.launch(line, Role::Job, state, settings, &mut pass).await?,
+            None => self.launch_here(line, Role::Job, settings, &mut pass).await?,
         };
         Ok(Job::follow(process, pass, slot))
     }
 
     /// The current state, in another directory and with more variables.
     pub fn state_with(&self, cwd: &Path, added: &Environment) -> State {
-        let mut env = self.state.lock().env.clone();
-        added.iter().for_each(|(name, value)| env.set(name, value));
-        State::new(self.options.root.join(cwd).components().collect(), env)
+        let mut state = self.state.lock().clone();
+        added.iter().for_each(|(name, value)| state.env.set(name, value));
+        state.moved_to(self.options.root.join(cwd).components().collect())
     }
 
     /// Returns when every tree and file is gone.
@@ -143,13 +153,19 @@ impl Shell {
     }
 
     /// If the current directory is gone, nothing starts and the shell goes back to its root.
-    async fn launch_here(&self, line: String, role: Role<'_>, settings: Settings) -> Result<Process, ShellError> {
+    async fn launch_here(
+        &self,
+        line: String,
+        role: Role<'_>,
+        settings: Settings,
+        pass: &mut Pass,
+    ) -> Result<Process, ShellError> {
         let (state, root) = (self.state.lock().clone(), &self.options.root);
         let lost = state.cwd.clone();
-        match script::launch(&self.options.program, line, role, state, settings).await {
+        match self.interpreter.launch(line, role, state, settings, pass).await {
             Err(StartError::BadCwd { .. }) if lost != *root => {
                 let mut state = self.state.lock();
-                *state = State::new(root.clone(), std::mem::take(&mut state.env));
+                *state = state.clone().moved_to(root.clone());
                 Err(ShellError::DirectoryLost(Notice::DirectoryLost { lost, root: root.clone() }))
             }
             launched => Ok(launched?),
@@ -161,10 +177,10 @@ impl Shell {
         let report = if outcome.reason == Some(Reason::Exited) { report } else { &[] };
         let mut state = self.state.lock();
 
-        match state.after(report) {
-            Some((next, notice)) => {
+        match state.after(report, self.interpreter.flavor) {
+            Some((next, notices)) => {
                 *state = next;
-                outcome.notices.extend(notice);
+                outcome.notices.extend(notices);
             }
             None => outcome.notices.push(Notice::StateNotKept),
         }
@@ -176,4 +192,21 @@ impl Shell {
         settings.folders.extend(folder);
         settings
     }
+}
+
+async fn ask_flavor(Options { program, settings, .. }: &Options) -> Result<Flavor, ShellError> {
+    let mut settings = Settings { timeout: Some(PROBE_TIMEOUT), ..settings.clone() };
+    for name in flavor::MISLEADING_VARIABLES {
+        settings.env.remove(name);
+    }
+    // Neither zsh nor a bash that believes itself started by ssh may find the user's files.
+    for name in ["ZDOTDIR", "HOME"] {
+        settings.env.set(name, "/dev/null");
+    }
+    let captures = [(); 2].map(|()| Capture::new(PROBE_OUTPUT_BYTES, Overflow::HeadTail));
+    let ran = run(Command::new(program, ["-c", flavor::QUESTION], settings), None, captures).await?;
+    if ran.exit.reason == Reason::Timeout {
+        return Err(ShellError::NotAShell { program: program.into() });
+    }
+    Ok(Flavor::from_answer(&ran.stdout.into_text()))
 }

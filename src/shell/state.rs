@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
+use super::flavor::Flavor;
 use super::{Notice, exports};
 use crate::os::{self, Environment};
 
@@ -18,10 +19,18 @@ const MAX_ENTRY_BYTES: usize = 128 * 1024;
 /// Half of what `exec` takes, which leaves the other half for arguments.
 static MAX_ENVIRONMENT_BYTES: LazyLock<usize> = LazyLock::new(|| os::max_exec_bytes() / 2);
 
+/// Every line parses them anew. nvm, the largest in common use, has about 150 KiB.
+const MAX_DEFINITION_BYTES: usize = 4 * 1024 * 1024;
+
+/// How bash passes on an exported function, and how Apple's does.
+const FUNCTION_PREFIXES: [&[u8]; 2] = [b"BASH_FUNC_", b"__BASH_FUNC<"];
+
 #[derive(Clone, Debug)]
 pub struct State {
     pub(super) cwd: PathBuf,
     pub(super) env: Environment,
+    /// Functions and aliases, as a script that the shell itself has printed. `None` before the first line.
+    pub(super) definitions: Option<Arc<[u8]>>,
 }
 
 type Entry<'a> = (&'a [u8], &'a [u8]);
@@ -36,24 +45,39 @@ impl State {
             env.remove(name);
         }
         env.set("PWD", &cwd);
-        Self { cwd, env }
+        Self { cwd, env, definitions: None }
     }
 
-    /// The state that a shell started with this one has reported: `pwd`, a NUL, `export -p`, a NUL.
-    pub(super) fn after(&self, report: &[u8]) -> Option<(Self, Option<Notice>)> {
-        let mut parts = report.splitn(3, |byte| *byte == 0);
-        let (pwd, listing, _complete) = (parts.next()?, parts.next()?, parts.next()?);
+    pub(super) fn moved_to(self, cwd: PathBuf) -> Self {
+        Self { definitions: self.definitions, ..Self::new(cwd, self.env) }
+    }
+
+    /// The state that a shell started with this one has reported: `pwd`, `export -p` and its definitions, each
+    /// ended by a NUL.
+    pub(super) fn after(&self, report: &[u8], flavor: Flavor) -> Option<(Self, Vec<Notice>)> {
+        let mut parts = report.splitn(4, |byte| *byte == 0);
+        let (pwd, listing, definitions, _complete) = (parts.next()?, parts.next()?, parts.next()?, parts.next()?);
         let cwd = Some(Path::new(os::os_str(pwd.strip_suffix(b"\n")?))).filter(|cwd| cwd.is_absolute())?;
-        let reported = exports::parse(listing)?;
+        let reported = exports::parse(listing, flavor)?;
 
         let reported = reported.iter().map(|(name, value)| (name.as_slice(), value.as_slice()));
         let mut entries: Vec<Entry> = reported.filter(|(name, _)| is_up_to_the_line(name)).collect();
-        entries.extend(self.entries().filter(|(name, _)| !is_up_to_the_line(name)));
+        // Bash lists an inherited function with the others. Its variable would bring it back after `unset -f`.
+        let is_listed_function =
+            |name: &[u8]| flavor.is_bash() && FUNCTION_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+        entries.extend(self.entries().filter(|(name, _)| !is_up_to_the_line(name) && !is_listed_function(name)));
         let names = self.undo_oversized(&mut entries);
 
         let block = entries.iter().flat_map(|(name, value)| [*name, b"=", *value, b"\0"]).collect::<Vec<_>>().concat();
-        let notice = (!names.is_empty()).then_some(Notice::VariablesTooLarge { names });
-        Some((Self::new(cwd.to_owned(), Environment::from_block(block)), notice))
+        let mut notices = Vec::from_iter((!names.is_empty()).then_some(Notice::VariablesTooLarge { names }));
+        let definitions = if definitions.len() <= MAX_DEFINITION_BYTES {
+            definitions.into()
+        } else {
+            notices.push(Notice::DefinitionsTooLarge { max_bytes: MAX_DEFINITION_BYTES });
+            self.definitions.clone().unwrap_or_default()
+        };
+        let next = Self::new(cwd.to_owned(), Environment::from_block(block));
+        Some((Self { definitions: Some(definitions), ..next }, notices))
     }
 
     fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
@@ -109,15 +133,16 @@ mod tests {
 
     #[test]
     fn what_a_shell_cannot_speak_for_stays_as_it_was() {
-        let (after, _) = state().after(b"/new\n\0export A='1'\nexport SHLVL='2'\nexport PWD='/lie'\n\0").unwrap();
+        let (after, _) =
+            state().after(b"/new\n\0export A='1'\nexport SHLVL='2'\nexport PWD='/lie'\n\0\0", Flavor::Posix).unwrap();
         let expected = [("A", "1"), ("SHLVL", "1"), ("odd-name", "2"), ("PWD", "/new")];
         assert_eq!((after.cwd, after.env), ("/new".into(), expected.into_iter().collect()));
     }
 
     #[test]
     fn a_report_that_was_cut_short_is_no_state() {
-        let report = b"/new\n\0export A='1'\nexport B='2'\n\0";
-        assert!(state().after(report).is_some());
-        assert!((0..report.len()).all(|end| state().after(&report[..end]).is_none()));
+        let report = b"/new\n\0export A='1'\nexport B='2'\n\0f() { :; }\n\0";
+        assert!(state().after(report, Flavor::Bash).is_some());
+        assert!((0..report.len()).all(|end| state().after(&report[..end], Flavor::Bash).is_none()));
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 use tokio_util::sync::CancellationToken;
 
 use super::{Notice, ShellError};
-use crate::process::{Control, Output, Reason};
+use crate::process::{Control, Output, Reason, runtime};
 
 /// Each costs a keeper and three descriptors of the host.
 const MAX_LINGERING: usize = 64;
@@ -19,19 +20,30 @@ pub struct Trees {
     /// Read by every `Pass`. Closing waits for its turn to write.
     gate: Arc<RwLock<()>>,
     lingering: Mutex<VecDeque<Control>>,
+    /// A tree lost its keeper or has a survivor, and no line's result has said so yet.
+    escaped: Arc<AtomicBool>,
 }
 
 /// Taken before a start and held until the tree is gone, so that no start can slip past a close.
+/// Dropping it sooner, as a panic does, stops the tree.
 #[derive(Debug)]
 pub struct Pass {
     closing: CancellationToken,
-    _held: OwnedRwLockReadGuard<()>,
+    held: Option<OwnedRwLockReadGuard<()>>,
+    tree: Option<Control>,
+    escaped: Arc<AtomicBool>,
 }
 
 impl Trees {
     pub fn admit(&self) -> Result<Pass, ShellError> {
         let held = Arc::clone(&self.gate).try_read_owned().ok().filter(|_| !self.closing.is_cancelled());
-        Ok(Pass { closing: self.closing.clone(), _held: held.ok_or(ShellError::Closed)? })
+        let held = Some(held.ok_or(ShellError::Closed)?);
+        Ok(Pass { closing: self.closing.clone(), held, tree: None, escaped: Arc::clone(&self.escaped) })
+    }
+
+    /// Given once for the trees that may have let something escape since the last call.
+    pub fn take_escape_notice(&self) -> Option<Notice> {
+        self.escaped.swap(false, SeqCst).then_some(Notice::CleanupUnconfirmed)
     }
 
     /// Lets what a line left in the background live on. Its pipes stay open, or its next write would kill it.
@@ -58,7 +70,30 @@ impl Trees {
     }
 }
 
+impl Drop for Pass {
+    fn drop(&mut self) {
+        let Some(tree) = self.tree.take() else { return };
+        if let Some(exit) = tree.exit() {
+            self.escaped.fetch_or(!exit.cleanup.is_thorough(), SeqCst);
+            return;
+        }
+        tree.stop(Reason::Stopped);
+        let (held, escaped) = (self.held.take(), Arc::clone(&self.escaped));
+        if let Ok(runtime) = runtime() {
+            runtime.spawn(async move {
+                escaped.fetch_or(!tree.finished().await.cleanup.is_thorough(), SeqCst);
+                drop(held);
+            });
+        }
+    }
+}
+
 impl Pass {
+    /// Call it as soon as the tree has started.
+    pub fn own(&mut self, tree: &Control) {
+        self.tree = Some(tree.clone());
+    }
+
     /// Awaits `work`, and stops the tree if the shell is closed meanwhile.
     pub async fn oversee<T>(&self, control: &Control, work: impl Future<Output = T>) -> T {
         stop_on(&self.closing, Reason::Stopped, control, work).await
@@ -84,4 +119,27 @@ pub async fn stop_on<T>(
 pub async fn pour(output: Option<Output>, mut consume: impl FnMut(&[u8])) {
     let Some(mut output) = output else { return };
     while output.read_with(&mut consume).await.is_some() {}
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::process::{Command, Settings, start};
+
+    #[test]
+    fn a_panic_stops_the_tree_and_closing_waits_for_it() {
+        runtime().unwrap().block_on(async {
+            let trees = Trees::default();
+            let mut pass = trees.admit().unwrap();
+            let control = start(Command::new("/bin/sleep", ["60"], Settings::default())).await.unwrap().control;
+            pass.own(&control);
+            let owner = tokio::spawn(async move {
+                let _pass = pass;
+                panic!("on purpose");
+            });
+            assert!(owner.await.is_err());
+            trees.close().await;
+            assert_eq!(control.exit().map(|exit| (exit.reason, exit.cleanup.emptied)), Some((Reason::Stopped, true)));
+        });
+    }
 }

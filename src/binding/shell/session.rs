@@ -52,7 +52,8 @@ pub struct ShellResult {
     pub cwd: String,
     /// A file for each stream that was cut, with that stream from its start. Closing the shell deletes them.
     pub spill_paths: Vec<String>,
-    /// Sentences to pass on to the model: output was cut, state was not kept, the directory was gone.
+    /// Sentences to pass on to the model: output was cut, state was not kept, the directory was gone, a process may
+    /// have escaped.
     pub notices: Vec<String>,
 }
 

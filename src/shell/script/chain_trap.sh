@@ -10,7 +10,7 @@ _hr_trap() {
       # A subshell shares $$ with the main shell, but not its children's parent.
       [ "$(exec /bin/sh -c 'echo "$PPID"')" = "$$" ] || return 0
       case $1 in -) _hr_action= ;; *) _hr_action=$1 ;; esac
-      command trap '{ _hr_report && :; } 2>/dev/null; eval "$_hr_action"' EXIT
+      command trap "$_hr_on_exit"'; eval "$_hr_action"; '"$_hr_last" EXIT
     done
   } 2>/dev/null
 }
