@@ -75,10 +75,13 @@ async fn start(
             workspace,
             may_edit: options.access != Access::Read,
             resumes: options.resume.is_some(),
+            is_session: mode == Mode::Session,
+            args: &options.args,
         };
         folders.leases = isolation::prepare(isolation, subject, &mut settings, &mut folders.isolation).await?;
     }
-    let plan = options.agent.plan(Planning { options, mode, workspace, settings: &mut settings, folders })?;
+    let mut plan = options.agent.plan(Planning { options, mode, workspace, settings: &mut settings, folders })?;
+    folders.isolation.iter().flat_map(|isolation| &isolation.warnings).for_each(|warning| plan.reader.warn(warning));
     let transcript = match &options.transcript_path {
         Some(path) => Some(Transcript::open(path, plan.reader.private_prefix()).await?),
         None => None,

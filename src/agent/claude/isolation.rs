@@ -2,31 +2,50 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::login;
 use super::sandbox::ClaudeSandbox;
 use crate::agent::isolation::{
-    Conventions, IsolatedCli, Isolation, IsolationError, NAMESPACES, SetUp, link, write_private_file,
+    Conventions, FoundLogin, LoginSearch, IsolatedCli, Isolation, IsolationError, NAMESPACES, SetUp, link, write_private_file,
 };
-use crate::process::{Settings, find_program};
+use crate::process::{Environment, Settings, find_program};
 
 pub const SETTINGS_FILE: &str = "sandbox.json";
+
+pub const CONVENTIONS: Conventions = Conventions {
+    home_variable: "CLAUDE_CONFIG_DIR",
+    home_paths: &[".claude", ".claude.json"],
+    project_paths: &[".claude", ".mcp.json"],
+    credential_name: ".credentials.json",
+    key_variables: &[
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "ANTHROPIC_AWS_API_KEY",
+        "ANTHROPIC_FOUNDRY_API_KEY",
+        "ANTHROPIC_FOUNDRY_AUTH_TOKEN",
+        "ANTHROPIC_IDENTITY_TOKEN",
+        "AWS_BEARER_TOKEN_BEDROCK",
+        "AWS_SECRET_ACCESS_KEY",
+        "AWS_SESSION_TOKEN",
+        "AZURE_CLIENT_SECRET",
+        "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE",
+        "CLAUDE_CODE_OAUTH_REFRESH_TOKEN",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+    ],
+    // Otherwise the CLI keeps its commands' output in a folder of /tmp that all runs share.
+    temp_variables: &["CLAUDE_CODE_TMPDIR"],
+};
 
 pub struct IsolatedClaude;
 
 impl IsolatedCli for IsolatedClaude {
     fn conventions(&self) -> &'static Conventions {
-        &Conventions {
-            home_variable: "CLAUDE_CONFIG_DIR",
-            home_paths: &[".claude", ".claude.json"],
-            project_paths: &[".claude", ".mcp.json"],
-            credential_name: ".credentials.json",
-            keychain_service: Some("Claude Code-credentials"),
-            key_variables: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
-            endpoint_variables: &["ANTHROPIC_BASE_URL"],
-            // Otherwise the CLI keeps its commands' output in a folder of /tmp that all runs share.
-            temp_variables: &["CLAUDE_CODE_TMPDIR"],
-        }
+        &CONVENTIONS
+    }
+
+    fn find_login<'a>(&self, search: LoginSearch<'a>) -> FoundLogin<'a> {
+        Box::pin(login::find(search))
     }
 
     fn check_programs(&self, settings: &Settings) -> Result<(), IsolationError> {
@@ -37,7 +56,7 @@ impl IsolatedCli for IsolatedClaude {
         )))
     }
 
-    fn set_up(&self, isolation: &mut Isolation, SetUp { conversations, .. }: SetUp) -> Result<(), IsolationError> {
+    fn set_up(&self, isolation: &mut Isolation, SetUp { conversations, login, .. }: SetUp) -> Result<Environment, IsolationError> {
         let Isolation { home, boundary, .. } = &*isolation;
         if let Some(conversations) = conversations {
             link(&home.secret("projects"), conversations)?;
@@ -50,10 +69,25 @@ impl IsolatedCli for IsolatedClaude {
         settings["autoMemoryEnabled"] = false.into();
         // By default the CLI deletes the conversations in `stateDir` after a month.
         settings["cleanupPeriodDays"] = 36_500.into();
-        write_private_file(&home.secret(SETTINGS_FILE), settings.to_string().as_bytes())
+        keep_from_tools(&mut settings, &login.secret.variables);
+        write_private_file(&home.secret(SETTINGS_FILE), settings.to_string().as_bytes())?;
+        Ok(login.endpoint.variables.clone())
     }
 
     fn sandbox_probe(&self, _: &Path, settings: &Settings) -> Result<(PathBuf, Vec<&'static str>), IsolationError> {
         Ok((find_program("bwrap", settings)?, [&NAMESPACES[..], &["--proc", "/proc"]].concat()))
+    }
+}
+
+/// The CLI sets these variables for itself, and unsets them for commands.
+fn keep_from_tools(settings: &mut Value, variables: &Environment) {
+    let mut denied = Vec::new();
+    for (name, value) in variables.iter() {
+        let name = name.to_string_lossy();
+        settings["env"][&*name] = value.to_string_lossy().into();
+        denied.push(json!({ "name": name, "mode": "deny" }));
+    }
+    if !denied.is_empty() {
+        settings["sandbox"]["credentials"]["envVars"] = denied.into();
     }
 }

@@ -5,6 +5,7 @@ mod arguments;
 pub mod control;
 mod frames;
 mod isolation;
+pub mod login;
 mod protocol;
 mod sandbox;
 

@@ -2,29 +2,29 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
 use toml::{Table, toml};
 
+use super::login;
 use super::profile::{CodexProfile, Unlisted, install_roots};
-use crate::agent::isolation::{Conventions, IsolatedCli, Isolation, IsolationError, NAMESPACES, SetUp, link, literal};
-use crate::process::{Settings, find_program};
+use crate::agent::isolation::{Conventions, FoundLogin, LoginSearch, IsolatedCli, Isolation, IsolationError, NAMESPACES, SetUp, link, literal};
+use crate::process::{Environment, Settings, find_program};
 
 pub const PROFILE: &str = "hostrun";
+
+pub const CONVENTIONS: Conventions = Conventions {
+    home_variable: "CODEX_HOME",
+    home_paths: &[".codex"],
+    project_paths: &[".codex"],
+    credential_name: "auth.json",
+    key_variables: &["CODEX_ACCESS_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY"],
+    temp_variables: &[],
+};
 
 pub struct IsolatedCodex;
 
 impl IsolatedCli for IsolatedCodex {
     fn conventions(&self) -> &'static Conventions {
-        &Conventions {
-            home_variable: "CODEX_HOME",
-            home_paths: &[".codex"],
-            project_paths: &[".codex"],
-            credential_name: "auth.json",
-            keychain_service: None,
-            key_variables: &["CODEX_API_KEY"],
-            endpoint_variables: &[],
-            temp_variables: &[],
-        }
+        &CONVENTIONS
     }
 
     fn program_folders(&self, binary: &Path) -> Result<Vec<PathBuf>, IsolationError> {
@@ -33,21 +33,21 @@ impl IsolatedCli for IsolatedCodex {
         Ok(install_roots(binary)?.into_iter().filter(is_package).collect())
     }
 
-    /// `codex exec` reads the variable, but `app-server` would call the API without a key.
-    fn credential_for_key(&self, key: &str) -> Option<Value> {
-        Some(json!({ "auth_mode": "apikey", "OPENAI_API_KEY": key }))
+    fn find_login<'a>(&self, search: LoginSearch<'a>) -> FoundLogin<'a> {
+        Box::pin(async move { login::find(search) })
     }
 
     fn set_up(
         &self,
         isolation: &mut Isolation,
-        SetUp { conversations, may_edit }: SetUp,
-    ) -> Result<(), IsolationError> {
+        SetUp { conversations, may_edit, login }: SetUp,
+    ) -> Result<Environment, IsolationError> {
         let (home, boundary) = (&isolation.home, isolation.boundary.clone());
         // The sandbox starts from a helper in CODEX_HOME, which so cannot be hidden. What is secret is linked from it.
         let (codex_home, state) = (home.open_folder("codex")?, home.make_secret_folder("state")?);
-        let credential = self.conventions().credential_name;
-        link(&codex_home.join(credential), &home.secret(credential))?;
+        for name in [CONVENTIONS.credential_name, "config.toml"] {
+            link(&codex_home.join(name), &home.secret(name))?;
+        }
         link(&codex_home.join("sessions"), conversations.unwrap_or(&state))?;
 
         // Not the CLI's own TMPDIR, which it trusts.
@@ -63,12 +63,19 @@ impl IsolatedCli for IsolatedCodex {
             environment: &environment,
         };
         let restrictions = restrictions(literal(&boundary.workspace)?, literal(&state)?);
-        isolation.set_cli_home(codex_home);
+        let secret_names = login.secret.variables.iter().map(|(name, _)| name.to_string_lossy().into_owned());
         profile.install(isolation, |config| {
             // The CLI's variables are allow-listed already, and its PATH has `apply_patch`.
             config["shell_environment_policy"]["inherit"] = "all".into();
+            if let Some(policy) = config["shell_environment_policy"].as_table_mut() {
+                policy.insert("exclude".into(), secret_names.collect::<Vec<_>>().into());
+            }
+            config.extend(login.endpoint.settings.clone());
             config.extend(restrictions);
-        })
+        })?;
+        // Only now, so that the settings have gone into the secret folder.
+        isolation.set_cli_home(codex_home);
+        Ok(login.endpoint.variables.iter().chain(login.secret.variables.iter()).collect())
     }
 
     fn sandbox_probe(

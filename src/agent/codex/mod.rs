@@ -6,6 +6,7 @@ mod arguments;
 mod exec;
 mod frames;
 mod isolation;
+mod login;
 mod overrides;
 mod profile;
 pub mod rollout;

@@ -11,6 +11,8 @@ pub struct Isolation {
     pub boundary: Boundary,
     pub home: PrivateHome,
     pub redactor: Redactor,
+    /// For the run's first summary.
+    pub warnings: Vec<String>,
     conventions: &'static Conventions,
     cli_home: PathBuf,
     /// Where the sandbox will leave placeholders.
@@ -26,7 +28,7 @@ impl Isolation {
     ) -> Result<Self, IsolationError> {
         let home = PrivateHome::create(outer, &mut boundary)?;
         let (cli_home, leased) = (home.secret_folder().to_owned(), vec![boundary.workspace.clone()]);
-        Ok(Self { boundary, home, redactor: Redactor::default(), conventions, cli_home, leased })
+        Ok(Self { boundary, home, redactor: Redactor::default(), warnings: Vec::new(), conventions, cli_home, leased })
     }
 
     /// By default it is the secret folder.
@@ -36,10 +38,6 @@ impl Isolation {
 
     pub fn set_cli_home(&mut self, folder: PathBuf) {
         self.cli_home = folder;
-    }
-
-    pub fn conventions(&self) -> &'static Conventions {
-        self.conventions
     }
 
     /// Copies the credential into `folder`, under the CLI's name for it, and has its secrets redacted from now on.

@@ -2,10 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
-use super::{Isolation, IsolationError};
-use crate::process::Settings;
+use super::{FoundLogin, Isolation, IsolationError, Login, LoginSearch};
+use crate::process::{Environment, Settings};
 
 /// Where a CLI keeps things.
 #[derive(Debug)]
@@ -18,21 +16,18 @@ pub struct Conventions {
     pub project_paths: &'static [&'static str],
     /// Of the login's file in its home.
     pub credential_name: &'static str,
-    /// Of the login on macOS.
-    pub keychain_service: Option<&'static str>,
-    /// A caller who gives one of these in `isolation.env` needs no credential file.
+    /// What these hold is a key, wherever it is meant to go.
     pub key_variables: &'static [&'static str],
-    /// These are inherited: without them, a gateway's credential would be sent elsewhere.
-    pub endpoint_variables: &'static [&'static str],
     /// These name its temporary folder, besides `TMPDIR`.
     pub temp_variables: &'static [&'static str],
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct SetUp<'a> {
     /// The agent's folder in `stateDir`.
     pub conversations: Option<&'a Path>,
     pub may_edit: bool,
+    pub login: &'a Login,
 }
 
 pub trait IsolatedCli: Sync {
@@ -48,13 +43,12 @@ pub trait IsolatedCli: Sync {
         Ok(())
     }
 
-    /// The credential file for a key, if the CLI needs one.
-    fn credential_for_key(&self, _key: &str) -> Option<Value> {
-        None
-    }
+    /// Refuses by name a login that cannot be taken along, and never gives another in its place.
+    fn find_login<'a>(&self, search: LoginSearch<'a>) -> FoundLogin<'a>;
 
-    /// Chooses the CLI's home and writes its settings. It must find its credential in the secret folder.
-    fn set_up(&self, isolation: &mut Isolation, set_up: SetUp) -> Result<(), IsolationError>;
+    /// Chooses the CLI's home and writes its settings. It must find the login's files in the secret folder, and keep
+    /// the login's secret variables from tools. Gives the variables that the CLI is to be started with.
+    fn set_up(&self, isolation: &mut Isolation, set_up: SetUp) -> Result<Environment, IsolationError>;
 
     /// On Linux, the start of a command line that runs the rest as the sandbox would.
     fn sandbox_probe(&self, binary: &Path, settings: &Settings)

@@ -1,52 +1,28 @@
 //! A CLI's login, on its way into a private home.
 
-use std::ffi::OsStr;
-use std::io;
-use std::path::Path;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
 use super::{IsolationError, write_private_file};
 use crate::os::{self, Links};
-use crate::process::{Command, Settings, run};
-use crate::stream::capture::{Capture, Overflow};
 
 pub const MAX_CREDENTIAL_BYTES: usize = 1024 * 1024;
-
-/// A locked keychain asks for its password, and waits.
-const KEYCHAIN_LIMIT: Duration = Duration::from_secs(10);
 
 /// Has no `Debug`, so that it cannot be printed by accident.
 pub struct Credential {
     bytes: Vec<u8>,
     origin: String,
+    source: Option<PathBuf>,
 }
 
 impl Credential {
     pub fn read(path: &Path) -> Result<Self, IsolationError> {
         let origin = format!("file {}", path.display());
         match os::read_regular(path, Links::Follow, MAX_CREDENTIAL_BYTES + 1) {
-            Ok(bytes) => Self::from_bytes(bytes, origin),
+            Ok(bytes) => Ok(Self { source: Some(path.into()), ..Self::from_bytes(bytes, origin)? }),
             Err(cause) => Err(IsolationError::CredentialUnreadable { origin, cause }),
         }
-    }
-
-    /// A login on macOS, for the user whom `settings.env` names. Elsewhere it is unreadable.
-    pub async fn from_keychain(service: &str, settings: &Settings) -> Result<Self, IsolationError> {
-        let origin = "in the keychain".to_owned();
-        let mut args = ["find-generic-password", "-s", service, "-w"].map(OsStr::new).to_vec();
-        if let Some(account) = settings.env.get("USER").or(settings.env.get("LOGNAME")) {
-            args.extend([OsStr::new("-a"), account]);
-        }
-        let settings = Settings { timeout: Some(KEYCHAIN_LIMIT), kill_grace: Duration::ZERO, ..settings.clone() };
-        let captures = [(); 2].map(|()| Capture::new(MAX_CREDENTIAL_BYTES + 1, Overflow::Head));
-        let cause = match run(Command::new("/usr/bin/security", args, settings), None, captures).await {
-            Ok(ran) if ran.exit.ok() => return Self::from_bytes(ran.stdout.bytes, origin),
-            Ok(_) => io::Error::other("it is locked, or has no login"),
-            Err(error) => io::Error::other(error),
-        };
-        Err(IsolationError::CredentialUnreadable { origin, cause })
     }
 
     /// `origin` completes "the credential …" in errors.
@@ -56,8 +32,13 @@ impl Credential {
         } else if bytes.trim_ascii().is_empty() {
             Err(IsolationError::CredentialBlank { origin })
         } else {
-            Ok(Self { bytes, origin })
+            Ok(Self { bytes, origin, source: None })
         }
+    }
+
+    /// The file that it was read from.
+    pub fn source(&self) -> Option<&Path> {
+        self.source.as_deref()
     }
 
     /// Writes the copy, as a new file with mode 0600.

@@ -34,11 +34,7 @@ pub fn allow_listed(
         return Err(IsolationError::ReservedVariable(name));
     }
     let path = trusted_path(outer.get("PATH").unwrap_or_default(), workspace);
-    let is_harmless = |name: &str| {
-        INHERITED.contains(&name)
-            || name.starts_with("LC_")
-            || all.iter().any(|cli| cli.endpoint_variables.contains(&name))
-    };
+    let is_harmless = |name: &str| INHERITED.contains(&name) || name.starts_with("LC_");
     let inherited = outer.iter().filter(|(name, _)| name.to_str().is_some_and(is_harmless));
     Ok([(OsStr::new("PATH"), path.as_os_str())].into_iter().chain(inherited).chain(given.iter()).collect())
 }

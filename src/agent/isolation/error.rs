@@ -1,7 +1,7 @@
 //! Why a run cannot be isolated. Each of these is found before the CLI starts.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::credential::MAX_CREDENTIAL_BYTES;
 use crate::error::Coded;
@@ -11,6 +11,19 @@ use crate::process::StartError;
 pub enum IsolationError {
     #[error("there is no login at {file:?}: log in, or give isolation.credentialFile or isolation.env.{variable}")]
     NoLogin { file: PathBuf, variable: &'static str },
+    #[error("the model provider {provider:?} takes its key from {variable}, which is not set: give it in env")]
+    NoProviderKey { provider: String, variable: String },
+    #[error("isolation cannot copy the login of {what}: {cure}")]
+    Uncopyable { what: String, cure: String },
+    #[error("the login {login} may not be meant for {endpoint}: {cure}")]
+    Mismatch { login: String, endpoint: String, cure: String },
+    #[error(
+        "{0} names a login or its endpoint, and isolation takes neither from a workspace: \
+         give the login that you mean in isolation.credentialFile or isolation.env, with its endpoint"
+    )]
+    ProjectLogin(String),
+    #[error("{} may name a login or its endpoint, but {flaw}", file.display())]
+    SettingsUnreadable { file: PathBuf, flaw: String },
     #[error("the credential {origin} cannot be read: {cause}")]
     CredentialUnreadable { origin: String, cause: io::Error },
     #[error("the credential {origin} is larger than {MAX_CREDENTIAL_BYTES} bytes")]
@@ -45,10 +58,21 @@ pub enum IsolationError {
     Start(#[from] StartError),
 }
 
+impl IsolationError {
+    pub fn settings(file: &Path, flaw: String) -> Self {
+        Self::SettingsUnreadable { file: file.into(), flaw }
+    }
+}
+
 impl Coded for IsolationError {
     fn code(&self) -> &'static str {
         match self {
             Self::NoLogin { .. }
+| Self::NoProviderKey { .. }
+| Self::Uncopyable { .. }
+| Self::Mismatch { .. }
+| Self::ProjectLogin(_)
+| Self::SettingsUnreadable { .. }
             | Self::CredentialUnreadable { .. }
             | Self::CredentialOversized { .. }
             | Self::CredentialBlank { .. }

@@ -1,65 +1,75 @@
-//! Finds the user's own login, and the homes of the user's CLIs.
+//! A login: a secret, and the endpoint that it is for. Each agent's folder finds both at once, so that no secret is
+//! paired with another's endpoint.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::pin::Pin;
 
-use super::{Conventions, Credential, IsolatedCli, IsolationError, IsolationOptions};
-use crate::os::account_home;
-use crate::process::{Environment, Settings};
+use super::{Credential, IsolationError, IsolationOptions, Keychain, Variable};
+use crate::process::Environment;
 
+/// It holds what the user's own CLI would use. What the caller gave in `isolation.env` and `args` is there already.
+#[derive(Default)]
 pub struct Login {
-    /// None is needed for a key that the CLI reads from its variables.
-    pub credential: Option<Credential>,
-    /// The file that it was read from.
-    pub source: Option<PathBuf>,
+    pub secret: Secret,
+    pub endpoint: Endpoint,
 }
 
-impl Login {
-    pub async fn find(
-        cli: &dyn IsolatedCli,
-        options: &IsolationOptions,
-        outer: &Settings,
-    ) -> Result<Self, IsolationError> {
-        let conventions = cli.conventions();
-        let file = match (&options.credential_file, given_keys(conventions, &options.env).pop()) {
-            (Some(file), _) => file.clone(),
-            (None, Some(key)) => {
-                let credential = |login: serde_json::Value| {
-                    Credential::from_bytes(login.to_string().into(), "in isolation.env".into())
-                };
-                return Ok(Self {
-                    credential: cli.credential_for_key(&key).map(credential).transpose()?,
-                    source: None,
-                });
-            }
-            (None, None) => own_home(conventions, &outer.env).join(conventions.credential_name),
-        };
-        let (credential, source) = match conventions.keychain_service.filter(|_| cfg!(target_os = "macos")) {
-            _ if options.credential_file.is_some() || !matches!(file.try_exists(), Ok(false)) => {
-                (Credential::read(&file)?, Some(file))
-            }
-            Some(service) => (Credential::from_keychain(service, outer).await?, None),
-            None => return Err(IsolationError::NoLogin { file, variable: conventions.key_variables[0] }),
-        };
-        credential.secrets()?;
-        Ok(Self { credential: Some(credential), source })
+/// The CLI gets it, and its tools do not. It is empty if the endpoint needs none.
+#[derive(Default)]
+pub struct Secret {
+    /// Each under its name in the CLI's home.
+    pub files: Vec<(&'static str, Credential)>,
+    pub variables: Environment,
+    /// Every key and token of the login, for redaction.
+    pub values: Vec<String>,
+    /// The user's files that hold any of them.
+    pub sources: Vec<PathBuf>,
+    /// The variables of `isolation.env` that this login makes keys of. Tools can read these.
+    pub exposed: Vec<String>,
+}
+
+/// It is empty for the vendor's own API.
+#[derive(Default)]
+pub struct Endpoint {
+    pub variables: Environment,
+    /// In the terms of the CLI's configuration. A key may be among them, so tools must not read them.
+    pub settings: toml::Table,
+}
+
+/// Where to look for a login.
+#[derive(Clone, Copy)]
+pub struct LoginSearch<'a> {
+    pub options: &'a IsolationOptions,
+    /// What the CLI would get without isolation.
+    pub env: &'a Environment,
+    pub args: &'a [String],
+    pub workspace: &'a Path,
+    pub is_session: bool,
+    pub keychain: Option<&'a Keychain>,
+}
+
+pub type FoundLogin<'a> = Pin<Box<dyn Future<Output = Result<Login, IsolationError>> + Send + 'a>>;
+
+impl Secret {
+    pub fn add_file(&mut self, name: &'static str, credential: Credential) -> Result<(), IsolationError> {
+        self.values.extend(credential.secrets()?);
+        self.sources.extend(credential.source().map(PathBuf::from));
+        self.files.push((name, credential));
+        Ok(())
     }
-}
 
-pub fn given_keys(conventions: &Conventions, env: &Environment) -> Vec<String> {
-    let keys = conventions.key_variables.iter().filter_map(|name| env.get(name)).filter(|key| !key.is_empty());
-    keys.map(|key| key.to_string_lossy().into_owned()).collect()
-}
+    pub fn add_variable(&mut self, variable: &Variable) {
+        self.variables.set(&variable.name, &variable.value);
+        self.values.push(variable.value.clone());
+        self.sources.extend(variable.file.clone());
+    }
 
-/// A CLI's homes, by the run's environment, by the host's and by the user database. Not all exist.
-pub fn homes(conventions: &Conventions, env: &Environment) -> Vec<PathBuf> {
-    let paths = |name: &str| [env.get(name).map(PathBuf::from), std::env::var_os(name).map(PathBuf::from)];
-    let users = paths("HOME").into_iter().chain([account_home()]).flatten();
-    let usual = users.flat_map(|home| conventions.home_paths.iter().map(move |name| home.join(name)));
-    usual.chain(paths(conventions.home_variable).into_iter().flatten()).collect()
-}
-
-fn own_home(conventions: &Conventions, env: &Environment) -> PathBuf {
-    let variable = |name| env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let usual = || variable("HOME").or_else(account_home).unwrap_or_default().join(conventions.home_paths[0]);
-    variable(conventions.home_variable).unwrap_or_else(usual)
+    /// Notes a header or a query parameter, if its name is that of a key.
+    pub fn note_field(&mut self, name: &str, value: &str) -> bool {
+        let name = name.to_ascii_lowercase();
+        let is_key = ["auth", "key", "token", "secret", "cookie"].iter().any(|word| name.contains(word));
+        // An API quotes a token without its scheme.
+        self.values.extend(value.split_whitespace().last().filter(|_| is_key).map(String::from));
+        is_key
+    }
 }

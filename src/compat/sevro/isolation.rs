@@ -1,13 +1,14 @@
 //! sevro's policy for a request's `Isolation`: Claude may use its tools unasked, and Codex sees only what is listed.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use toml::toml;
 
 use crate::agent::Adapter;
-use crate::agent::claude::{Claude, ClaudeSandbox};
+use crate::agent::claude::{Claude, ClaudeSandbox, login};
 use crate::agent::codex::CodexProfile;
-use crate::agent::isolation::{Boundary, Isolation, IsolationError, write_private_file};
+use crate::agent::isolation::{Boundary, Credential, Isolation, IsolationError, Keychain, write_private_file};
 use crate::process::{Environment, Settings};
 
 /// `protected_roots` are real paths. They may hold the workspace.
@@ -22,6 +23,16 @@ pub fn create(
     let mut boundary = Boundary::new(workspace, binary, cli.program_folders(binary)?)?;
     boundary.hidden = protected_roots;
     Isolation::create(cli.conventions(), boundary, host)
+}
+
+/// Claude's login, where no file is named.
+pub async fn keychain_login(host: &Settings) -> Result<Credential, IsolationError> {
+    let found = match Keychain::of_system(host) {
+        Some(keychain) => login::token_in(&keychain).await?,
+        None => None,
+    };
+    let cause = io::Error::other("there is none");
+    found.ok_or(IsolationError::CredentialUnreadable { origin: "in the keychain".into(), cause })
 }
 
 /// Hides the isolation's own paths too, and gives the file. `search_path` is the CLI's `PATH`.

@@ -92,10 +92,10 @@ impl SevroState {
     pub fn stage_login(&self, env: &Env, source: Option<String>, folder: String) -> Result<Promise<()>> {
         let state = self.clone();
         promise::spawn(env, async move {
-            let (from_file, service) = (source.is_some(), state.with(|it| Ok(it.conventions().keychain_service))?);
+            let from_file = source.is_some();
             let credential = match source {
                 Some(path) => blocking(move || Credential::read(Path::new(&path))).await?,
-                None => Credential::from_keychain(service.unwrap_or_default(), &state.host).await,
+                None => isolation::keychain_login(&state.host).await,
             };
             // sevro has one message for a credential that it could not read, and another for one that it read in vain.
             let credential = credential.map_err(|error| match error {

@@ -1,0 +1,68 @@
+//! Finds the login that the user's Claude Code would use, unless the caller has given another.
+
+mod choice;
+mod providers;
+mod settings;
+mod stored;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use choice::Choice;
+use settings::LoginSettings;
+use stored::STORAGE_VARIABLE;
+pub use stored::token_in;
+
+use super::isolation::CONVENTIONS;
+use crate::agent::isolation::{Credential, IsolationError, Login, LoginSearch, Variables, cli_home};
+
+const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode/managed-settings.json"
+} else {
+    "/etc/claude-code/managed-settings.json"
+};
+
+pub async fn find(search: LoginSearch<'_>) -> Result<Login, IsolationError> {
+    let LoginSearch { options, env, .. } = search;
+    let given = Variables::of(&options.env);
+    if given.mentions(STORAGE_VARIABLE) {
+        return Err(IsolationError::ReservedVariable(STORAGE_VARIABLE));
+    }
+    let has_file = options.credential_file.is_some();
+    let user_file = cli_home(&CONVENTIONS, env).join("settings.json");
+    let mut own = LoginSettings::new(Variables::of(env));
+    if !Choice::new(&given, has_file, &own).is_wholly_given() {
+        own.add_file(&stored::state_file(env))?;
+        own.add_file(&user_file)?;
+    }
+    let choice = Choice::new(&given, has_file, &own);
+    choice.check()?;
+    // A workspace is not trusted to say where a secret goes.
+    for name in [".claude/settings.local.json", ".claude/settings.json"] {
+        choice.check_project(&readable_part(&search.workspace.join(name)))?;
+    }
+
+    let mut login = choice.login();
+    if let Some(file) = &options.credential_file {
+        login.secret.add_file(CONVENTIONS.credential_name, Credential::read(file)?)?;
+    } else if choice.needs_stored_login() {
+        match stored::copy(&mut login.secret, env, search.keychain, own.field("primaryApiKey").map(|(key, _)| key)).await {
+            Err(IsolationError::NoLogin { .. }) if has_managed_login() => {}
+            copied => copied?,
+        }
+    }
+    Ok(login)
+}
+
+/// The CLI reads an administrator's settings by itself, under isolation too.
+fn has_managed_login() -> bool {
+    let managed = readable_part(Path::new(MANAGED_SETTINGS));
+    !Choice::new(&Variables::default(), false, &managed).needs_stored_login()
+}
+
+/// The CLI passes over a file that it cannot read.
+fn readable_part(file: &Path) -> LoginSettings {
+    let mut settings = LoginSettings::default();
+    settings.add_file(file).map(|()| settings).unwrap_or_default()
+}
