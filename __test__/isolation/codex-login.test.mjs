@@ -70,7 +70,10 @@ const TRAVELS = {
     (urls) => ({ files: config(urls), env: { CODEX_API_KEY: KEY } }),
     { personal: `authorization: Bearer ${KEY}` },
   ],
-  Bedrock: [(urls) => ({ files: bedrock(urls), env: { AWS_BEARER_TOKEN_BEDROCK: KEY, AWS_REGION: 'us-east-1' } }), BEARER],
+  Bedrock: [
+    (urls) => ({ files: bedrock(urls), env: { AWS_BEARER_TOKEN_BEDROCK: KEY, AWS_REGION: 'us-east-1' } }),
+    BEARER,
+  ],
 };
 
 for (const [name, [arrange, expected]] of Object.entries(TRAVELS)) {
@@ -104,7 +107,10 @@ const REFUSED = {
     (urls) => ({ files: { ...config(urls, 'cli_auth_credentials_store = "auto"'), [STORED]: null } }),
     /"auto", which Codex keeps in the keyring/,
   ],
-  'an AWS profile': [(urls) => ({ files: bedrock(urls), env: { AWS_PROFILE: 'work' } }), /AWS_PROFILE in the run's env/],
+  'an AWS profile': [
+    (urls) => ({ files: bedrock(urls), env: { AWS_PROFILE: 'work' } }),
+    /AWS_PROFILE in the run's env/,
+  ],
   'a provider in a profile': [
     (urls) => ({ files: config(urls, 'profile = "job"', 'profiles.job.model_provider = "work"', defined(urls)) }),
     /profile "job" in \S+config\.toml/,
@@ -120,6 +126,15 @@ for (const [name, [arrange, message]] of Object.entries(REFUSED)) {
     await (await stageLogin(t, 'codex', arrange)).assertRefused(message);
   });
 }
+
+test('codex: a misspelled provider fails by its name, and no login is sent', sandboxed('codex'), async (t) => {
+  const stage = await stageLogin(t, 'codex', (urls) => ({
+    files: config(urls, 'model_provider = "Work"', defined(urls)),
+  }));
+  assert.match((await stage.run()).failure.message, /provider `Work` not found/);
+  assert.deepEqual(stage.received(), {});
+  stage.assertNothingLeft();
+});
 
 test('codex: a profile in args is refused as that, also with no stored login', sandboxed('codex'), async (t) => {
   const stage = await stageLogin(t, 'codex', () => ({ files: { [STORED]: null }, args: ['--profile', 'work'] }));

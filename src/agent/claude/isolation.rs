@@ -4,38 +4,16 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::conventions::CONVENTIONS;
 use super::login;
 use super::sandbox::ClaudeSandbox;
 use crate::agent::isolation::{
-    Conventions, FoundLogin, LoginSearch, IsolatedCli, Isolation, IsolationError, NAMESPACES, SetUp, link, write_private_file,
+    Conventions, FoundLogin, IsolatedCli, Isolation, IsolationError, LoginSearch, NAMESPACES, SetUp, link,
+    write_private_file,
 };
 use crate::process::{Environment, Settings, find_program};
 
 pub const SETTINGS_FILE: &str = "sandbox.json";
-
-pub const CONVENTIONS: Conventions = Conventions {
-    home_variable: "CLAUDE_CONFIG_DIR",
-    home_paths: &[".claude", ".claude.json"],
-    project_paths: &[".claude", ".mcp.json"],
-    credential_name: ".credentials.json",
-    key_variables: &[
-        "ANTHROPIC_API_KEY",
-        "ANTHROPIC_AUTH_TOKEN",
-        "ANTHROPIC_AWS_API_KEY",
-        "ANTHROPIC_FOUNDRY_API_KEY",
-        "ANTHROPIC_FOUNDRY_AUTH_TOKEN",
-        "ANTHROPIC_IDENTITY_TOKEN",
-        "AWS_BEARER_TOKEN_BEDROCK",
-        "AWS_SECRET_ACCESS_KEY",
-        "AWS_SESSION_TOKEN",
-        "AZURE_CLIENT_SECRET",
-        "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE",
-        "CLAUDE_CODE_OAUTH_REFRESH_TOKEN",
-        "CLAUDE_CODE_OAUTH_TOKEN",
-    ],
-    // Otherwise the CLI keeps its commands' output in a folder of /tmp that all runs share.
-    temp_variables: &["CLAUDE_CODE_TMPDIR"],
-};
 
 pub struct IsolatedClaude;
 
@@ -56,7 +34,11 @@ impl IsolatedCli for IsolatedClaude {
         )))
     }
 
-    fn set_up(&self, isolation: &mut Isolation, SetUp { conversations, login, .. }: SetUp) -> Result<Environment, IsolationError> {
+    fn set_up(
+        &self,
+        isolation: &mut Isolation,
+        SetUp { conversations, login, .. }: SetUp,
+    ) -> Result<Environment, IsolationError> {
         let Isolation { home, boundary, .. } = &*isolation;
         if let Some(conversations) = conversations {
             link(&home.secret("projects"), conversations)?;

@@ -3,6 +3,7 @@
 mod actions;
 mod arguments;
 pub mod control;
+mod conventions;
 mod frames;
 mod isolation;
 pub mod login;

@@ -4,21 +4,15 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, toml};
 
+use super::conventions::CONVENTIONS;
 use super::login;
 use super::profile::{CodexProfile, Unlisted, install_roots};
-use crate::agent::isolation::{Conventions, FoundLogin, LoginSearch, IsolatedCli, Isolation, IsolationError, NAMESPACES, SetUp, link, literal};
+use crate::agent::isolation::{
+    Conventions, FoundLogin, IsolatedCli, Isolation, IsolationError, LoginSearch, NAMESPACES, SetUp, link, literal,
+};
 use crate::process::{Environment, Settings, find_program};
 
 pub const PROFILE: &str = "hostrun";
-
-pub const CONVENTIONS: Conventions = Conventions {
-    home_variable: "CODEX_HOME",
-    home_paths: &[".codex"],
-    project_paths: &[".codex"],
-    credential_name: "auth.json",
-    key_variables: &["CODEX_ACCESS_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY"],
-    temp_variables: &[],
-};
 
 pub struct IsolatedCodex;
 

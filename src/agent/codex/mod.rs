@@ -3,6 +3,7 @@
 mod app_server;
 mod approvals;
 mod arguments;
+mod conventions;
 mod exec;
 mod frames;
 mod isolation;

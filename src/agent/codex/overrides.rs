@@ -13,13 +13,7 @@ const MAX_KEY_DEPTH: usize = 32;
 pub struct Overrides(Vec<(&'static str, &'static str)>);
 
 impl Overrides {
-    pub fn set(
-        &mut self,
-        line: &mut Arguments,
-        purpose: &'static str,
-        key: &'static str,
-        value: impl Into<Value>,
-    ) {
+    pub fn set(&mut self, line: &mut Arguments, purpose: &'static str, key: &'static str, value: impl Into<Value>) {
         self.reserve(purpose, &[key]);
         line.word("-c");
         line.word(&format!("{key}={}", value.into()));

@@ -68,11 +68,11 @@ impl Coded for IsolationError {
     fn code(&self) -> &'static str {
         match self {
             Self::NoLogin { .. }
-| Self::NoProviderKey { .. }
-| Self::Uncopyable { .. }
-| Self::Mismatch { .. }
-| Self::ProjectLogin(_)
-| Self::SettingsUnreadable { .. }
+            | Self::NoProviderKey { .. }
+            | Self::Uncopyable { .. }
+            | Self::Mismatch { .. }
+            | Self::ProjectLogin(_)
+            | Self::SettingsUnreadable { .. }
             | Self::CredentialUnreadable { .. }
             | Self::CredentialOversized { .. }
             | Self::CredentialBlank { .. }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use super::files::create_private_folder;
 use super::user_files::private_places;
 use super::{
-    Boundary, Conventions, IsolatedCli, Isolation, IsolationError, Keychain, Login, LoginSearch, SetUp, Variables, WorkspaceLease, environment, preflight,
+    Boundary, Conventions, IsolatedCli, Isolation, IsolationError, Keychain, Login, LoginSearch, SetUp, Variables,
+    WorkspaceLease, environment, preflight,
 };
 use crate::process::{Environment, Settings};
 
@@ -65,7 +66,8 @@ pub async fn prepare(
     let conversations = conversations.transpose()?;
 
     let isolation = made.insert(Isolation::create(cli.conventions(), boundary, &outer.env)?);
-    let variables = cli.set_up(isolation, SetUp { conversations: conversations.as_deref(), may_edit, login: &login })?;
+    let variables =
+        cli.set_up(isolation, SetUp { conversations: conversations.as_deref(), may_edit, login: &login })?;
     for (name, value) in variables.iter() {
         if settings.env.get(name).is_none() {
             settings.env.append(name, value);

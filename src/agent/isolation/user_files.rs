@@ -40,7 +40,9 @@ pub fn cli_home(conventions: &Conventions, env: &Environment) -> PathBuf {
 pub fn read_settings(file: &Path, words: &[&str]) -> Result<Option<String>, IsolationError> {
     let unreadable = |cause: io::Error| IsolationError::settings(file, format!("cannot be read: {cause}"));
     // Containers put a folder or /dev/null in the place of a file that is not wanted.
-    if file.metadata().is_ok_and(|found| found.is_dir()) || file.canonicalize().is_ok_and(|real| real == Path::new("/dev/null")) {
+    if file.metadata().is_ok_and(|found| found.is_dir())
+        || file.canonicalize().is_ok_and(|real| real == Path::new("/dev/null"))
+    {
         return Ok(None);
     }
     let bytes = match os::read_regular(file, Links::Follow, MAX_SETTINGS_BYTES + 1) {

@@ -191,7 +191,8 @@ impl<'a> Choice<'a> {
     fn restates_own_key(&self) -> bool {
         let is_callers = |own: &Variable| own.file.is_none() && self.own_url().is_some_and(|url| url.file.is_none());
         self.keys_in(&self.own.variables).any(|own| {
-            self.keys_in(self.given).any(|given| given.value == own.value || (given.name == own.name && is_callers(own)))
+            self.keys_in(self.given)
+                .any(|given| given.value == own.value || (given.name == own.name && is_callers(own)))
         })
     }
 

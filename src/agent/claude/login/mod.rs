@@ -14,7 +14,7 @@ use settings::LoginSettings;
 use stored::STORAGE_VARIABLE;
 pub use stored::token_in;
 
-use super::isolation::CONVENTIONS;
+use super::conventions::CONVENTIONS;
 use crate::agent::isolation::{Credential, IsolationError, Login, LoginSearch, Variables, cli_home};
 
 const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
@@ -47,7 +47,9 @@ pub async fn find(search: LoginSearch<'_>) -> Result<Login, IsolationError> {
     if let Some(file) = &options.credential_file {
         login.secret.add_file(CONVENTIONS.credential_name, Credential::read(file)?)?;
     } else if choice.needs_stored_login() {
-        match stored::copy(&mut login.secret, env, search.keychain, own.field("primaryApiKey").map(|(key, _)| key)).await {
+        match stored::copy(&mut login.secret, env, search.keychain, own.field("primaryApiKey").map(|(key, _)| key))
+            .await
+        {
             Err(IsolationError::NoLogin { .. }) if has_managed_login() => {}
             copied => copied?,
         }

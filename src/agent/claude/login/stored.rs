@@ -6,7 +6,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::agent::claude::isolation::CONVENTIONS;
+use crate::agent::claude::conventions::CONVENTIONS;
 use crate::agent::isolation::{Credential, IsolationError, Keychain, Secret, cli_home, path_in, user_home};
 use crate::process::Environment;
 

@@ -55,7 +55,10 @@ fn a_locked_keychain_is_named_unless_there_is_a_file() {
 
 #[test]
 fn each_folder_has_an_item_of_its_own_however_its_name_is_composed() {
-    let items = [("Claude Code-credentials of me", r#"{"accessToken":"usual"}"#), ("Claude Code-credentials-36c637b4 of me", ITEM)];
+    let items = [
+        ("Claude Code-credentials of me", r#"{"accessToken":"usual"}"#),
+        ("Claude Code-credentials-36c637b4 of me", ITEM),
+    ];
     for folder in ["/nowhere/caf\u{e9}", "/nowhere/cafe\u{301}"] {
         assert_eq!(keys(&[("CLAUDE_CONFIG_DIR", folder)], &items), "of the keychain");
         assert_eq!(keys(&[("CLAUDE_SECURESTORAGE_CONFIG_DIR", folder)], &items), "of the keychain");

@@ -8,7 +8,7 @@ use std::path::Path;
 use config::Config;
 use serde_json::json;
 
-use super::isolation::CONVENTIONS;
+use super::conventions::CONVENTIONS;
 use crate::agent::isolation::{Credential, IsolationError, Login, LoginSearch, Secret, Variables, cli_home};
 
 const API_KEY: &str = "CODEX_API_KEY";
@@ -47,13 +47,17 @@ pub fn find(search: LoginSearch) -> Result<Login, IsolationError> {
     config::add_dotenv(&mut sources.own, &home)?;
 
     let is_key_of_provider = |name: &str| provider::key_variable(&config) == Some(name);
-    let given_key = sources.given.among(&[API_KEY, ACCESS_TOKEN, FEDERATION]).find(|key| !is_key_of_provider(&key.name));
+    let given_key =
+        sources.given.among(&[API_KEY, ACCESS_TOKEN, FEDERATION]).find(|key| !is_key_of_provider(&key.name));
     let given_file = options.credential_file.as_ref().map(|_| "isolation.credentialFile".to_owned());
     let given_login = given_file.or(given_key.map(|key| format!("isolation.env.{}", key.name)));
     let takes_openai_login = provider::takes_openai_login(&config);
     let gives_its_key = provider::key_variable(&config).is_some_and(|name| sources.given.get(name).is_some());
-    if let Some(login) = given_login.clone().filter(|_| !takes_openai_login && !gives_its_key && config.is_users_choice()) {
-        let endpoint = format!("model_provider {:?} in {}, which takes none", config.provider_id(), config.file.display());
+    if let Some(login) =
+        given_login.clone().filter(|_| !takes_openai_login && !gives_its_key && config.is_users_choice())
+    {
+        let endpoint =
+            format!("model_provider {:?} in {}, which takes none", config.provider_id(), config.file.display());
         let cure = "add '-c', 'model_provider=openai' to args, or give no such login".into();
         return Err(IsolationError::Mismatch { login, endpoint, cure });
     }

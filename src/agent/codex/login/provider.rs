@@ -104,12 +104,17 @@ fn add_cloud(login: &mut Login, config: &Config, sources: &Sources, cloud: &Clou
             format!("model_provider {:?} in {}", config.provider_id(), config.file.display())
         }
         _ => {
-            keys.into_iter().for_each(|key| login.secret.add_variable(key));
+            for key in keys {
+                login.secret.add_variable(key);
+            }
             return Ok(());
         }
     };
     let key = cloud.keys.first().unwrap_or(&cloud.references[0]);
-    Err(IsolationError::Uncopyable { what, cure: format!("give {key}, or whatever else finds the login, in isolation.env") })
+    Err(IsolationError::Uncopyable {
+        what,
+        cure: format!("give {key}, or whatever else finds the login, in isolation.env"),
+    })
 }
 
 fn at<'a>(table: &'a Table, dotted: &str) -> Option<&'a Value> {
