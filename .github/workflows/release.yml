@@ -60,7 +60,7 @@ jobs:
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update
-          sudo apt-get install -y bubblewrap socat
+          sudo apt-get install -y bubblewrap socat zsh
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: npm ci --ignore-scripts
       - run: npm ci
@@ -77,7 +77,9 @@ jobs:
         if: runner.os == 'macOS'
         run: >-
           node scripts/test.mjs --no-build --on node,bun __test__/api/*.test.mjs
-          __test__/process/{run,start-errors,spawn,spawn-parity}.test.mjs __test__/agent/{summarize,saved}.test.mjs
+          __test__/process/{run,start-errors,spawn,spawn-parity,stopping,inheritance,folders}.test.mjs
+          __test__/agent/{summarize,saved}.test.mjs __test__/isolation/keychain.test.mjs
+          __test__/shell/{state,definitions,output,lifecycle}.test.mjs __test__/qvac/{sandbox,tools}.test.mjs
 
   test-musl:
     name: test linux-${{ matrix.system.cpu }}-musl

@@ -75,12 +75,15 @@ async fn start(
             workspace,
             may_edit: options.access != Access::Read,
             resumes: options.resume.is_some(),
+            is_session: mode == Mode::Session,
+            args: &options.args,
         };
         folders.leases = isolation::prepare(isolation, subject, &mut settings, &mut folders.isolation).await?;
     }
-    let plan = options.agent.plan(Planning { options, mode, workspace, settings: &mut settings, folders })?;
+    let mut plan = options.agent.plan(Planning { options, mode, workspace, settings: &mut settings, folders })?;
+    folders.isolation.iter().flat_map(|isolation| &isolation.warnings).for_each(|warning| plan.reader.warn(warning));
     let transcript = match &options.transcript_path {
-        Some(path) => Some(Transcript::open(path, plan.reader.private_prefix()).await?),
+        Some(path) => Some(Transcript::open(path, plan.reader.private_prefixes()).await?),
         None => None,
     };
     // From here on the driver answers an abort, since the CLI first has to say what it has spent.

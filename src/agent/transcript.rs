@@ -24,7 +24,7 @@ const FULL_PIPE_POLL: Duration = Duration::from_millis(1);
 #[derive(Debug)]
 pub struct Transcript {
     chunks: mpsc::Sender<Vec<u8>>,
-    omitter: Option<LineOmitter>,
+    omitters: Vec<LineOmitter>,
     added: u64,
     /// How much has been written, or why no more will be.
     written: watch::Receiver<Result<u64, String>>,
@@ -34,8 +34,8 @@ pub struct Transcript {
 impl Transcript {
     /// What the file held stays until the first [`Self::add`], so a run that cannot start costs no earlier transcript.
     ///
-    /// Lines that begin with `private_prefix` are left out.
-    pub async fn open(path: &Path, private_prefix: Option<&'static str>) -> Result<Self, AgentError> {
+    /// Lines that begin with one of `private_prefixes` are left out.
+    pub async fn open(path: &Path, private_prefixes: &[&'static str]) -> Result<Self, AgentError> {
         let ((chunks, waiting), (report, written), (opened, answer)) =
             (mpsc::channel(), watch::channel(Ok(0)), oneshot::channel());
         let file = path.to_owned();
@@ -53,7 +53,7 @@ impl Transcript {
         answer.await.map_err(|_| AgentError::NoResult)?.map_err(failed)?;
         Ok(Self {
             chunks,
-            omitter: private_prefix.map(LineOmitter::new),
+            omitters: private_prefixes.iter().copied().map(LineOmitter::new).collect(),
             added: 0,
             written,
             last_progress: Instant::now(),
@@ -61,7 +61,7 @@ impl Transcript {
     }
 
     pub fn add(&mut self, bytes: &[u8]) {
-        let kept = self.omitter.as_mut().map_or_else(|| bytes.to_vec(), |omitter| omitter.push(bytes));
+        let kept = self.omitters.iter_mut().fold(bytes.to_vec(), |kept, omitter| omitter.push(&kept));
         if self.unwritten() == 0 {
             self.last_progress = Instant::now();
         }
@@ -79,8 +79,9 @@ impl Transcript {
     }
 
     pub async fn finish(mut self) -> Result<(), String> {
-        if let Some(omitter) = self.omitter.take() {
-            self.add(omitter.finish());
+        while !self.omitters.is_empty() {
+            let withheld = self.omitters.remove(0).finish();
+            self.add(withheld);
         }
         // The thread ends, and so closes the file, when it has written all.
         self.chunks = mpsc::channel().0;

@@ -3,8 +3,10 @@
 mod actions;
 mod arguments;
 pub mod control;
+mod conventions;
 mod frames;
 mod isolation;
+pub mod login;
 mod protocol;
 mod sandbox;
 

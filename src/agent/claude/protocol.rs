@@ -11,7 +11,7 @@ use crate::agent::protocol::{Outgoing, Protocol, ProtocolEvent, TOO_LONG, fields
 use crate::events::{Failure, FrameKind, Reader};
 use crate::json::fields_of;
 
-const HANDSHAKE_ID: &str = "private-initialize";
+const HANDSHAKE_ID: &str = "initialize";
 
 #[derive(Debug)]
 pub struct StreamJson {

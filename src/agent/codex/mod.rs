@@ -3,9 +3,11 @@
 mod app_server;
 mod approvals;
 mod arguments;
+mod conventions;
 mod exec;
 mod frames;
 mod isolation;
+mod login;
 mod overrides;
 mod profile;
 pub mod rollout;

@@ -53,7 +53,6 @@ pub struct SevroState {
     isolation: Arc<Mutex<Option<Isolation>>>,
     /// For looking in the keychain.
     host: Settings,
-    keychain_service: &'static str,
 }
 
 /// `host` has the host's own environment.
@@ -69,8 +68,7 @@ pub fn sevro_create_state(env: &Env, subject: SevroSubject, host: NativeProcessO
             paths(protected_roots),
             &host.env,
         )?;
-        let keychain_service = made.conventions().keychain_service.unwrap_or_default();
-        Ok(SevroState { isolation: Arc::new(Some(made).into()), host, keychain_service })
+        Ok(SevroState { isolation: Arc::new(Some(made).into()), host })
     };
     promise::spawn(env, async { blocking(create).await? })
 }
@@ -97,7 +95,7 @@ impl SevroState {
             let from_file = source.is_some();
             let credential = match source {
                 Some(path) => blocking(move || Credential::read(Path::new(&path))).await?,
-                None => Credential::from_keychain(state.keychain_service, &state.host).await,
+                None => isolation::keychain_login(&state.host).await,
             };
             // sevro has one message for a credential that it could not read, and another for one that it read in vain.
             let credential = credential.map_err(|error| match error {
