@@ -1,6 +1,6 @@
 //! All that hostrun needs to know of one agent.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::error::AgentError;
 use super::isolation::IsolatedCli;
@@ -16,6 +16,11 @@ pub trait Adapter: Sync {
 
     /// Refuses by name any option that the agent cannot honour.
     fn plan(&self, run: Planning) -> Result<Plan, AgentError>;
+
+    /// The `bwrap` that its commands need below full access, even without isolation.
+    fn bubblewrap(&self, _binary: &Path, _workspace: &Path, _settings: &Settings) -> Option<PathBuf> {
+        None
+    }
 
     /// Where its login is, and how its sandbox is set up.
     fn isolated(&self) -> &'static dyn IsolatedCli;

@@ -55,8 +55,49 @@ impl Arguments {
     }
 }
 
+/// Joins each value that starts with a dash to its flag, so that neither we nor the CLI take it for another flag.
+///
+/// `value_flags` are separated by spaces. A short one is given with its long form, as `-n=--name`.
+pub fn join_values(args: &[String], value_flags: &str) -> Vec<String> {
+    let spellings = || value_flags.split(' ').map(|flag| flag.split_once('=').unwrap_or((flag, flag)));
+    let (mut joined, mut args) = (Vec::new(), args.iter());
+    while let Some(arg) = args.next() {
+        match spellings().find(|(flag, _)| flag == arg).and_then(|(_, long)| Some((long, args.next()?))) {
+            Some((long, value)) if value.starts_with('-') => joined.push(format!("{long}={value}")),
+            Some((_, value)) => joined.extend([arg.clone(), value.clone()]),
+            None => joined.push(arg.clone()),
+        }
+    }
+    joined
+}
+
 /// `--flag`, `--flag=value`, `-f` or `-fvalue`.
 fn spells(arg: &str, flag: &str) -> bool {
     let is_short = !flag.starts_with("--");
     arg.strip_prefix(flag).is_some_and(|rest| rest.is_empty() || rest.starts_with('=') || is_short)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_claimed_flag_is_refused_unless_it_is_a_value(
+            parts in prop::collection::vec((select(&["", "--text", "-t"]), select(&["-p", "-px", "--other", "x"])), 0..6)
+        ) {
+            let words = parts.iter().flat_map(|&(flag, word)| [flag, word]).filter(|word| !word.is_empty());
+            let args: Vec<_> = words.map(str::to_owned).collect();
+            let mut line = Arguments::default();
+            line.reserve("a test", &["-p"]);
+            let repeats = parts.iter().any(|(flag, word)| flag.is_empty() && word.starts_with("-p"));
+            prop_assert_eq!(line.append(&join_values(&args, "--text -t=--text")).is_err(), repeats);
+        }
+    }
 }

@@ -78,7 +78,8 @@ async fn start(
         };
         folders.leases = isolation::prepare(isolation, subject, &mut settings, &mut folders.isolation).await?;
     }
-    let plan = options.agent.plan(Planning { options, mode, workspace, settings: &mut settings, folders })?;
+    let mut plan = options.agent.plan(Planning { options, mode, workspace, settings: &mut settings, folders })?;
+    isolation::warn_of_dead_sandbox(options, &binary, workspace, &settings, &mut plan.reader).await;
     let transcript = match &options.transcript_path {
         Some(path) => Some(Transcript::open(path, plan.reader.private_prefix()).await?),
         None => None,

@@ -4,13 +4,19 @@ use serde_json::json;
 
 use super::actions::ISOLATED_TOOLS;
 use super::isolation::SETTINGS_FILE;
-use crate::agent::arguments::Arguments;
+use crate::agent::arguments::{Arguments, join_values};
 use crate::agent::error::AgentError;
 use crate::agent::isolation::Isolation;
 use crate::agent::options::{Access, AgentOptions, Mode};
 
 /// A single run has nobody to ask, so with `read` the model is not even offered the other tools.
 const READ_TOOLS: &str = "Read,Glob,Grep,Agent,Skill";
+
+/// The CLI takes the next argument as the value of one of these, whatever it begins with.
+const VALUE_FLAGS: &str = "--agent --agents --append-subagent-system-prompt --append-system-prompt \
+    --append-system-prompt-file --autocompact --debug-file --effort --environment --fallback-model --json-schema \
+    --max-budget-usd --max-turns --model --name --plugin-dir --plugin-url --remote-control-session-name-prefix \
+    --session-id --setting-sources --settings --system-prompt --system-prompt-file --system-prompt-snapshot -n=--name";
 
 /// `session_id` names a conversation that is not resumed.
 pub fn build(
@@ -42,7 +48,7 @@ pub fn build(
     } else if let Some(id) = session_id {
         line.flag("the session's id", "--session-id", id);
     }
-    line.append(&options.args)?;
+    line.append(&join_values(&options.args, VALUE_FLAGS))?;
     Ok(line.into_words())
 }
 
@@ -59,7 +65,8 @@ fn limit_access(line: &mut Arguments, access: Access, mode: Mode, isolation: Opt
         return isolate(line, isolation, if only_looks { READ_TOOLS } else { ISOLATED_TOOLS });
     }
     if access == Access::Full {
-        return;
+        // The CLI does not ask about a skill's inline commands: it refuses those that no rule allows.
+        return line.word("--allowedTools=Bash");
     }
     if only_looks {
         line.flag(PURPOSE, "--tools", READ_TOOLS);
@@ -68,7 +75,9 @@ fn limit_access(line: &mut Arguments, access: Access, mode: Mode, isolation: Opt
         line.flag(PURPOSE, "--allowedTools", "Glob,Grep");
     }
     line.reserve(PURPOSE, &["--allowedTools", "--allowed-tools"]);
-    line.flag(PURPOSE, "--settings", &json!({ "permissions": { "ask": ["*"] } }).to_string());
+    // A sandbox that approves its own commands is not bound by the ask rule.
+    let settings = json!({ "permissions": { "ask": ["*"] }, "sandbox": { "autoAllowBashIfSandboxed": false } });
+    line.flag(PURPOSE, "--settings", &settings.to_string());
 }
 
 /// Keeps the CLI to its private settings, and refuses what would let it out.

@@ -5,12 +5,15 @@ mod arguments;
 pub mod control;
 mod frames;
 mod isolation;
+mod loosening;
 mod protocol;
 mod sandbox;
+mod settings_check;
 
 use uuid::Uuid;
 
 pub use sandbox::ClaudeSandbox;
+use settings_check::SettingsCheck;
 
 use super::adapter::{Adapter, Plan, Planning, SavedForm};
 use super::error::AgentError;
@@ -37,7 +40,7 @@ impl Adapter for Claude {
         let session_id = options.resume.clone().or_else(|| (mode == Mode::Session).then(|| Uuid::new_v4().to_string()));
         Ok(Plan {
             args: arguments::build(options, mode, session_id.as_deref(), folders.isolation.as_ref())?,
-            protocol: Box::new(protocol::StreamJson::new(options.expand_prompt)),
+            protocol: Box::new(protocol::StreamJson::new(options.expand_prompt, SettingsCheck::new(options, mode))),
             reader: self.saved_reader(),
             session_id,
         })

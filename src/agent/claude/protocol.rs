@@ -6,16 +6,20 @@ use uuid::Uuid;
 
 use super::actions::action;
 use super::control::{self, Frame, Unanswered};
+use super::settings_check::SettingsCheck;
 use crate::agent::permission::{Action, Decision, Request};
 use crate::agent::protocol::{Outgoing, Protocol, ProtocolEvent, TOO_LONG, fields_before};
 use crate::events::{Failure, FrameKind, Reader};
 use crate::json::fields_of;
 
 const HANDSHAKE_ID: &str = "private-initialize";
+/// A stand-in for the CLI may answer under this id, whatever it was asked under.
+const STAND_IN_ID: &str = "initialize";
 
 #[derive(Debug)]
 pub struct StreamJson {
     expand_prompt: bool,
+    check: SettingsCheck,
     unanswered: Unanswered,
     /// A prompt has been sent, or a result has been taken for its answer.
     prompted: bool,
@@ -26,9 +30,10 @@ pub struct StreamJson {
 }
 
 impl StreamJson {
-    pub fn new(expand_prompt: bool) -> Self {
+    pub fn new(expand_prompt: bool, check: SettingsCheck) -> Self {
         Self {
             expand_prompt,
+            check,
             unanswered: Unanswered::default(),
             prompted: false,
             begun: false,
@@ -138,8 +143,13 @@ impl Protocol for StreamJson {
             }
             "control_cancel_request" => Some(ProtocolEvent::Withdrawn(frame.id()?.to_owned())),
             "control_response" => {
-                let response = frame.response.filter(|response| response.request_id.is(HANDSHAKE_ID))?;
-                Some(response.error.string().map_or(ProtocolEvent::Ready, ProtocolEvent::Refused))
+                let response = frame.response?;
+                let refusal = response.error.string().map(ProtocolEvent::Refused);
+                match &*response.request_id.text()? {
+                    HANDSHAKE_ID => refusal.or_else(|| self.check.begin(Some(line), outgoing)),
+                    STAND_IN_ID => refusal.or(Some(ProtocolEvent::Ready)),
+                    _ => self.check.read(&response, line, reader),
+                }
             }
             "command_lifecycle" => self.read_lifecycle(&frame, reader),
             "system" if frame.state.is("idle") => self.end_without_result(reader),
@@ -150,7 +160,8 @@ impl Protocol for StreamJson {
     fn miss(&mut self, head: &str, _: &mut Reader, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
         if head.starts_with(r#"{"type":"control_response""#) {
             // This reply lists every command and skill, and only its coming matters.
-            return head.contains(&format!(r#""request_id":"{HANDSHAKE_ID}""#)).then_some(ProtocolEvent::Ready);
+            let is_handshake = head.contains(&format!(r#""request_id":"{HANDSHAKE_ID}""#));
+            return if is_handshake { self.check.begin(None, outgoing) } else { self.check.miss(head) };
         }
         let start = fields_before("request", head).unwrap_or_default();
         let frame: Frame = fields_of(&start);

@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::approvals::{Approvals, Item};
+use super::promise::Promise;
 use crate::agent::options::AgentOptions;
 use crate::agent::permission::{Decision, Request};
 use crate::agent::protocol::{MAX_ID_BYTES, Outgoing, Protocol, ProtocolEvent, TOO_LONG, fields_before};
@@ -12,7 +13,7 @@ use crate::events::{Failure, FailureKind, FrameKind, Reader};
 use crate::json::{Json, fields_of, shape};
 
 shape! {
-    struct Message<'a> { id: Json<'a>, method: Json<'a>, params: Json<'a>, error: Option<Refusal<'a>> }
+    struct Message<'a> { id: Json<'a>, method: Json<'a>, params: Json<'a>, result: Json<'a>, error: Option<Refusal<'a>> }
     struct Refusal<'a> { message: Json<'a> }
     struct Params<'a> { request_id = "requestId": Json<'a>, item: Option<Item<'a>>, turn: Option<Started<'a>> }
     struct Started<'a> { id: Json<'a> }
@@ -27,6 +28,7 @@ pub struct AppServer {
     output_schema: Option<Box<RawValue>>,
     turn: Option<Turn>,
     approvals: Approvals,
+    promise: Promise,
 }
 
 #[derive(Debug, Default)]
@@ -53,6 +55,7 @@ impl AppServer {
             output_schema: output_schema.clone(),
             turn: None,
             approvals: Approvals::default(),
+            promise: Promise::of(options),
         }
     }
 
@@ -65,7 +68,7 @@ impl AppServer {
                 call(self.opening.0, &self.opening.1, outgoing);
                 None
             }
-            ("thread/start" | "thread/resume", None) => Some(ProtocolEvent::Ready),
+            ("thread/start" | "thread/resume", None) => Some(self.promise.judge_thread(message.result)),
             ("turn/start", Some(reason)) => {
                 self.turn.take()?;
                 reader.fail_turn(Failure::new(FailureKind::Other, reason));

@@ -2,12 +2,13 @@
 
 use super::isolation::PROFILE;
 use super::overrides::Overrides;
-use crate::agent::arguments::Arguments;
+use crate::agent::arguments::{Arguments, join_values};
 use crate::agent::error::AgentError;
 use crate::agent::options::{Access, AgentOptions};
 
 const ACCESS: &str = "`access`";
 const ISOLATION: &str = "`isolation`";
+const VALUE_FLAGS: &str = "--output-last-message -o=--output-last-message --output-schema --thread-source";
 
 pub fn exec(options: &AgentOptions, cwd: &str, schema_path: Option<&str>) -> Result<Vec<String>, AgentError> {
     let (mut line, mut overrides) = (Arguments::default(), Overrides::default());
@@ -25,6 +26,8 @@ pub fn exec(options: &AgentOptions, cwd: &str, schema_path: Option<&str>) -> Res
     if options.access != Access::Full {
         // A command that one of the user's rules allows would run outside the sandbox.
         line.switch(ACCESS, "--ignore-rules");
+        // Where a policy forbids `never`, the user's automatic reviewer could let a command out.
+        overrides.set(&mut line, ACCESS, "approvals_reviewer", "user");
     }
     if let Some(model) = &options.model {
         line.flag("`model`", "--model", model);
@@ -86,8 +89,9 @@ fn add_shared(line: &mut Arguments, overrides: &mut Overrides, options: &AgentOp
     if let Some(effort) = &options.effort {
         overrides.set(line, "`effort`", "model_reasoning_effort", effort.as_str());
     }
-    line.append(&options.args)?;
-    overrides.check(&options.args)
+    let args = join_values(&options.args, VALUE_FLAGS);
+    line.append(&args)?;
+    overrides.check(&args)
 }
 
 /// Keeps the CLI to its private settings, and refuses what would let it out.

@@ -3,15 +3,18 @@
 mod app_server;
 mod approvals;
 mod arguments;
+mod bubblewrap;
 mod exec;
 mod frames;
 mod isolation;
+mod managed;
 mod overrides;
 mod profile;
+mod promise;
 pub mod rollout;
 mod rules;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -22,7 +25,7 @@ use super::error::AgentError;
 use super::isolation::{IsolatedCli, WorkspaceLease};
 use super::options::{Access, Mode};
 use crate::events::Reader;
-use crate::process::{PrivateFolder, StartError};
+use crate::process::{PrivateFolder, Settings, StartError};
 
 pub struct Codex;
 
@@ -32,6 +35,7 @@ impl Adapter for Codex {
     }
 
     fn plan(&self, mut run: Planning) -> Result<Plan, AgentError> {
+        managed::check(promise::Promise::of(run.options))?;
         if run.options.access == Access::Edit && run.options.isolation.is_none() {
             run.folders.leases.extend(WorkspaceLease::take(run.workspace));
             // The sandbox can write TMPDIR, which must therefore hold nobody else's files.
@@ -42,6 +46,10 @@ impl Adapter for Codex {
             Mode::SingleRun => plan_exec(run),
             Mode::Session => plan_app_server(run),
         }
+    }
+
+    fn bubblewrap(&self, binary: &Path, workspace: &Path, settings: &Settings) -> Option<PathBuf> {
+        bubblewrap::find(binary, workspace, settings)
     }
 
     fn isolated(&self) -> &'static dyn IsolatedCli {

@@ -13,10 +13,15 @@ const MAX_FILE_BYTES: usize = 1024 * 1024;
 /// A warning that names the first file with a rule that allows something.
 pub fn warning(env: &Environment, workspace: &Path) -> Option<String> {
     let home = env.get("CODEX_HOME").map(PathBuf::from).or_else(|| Some(Path::new(env.get("HOME")?).join(".codex")));
-    let folders = home.into_iter().chain([workspace.join(".codex")]).flat_map(|home| fs::read_dir(home.join("rules")));
-    let mut files = folders.flatten().flatten().take(MAX_FILES).map(|entry| entry.path());
-    let file = files.find(|path| path.extension().is_some_and(|it| it == "rules") && allows_any(path))?;
+    let file = first_allowing(home.into_iter().chain([workspace.join(".codex")]))?;
     Some(format!("commands that {} allows run outside the sandbox, whatever `access` is", file.display()))
+}
+
+/// Looks in the `rules` of each folder.
+pub fn first_allowing(homes: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
+    let folders = homes.into_iter().flat_map(|home| fs::read_dir(home.join("rules")));
+    let mut files = folders.flatten().flatten().take(MAX_FILES).map(|entry| entry.path());
+    files.find(|path| path.extension().is_some_and(|it| it == "rules") && allows_any(path))
 }
 
 /// A rule without a decision allows.

@@ -25,7 +25,7 @@ pub use credential::Credential;
 pub use error::IsolationError;
 pub use files::{link, write_private_file};
 pub use paths::{literal, outermost, resolve};
-pub use preflight::NAMESPACES;
+pub use preflight::{NAMESPACES, warn_of_dead_sandbox};
 pub use prepare::{IsolationOptions, Subject, prepare};
 pub use redactor::Redactor;
 pub use workspace::WorkspaceLease;

@@ -1,0 +1,66 @@
+//! What `access` and `isolation` promise of Codex, and whether a thread that has opened keeps to it.
+
+use super::isolation::PROFILE;
+use crate::agent::options::{Access, AgentOptions};
+use crate::agent::protocol::ProtocolEvent;
+use crate::json::{Json, shape};
+
+shape! {
+    struct Opened<'a> {
+        sandbox: Option<Sandbox<'a>>,
+        profile = "activePermissionProfile": Option<Profile<'a>>,
+        reviewer = "approvalsReviewer": Json<'a>,
+    }
+    struct Sandbox<'a> {
+        kind = "type": Json<'a>,
+        network = "networkAccess": Json<'a>,
+        roots = "writableRoots": Json<'a>,
+        excludes_tmp = "excludeSlashTmp": Json<'a>,
+    }
+    struct Profile<'a> { id: Json<'a> }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Promise {
+    pub access: Access,
+    pub isolated: bool,
+}
+
+impl Promise {
+    pub fn of(options: &AgentOptions) -> Self {
+        Self { access: options.access, isolated: options.isolation.is_some() }
+    }
+
+    pub fn is_void(self) -> bool {
+        self.access == Access::Full && !self.isolated
+    }
+
+    pub fn broken_by(self, what: &str) -> String {
+        format!("{} cannot hold with Codex's {what}", if self.isolated { "`isolation`" } else { "`access`" })
+    }
+
+    /// The reply that opens a thread says what it got, also from a policy that is in no file.
+    pub fn judge_thread(self, result: Json) -> ProtocolEvent {
+        let breach = result.read::<Option<Opened>>().filter(|_| !self.is_void()).and_then(|it| self.breach(it));
+        breach.map_or(ProtocolEvent::Ready, |name| {
+            ProtocolEvent::Refused(self.broken_by(&format!("configuration, which changed the thread's {name}")))
+        })
+    }
+
+    fn breach(self, Opened { sandbox, profile, reviewer }: Opened) -> Option<&'static str> {
+        // The real CLI always names it.
+        let sandbox = sandbox?;
+        let mut has_roots = false;
+        sandbox.roots.for_each_element(|_| has_roots = true);
+        let writes_workspace_alone =
+            sandbox.kind.is("workspaceWrite") && !has_roots && sandbox.excludes_tmp.bool() != Some(false);
+        let fits = sandbox.kind.is("readOnly") || self.access == Access::Edit && writes_workspace_alone;
+        if self.isolated && !profile.is_some_and(|profile| profile.id.is(PROFILE)) {
+            Some("permission profile")
+        } else if sandbox.network.bool() == Some(true) || !(self.isolated || fits) {
+            Some("sandbox")
+        } else {
+            (reviewer.is_string() && !reviewer.is("user")).then_some("approvals_reviewer")
+        }
+    }
+}
