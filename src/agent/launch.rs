@@ -82,6 +82,7 @@ async fn start(
     }
     let mut plan = options.agent.plan(Planning { options, mode, workspace, settings: &mut settings, folders })?;
     folders.isolation.iter().flat_map(|isolation| &isolation.warnings).for_each(|warning| plan.reader.warn(warning));
+    isolation::warn_of_dead_sandbox(options, &binary, workspace, &settings, &mut plan.reader).await;
     let transcript = match &options.transcript_path {
         Some(path) => Some(Transcript::open(path, plan.reader.private_prefixes()).await?),
         None => None,

@@ -3,17 +3,20 @@
 mod app_server;
 mod approvals;
 mod arguments;
+mod bubblewrap;
 mod conventions;
 mod exec;
 mod frames;
 mod isolation;
 mod login;
+mod managed;
 mod overrides;
 mod profile;
+mod promise;
 pub mod rollout;
 mod rules;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -24,7 +27,7 @@ use super::error::AgentError;
 use super::isolation::{IsolatedCli, WorkspaceLease};
 use super::options::{Access, Mode};
 use crate::events::Reader;
-use crate::process::{PrivateFolder, StartError};
+use crate::process::{PrivateFolder, Settings, StartError};
 
 pub struct Codex;
 
@@ -34,6 +37,7 @@ impl Adapter for Codex {
     }
 
     fn plan(&self, mut run: Planning) -> Result<Plan, AgentError> {
+        managed::check(promise::Promise::of(run.options))?;
         if run.options.access == Access::Edit && run.options.isolation.is_none() {
             run.folders.leases.extend(WorkspaceLease::take(run.workspace));
             // The sandbox can write TMPDIR, which must therefore hold nobody else's files.
@@ -44,6 +48,10 @@ impl Adapter for Codex {
             Mode::SingleRun => plan_exec(run),
             Mode::Session => plan_app_server(run),
         }
+    }
+
+    fn bubblewrap(&self, binary: &Path, workspace: &Path, settings: &Settings) -> Option<PathBuf> {
+        bubblewrap::find(binary, workspace, settings)
     }
 
     fn isolated(&self) -> &'static dyn IsolatedCli {

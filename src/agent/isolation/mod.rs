@@ -30,7 +30,7 @@ pub use files::{link, write_private_file};
 pub use keychain::Keychain;
 pub use login::{FoundLogin, Login, LoginSearch, Secret};
 pub use paths::{literal, outermost, resolve};
-pub use preflight::NAMESPACES;
+pub use preflight::{NAMESPACES, warn_of_dead_sandbox};
 pub use prepare::{IsolationOptions, Subject, prepare};
 pub use redactor::Redactor;
 pub use user_files::{cli_home, path_in, read_settings, user_home};
