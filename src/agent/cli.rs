@@ -108,7 +108,9 @@ impl RunningCli {
             () = async {}, if may_parse && !is_parsed => {}
             () = read(&mut self.stdout, |chunk| self.unparsed.0.extend_from_slice(chunk)),
                 if may_parse && is_parsed && (is_gone || !is_held_back) => {
-                transcript.iter_mut().for_each(|transcript| transcript.add(&self.unparsed.0));
+                if let Some(transcript) = transcript {
+                    transcript.add(&self.unparsed.0);
+                }
             }
             Some(written) = async { Some(transcript.as_mut()?.catch_up().await) }, if is_held_back => self.note_transcript(written),
             () = read(&mut self.stderr, |chunk| self.stderr_tail.push(chunk)) => {}

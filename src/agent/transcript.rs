@@ -126,7 +126,7 @@ fn copy(
                     drop(report.send(Ok(written)));
                 }
                 Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-                    std::thread::sleep(FULL_PIPE_POLL)
+                    std::thread::sleep(FULL_PIPE_POLL);
                 }
                 Err(error) => return Err(error),
             }

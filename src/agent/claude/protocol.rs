@@ -15,6 +15,7 @@ use crate::json::fields_of;
 const HANDSHAKE_ID: &str = "initialize";
 
 #[derive(Debug)]
+#[allow(clippy::struct_excessive_bools, reason = "they are separate observations")]
 pub struct StreamJson {
     expand_prompt: bool,
     check: SettingsCheck,
