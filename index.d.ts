@@ -112,6 +112,11 @@ export declare class NativeShell {
   close(): Promise<undefined>
 }
 
+export declare class NativeText {
+  /** The last piece that has not been taken, or an empty string. */
+  takeEnd(): Promise<string>
+}
+
 export declare class PiBacklog {
   constructor(maxChunks: number, maxBytes: number)
   get truncated(): boolean
@@ -324,7 +329,7 @@ export type H2aStep =
 /** Keeps the event loop alive, or lets go of it again. Calls must pair up. */
 export declare function holdEventLoop(hold: boolean): void
 
-/** `'deny'` refuses a tool call; `'block'` is a refusal on any other event. */
+/** `'deny'` refuses a tool call or a permission; `'block'` is any other refusal. */
 export type HookDecision = 'allow' | 'ask' | 'deny' | 'block'
 
 /** How one hook ended. */
@@ -334,6 +339,10 @@ export interface HookReport {
   /** Why it failed or was not understood. Exit code 2 is an answer, not a failure. */
   error: string | null
 }
+
+export declare function hookRuleField(tool: string): string | null
+
+export declare function hookRuleHolds(rule: string, call: NativeHookCall): boolean
 
 export declare function isProgram(path: string): boolean
 
@@ -421,10 +430,22 @@ export interface NativeHook {
   args?: Array<string>
   timeoutMs: number
   advisory: boolean
+  powershell?: boolean
+  blocksOnFailure?: boolean
+}
+
+/** What an `if` rule is tested against. */
+export interface NativeHookCall {
+  tool: string
+  argument?: string
+  cwd: string
+  project: string
+  home: string
 }
 
 export interface NativeHookEvent {
   name: string
+  subject?: string
   input: string
   failClosed: boolean
 }
@@ -439,6 +460,8 @@ export interface NativeHookOutcome {
   halt: string | null
   /** The JSON text of an object. */
   updatedInput: string | null
+  /** The JSON text of any value but null. */
+  updatedToolOutput: string | null
   /** Texts for the model. */
   context: Array<string>
   /** Every hook that ran, in the configuration's order. */
@@ -554,6 +577,14 @@ export type PiStream = 'stdout' | 'stderr'
 
 export declare function piUserFrame(text: string, uuid?: string | undefined | null): string
 
+export interface QvacAnswerCheck {
+  isJson: boolean
+  flaw: string | null
+}
+
+/** Looks at a hook's stdout before `JSON.parse` does, which would stall on millions of values, even in broken JSON. */
+export declare function qvacCheckAnswer(stdout: string): Promise<QvacAnswerCheck>
+
 export interface QvacHookRun {
   exit: Exit
   /** Null if it was over the limit. */
@@ -575,7 +606,7 @@ export interface Resources {
 }
 
 /** Gives an `Exit & RunOutput` as JSON, then stdout and stderr, each of which is null if it is empty. */
-export declare function run(command: string, args: Array<string>, options: NativeProcessOptions, capture: NativeCapture, input?: string | Uint8Array | undefined | null, cancellation?: Cancellation | undefined | null): Promise<[string, string | Buffer | undefined | null, string | Buffer | undefined | null]>
+export declare function run(command: string, args: Array<string>, options: NativeProcessOptions, capture: NativeCapture, input?: string | Uint8Array | undefined | null, cancellation?: Cancellation | undefined | null): Promise<[string, string | Buffer | NativeText | undefined | null, string | Buffer | NativeText | undefined | null]>
 
 export declare function runHooks(hooks: Array<NativeHook>, event: NativeHookEvent, options: NativeProcessOptions, cancellation?: Cancellation | undefined | null): Promise<NativeHookOutcome>
 
@@ -718,7 +749,10 @@ export interface ShellResult {
   cwd: string
   /** A file for each stream that was cut, with that stream from its start. Closing the shell deletes them. */
   spillPaths: Array<string>
-  /** Sentences to pass on to the model: output was cut, state was not kept, the directory was gone. */
+  /**
+   * Sentences to pass on to the model: output was cut, state was not kept, the directory was gone, a process may
+   * have escaped.
+   */
   notices: Array<string>
 }
 

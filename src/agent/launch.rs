@@ -105,6 +105,8 @@ async fn start(
             workspace,
             may_edit: options.access != Access::Read,
             resumes: options.resume.is_some(),
+            is_session: only_turn.is_none(),
+            args: &options.args,
         };
         folders.leases = isolation::prepare(isolation, subject, &mut settings, &mut folders.isolation).await?;
     }
@@ -113,8 +115,10 @@ async fn start(
         options.agent.plan(Planning { options, mode, only_turn, workspace, settings: &mut settings, folders })?;
     workspace.clone_into(&mut plan.reader.tally.folder);
     plan.protocol.prepare(&mut plan.reader).await?;
+    folders.isolation.iter().flat_map(|isolation| &isolation.warnings).for_each(|warning| plan.reader.warn(warning));
+    isolation::warn_of_dead_sandbox(options, &binary, workspace, &settings, &mut plan.reader).await;
     let transcript = match &options.transcript_path {
-        Some(path) => Some(Transcript::open(path, plan.reader.private_prefix()).await?),
+        Some(path) => Some(Transcript::open(path, plan.reader.private_prefixes()).await?),
         None => None,
     };
     // From here on the driver answers an abort, since the CLI first has to say what it has spent.

@@ -1,6 +1,7 @@
 //! The folders that a run makes or uses, and gives up once its tree is gone.
 
 use super::isolation::{Isolation, WorkspaceLease};
+use crate::os;
 use crate::process::PrivateFolder;
 
 #[derive(Default)]
@@ -14,7 +15,9 @@ pub struct RunFolders {
 impl RunFolders {
     /// Returns whether every private folder is gone.
     pub async fn close(self) -> bool {
-        drop(self.leases);
+        if !self.leases.is_empty() {
+            os::clean_up(move || drop(self.leases)).await;
+        }
         let mut gone = true;
         if let Some(scratch) = self.scratch {
             gone &= scratch.close().await;

@@ -33,8 +33,8 @@ pub trait Dialect: Send {
     fn read_start(&mut self, _start: &str, _tally: &mut Tally) {}
 
     /// How the replies begin that hold the user's account or settings. Only the protocol gets to see them.
-    fn private_prefix(&self) -> Option<&'static str> {
-        None
+    fn private_prefixes(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// While one is outstanding, a result is not the end of the run.
@@ -187,12 +187,12 @@ impl Reader {
         verdict::summarize(self.agent, self.tally.turn_over(), circumstances)
     }
 
-    pub fn private_prefix(&self) -> Option<&'static str> {
-        self.dialect.private_prefix()
+    pub fn private_prefixes(&self) -> &'static [&'static str] {
+        self.dialect.private_prefixes()
     }
 
     fn is_private(&self, line: &str) -> bool {
-        self.private_prefix().is_some_and(|prefix| line.starts_with(prefix))
+        self.private_prefixes().iter().any(|prefix| line.starts_with(prefix))
     }
 
     fn read_frame(&mut self, line: &str) -> Option<FrameKind> {

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::actions::ISOLATED_TOOLS;
 use super::isolation::SETTINGS_FILE;
 use crate::agent::adapter::Planning;
-use crate::agent::arguments::Arguments;
+use crate::agent::arguments::{Arguments, join_values};
 use crate::agent::error::AgentError;
 use crate::agent::isolation::Isolation;
 use crate::agent::options::Access;
@@ -14,6 +14,12 @@ use crate::events::EventKind;
 /// Where nobody can be asked, with `read` the model is not even offered the other tools.
 const READ_TOOLS: &str = "Read,Glob,Grep,Agent,Skill";
 const PLAN_TOOLS: &str = ",TaskCreate,TaskGet,TaskList,TaskUpdate";
+
+/// The CLI takes the next argument as the value of one of these, whatever it begins with.
+const VALUE_FLAGS: &str = "--agent --agents --append-subagent-system-prompt --append-system-prompt \
+    --append-system-prompt-file --autocompact --debug-file --effort --environment --fallback-model --json-schema \
+    --max-budget-usd --max-turns --model --name --plugin-dir --plugin-url --remote-control-session-name-prefix \
+    --session-id --setting-sources --settings --system-prompt --system-prompt-file --system-prompt-snapshot -n=--name";
 
 /// `session_id` names a conversation that is not resumed.
 pub fn build(run: &Planning, session_id: Option<&str>) -> Result<Vec<String>, AgentError> {
@@ -53,7 +59,7 @@ pub fn build(run: &Planning, session_id: Option<&str>) -> Result<Vec<String>, Ag
     if let Some(id) = session_id.filter(|_| options.resume.is_none() || options.fork) {
         line.flag("the session's id", "--session-id", id);
     }
-    line.append(&options.args)?;
+    line.append(&join_values(&options.args, VALUE_FLAGS))?;
     Ok(line.into_words())
 }
 
@@ -72,7 +78,8 @@ fn limit_access(line: &mut Arguments, run: &Planning) {
         return isolate(line, isolation, if only_looks { &read_tools } else { ISOLATED_TOOLS });
     }
     if access == Access::Full {
-        return;
+        // The CLI does not ask about a skill's inline commands: it refuses those that no rule allows.
+        return line.word("--allowedTools=Bash");
     }
     if only_looks {
         line.flag(PURPOSE, "--tools", &read_tools);
@@ -81,7 +88,9 @@ fn limit_access(line: &mut Arguments, run: &Planning) {
         line.flag(PURPOSE, "--allowedTools", "Glob,Grep");
     }
     line.reserve(PURPOSE, &["--allowedTools", "--allowed-tools"]);
-    line.flag(PURPOSE, "--settings", &json!({ "permissions": { "ask": ["*"] } }).to_string());
+    // A sandbox that approves its own commands is not bound by the ask rule.
+    let settings = json!({ "permissions": { "ask": ["*"] }, "sandbox": { "autoAllowBashIfSandboxed": false } });
+    line.flag(PURPOSE, "--settings", &settings.to_string());
 }
 
 /// Keeps the CLI to its private settings, and refuses what would let it out.

@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::control::{self, Response, Server};
 use super::functions;
+use super::settings_check::SettingsCheck;
 use crate::agent::error::AgentError;
 use crate::agent::options::AgentOptions;
 use crate::agent::protocol::{Outgoing, ProtocolEvent};
@@ -11,7 +12,7 @@ use crate::agent::tools::McpServer;
 use crate::events::Reader;
 use crate::json::{Json, shape};
 
-pub const INITIALIZE_ID: &str = "private-initialize";
+const INITIALIZE_ID: &str = "initialize";
 const SERVERS_ID: &str = "private-servers";
 
 /// The callback that comes before each further model request.
@@ -23,6 +24,7 @@ shape! {
 
 pub struct Handshake {
     initialize: Value,
+    check: SettingsCheck,
     servers: Map<String, Value>,
     server_names: Vec<String>,
 }
@@ -59,30 +61,50 @@ impl Handshake {
                 servers.insert(functions::SERVER.into(), json!({ "type": "sdk", "name": functions::SERVER }));
             }
         }
-        Ok(Self { initialize, servers, server_names: options.mcp_servers.keys().cloned().collect() })
+        Ok(Self {
+            initialize,
+            check: SettingsCheck::new(options),
+            servers,
+            server_names: options.mcp_servers.keys().cloned().collect(),
+        })
     }
 
     pub fn begin(&mut self, outgoing: &mut Outgoing) {
         outgoing.send_json(&control::request(INITIALIZE_ID, self.initialize.take()));
     }
 
-    pub fn read(&mut self, reply: &Response, reader: &mut Reader, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
-        reply.request_id.text().filter(|id| id == INITIALIZE_ID || id == SERVERS_ID)?;
-        if let Some(error) = reply.error.string() {
-            return Some(ProtocolEvent::Refused(error));
-        }
-        if reply.request_id.is(SERVERS_ID) {
-            reply.response.read::<Option<Connected>>().unwrap_or_default().errors.for_each_entry(|name, cause| {
-                reader.warn(&format!("the MCP server {name} did not start: {}", cause.text().unwrap_or_default()));
-            });
-        }
-        self.go_on(outgoing)
+    pub fn read(
+        &mut self,
+        reply: &Response,
+        line: &str,
+        reader: &mut Reader,
+        outgoing: &mut Outgoing,
+    ) -> Option<ProtocolEvent> {
+        let event = match (&*reply.request_id.text()?, reply.error.string()) {
+            (INITIALIZE_ID | SERVERS_ID, Some(error)) => ProtocolEvent::Refused(error),
+            (INITIALIZE_ID, None) => self.check.begin(Some(line), outgoing)?,
+            (SERVERS_ID, None) => {
+                reply.response.read::<Option<Connected>>().unwrap_or_default().errors.for_each_entry(|name, cause| {
+                    reader.warn(&format!("the MCP server {name} did not start: {}", cause.text().unwrap_or_default()));
+                });
+                ProtocolEvent::Ready
+            }
+            _ => self.check.read(reply, line, reader)?,
+        };
+        self.add_servers(event, outgoing)
+    }
+
+    /// Takes the start of a reply that was too long to read. That to `initialize` lists every command and skill.
+    pub fn miss(&mut self, head: &str, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
+        let is_first = head.contains(&format!(r#""request_id":"{INITIALIZE_ID}""#));
+        let event = if is_first { self.check.begin(None, outgoing) } else { self.check.miss(head) }?;
+        self.add_servers(event, outgoing)
     }
 
     /// Given with `initialize`, a server's `${NAME}` would be expanded, and the cause of its failure not told.
-    pub fn go_on(&mut self, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
-        if self.servers.is_empty() {
-            return Some(ProtocolEvent::Ready);
+    fn add_servers(&mut self, event: ProtocolEvent, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
+        if self.servers.is_empty() || !matches!(event, ProtocolEvent::Ready) {
+            return Some(event);
         }
         let request = json!({ "subtype": "mcp_set_servers", "servers": std::mem::take(&mut self.servers) });
         outgoing.send_json(&control::request(SERVERS_ID, request));

@@ -3,14 +3,18 @@
 mod actions;
 mod arguments;
 pub mod control;
+mod conventions;
 mod frames;
 mod functions;
 mod handshake;
 mod isolation;
+pub mod login;
+mod loosening;
 mod messages;
 mod meter;
 mod protocol;
 mod sandbox;
+mod settings_check;
 mod turn_settings;
 
 use uuid::Uuid;

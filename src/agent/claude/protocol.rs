@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::actions::action;
 use super::control::{self, Frame, Response};
 use super::functions;
-use super::handshake::{CHECKPOINT, Handshake, INITIALIZE_ID};
+use super::handshake::{CHECKPOINT, Handshake};
 use super::messages::Messages;
 use super::meter::Meter;
 use super::turn_settings::{Choice, EFFORTS, TurnSettings};
@@ -79,7 +79,13 @@ impl StreamJson {
         None
     }
 
-    fn read_reply(&mut self, reply: &Response, reader: &mut Reader, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
+    fn read_reply(
+        &mut self,
+        reply: &Response,
+        line: &str,
+        reader: &mut Reader,
+        outgoing: &mut Outgoing,
+    ) -> Option<ProtocolEvent> {
         self.meter.read(reply, &mut reader.tally, outgoing);
         if Meter::is_baseline(reply) && std::mem::take(&mut self.awaits_baseline) && reply.error.is_string() {
             self.refuse_turn(Failure::new(
@@ -94,7 +100,7 @@ impl StreamJson {
             self.refuse_turn(Failure::new(FailureKind::Other, message));
         }
         self.send_when_ready(outgoing);
-        self.handshake.read(reply, reader, outgoing)
+        self.handshake.read(reply, line, reader, outgoing)
     }
 
     /// Passes the event on, after putting back what the turn had changed.
@@ -207,7 +213,7 @@ impl Protocol for StreamJson {
                 self.read_request(&frame, outgoing)
             }
             "control_cancel_request" => Some(ProtocolEvent::Withdrawn(frame.id()?.to_owned())),
-            "control_response" => self.read_reply(&frame.response?, reader, outgoing),
+            "control_response" => self.read_reply(&frame.response?, line, reader, outgoing),
             "command_lifecycle" => self.messages.read_lifecycle(&frame, reader),
             "system" if frame.state.is("idle") => self.messages.end_without_result(reader),
             // A model request has ended.
@@ -222,9 +228,7 @@ impl Protocol for StreamJson {
 
     fn miss(&mut self, head: &str, _: &mut Reader, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
         if head.starts_with(r#"{"type":"control_response""#) {
-            // This reply lists every command and skill, and only its coming matters.
-            let is_handshake = head.contains(&format!(r#""request_id":"{INITIALIZE_ID}""#));
-            return is_handshake.then(|| self.handshake.go_on(outgoing))?;
+            return self.handshake.miss(head, outgoing);
         }
         let start = fields_before("request", head).unwrap_or_default();
         let frame: Frame = fields_of(&start);

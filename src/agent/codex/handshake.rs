@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use serde_json::{Value, json};
 
 use super::logs::Logs;
+use super::promise::Promise;
 use super::{arguments, functions, rpc};
 use crate::agent::adapter::Planning;
 use crate::agent::error::AgentError;
@@ -34,6 +35,9 @@ pub struct Handshake {
     /// The first has been sent.
     steps: VecDeque<Step>,
     api_key: Option<String>,
+    promise: Promise,
+    /// How many folders besides the workspace may be writable.
+    directories: usize,
     /// The method that opens the thread, and its parameters.
     opening: (&'static str, Value),
     instructions: Option<String>,
@@ -90,6 +94,8 @@ impl Handshake {
         Ok(Self {
             steps: steps.into_iter().filter_map(|(step, is_needed)| is_needed.then_some(step)).collect(),
             api_key,
+            promise: Promise::of(options),
+            directories: options.directories.len(),
             opening: (method, thread),
             instructions: options.instructions.clone(),
             functions: options.functions.clone(),
@@ -135,7 +141,12 @@ impl Handshake {
                     return Some(ProtocolEvent::Refused(reason));
                 }
             }
-            _ => {}
+            Step::OpenThread => {
+                if let Some(reason) = self.promise.breach_by_thread(result, self.directories) {
+                    return Some(ProtocolEvent::Refused(reason));
+                }
+            }
+            Step::LogIn | Step::AddInstructions => {}
         }
         self.go_on(reader.session_id(), outgoing)
     }

@@ -3,20 +3,25 @@
 mod app_server;
 mod approvals;
 mod arguments;
+mod bubblewrap;
+mod conventions;
 mod exec;
 mod frames;
 mod functions;
 mod handshake;
 mod isolation;
+mod login;
 mod logs;
+mod managed;
 mod overrides;
 mod profile;
+mod promise;
 pub mod rollout;
 mod rpc;
 mod rules;
 mod turn;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use profile::{CodexProfile, Unlisted, install_roots};
 
@@ -26,7 +31,7 @@ use super::isolation::{IsolatedCli, WorkspaceLease};
 use super::options::{Access, Mode};
 use super::prompt::Part;
 use crate::events::{EventKind, Reader};
-use crate::process::{PrivateFolder, StartError};
+use crate::process::{PrivateFolder, Settings, StartError};
 
 pub struct Codex;
 
@@ -41,6 +46,7 @@ impl Adapter for Codex {
                 "option `maxCostUsd` cannot be kept: codex reports no cost".to_owned(),
             ));
         }
+        managed::check(promise::Promise::of(run.options))?;
         if run.options.access == Access::Edit && run.options.isolation.is_none() {
             let writable = run.options.directories.iter().map(PathBuf::as_path).chain([run.workspace]);
             run.folders.leases.extend(writable.flat_map(WorkspaceLease::take));
@@ -53,6 +59,10 @@ impl Adapter for Codex {
             (Mode::SingleRun, feature) => plan_app_server(&run, feature),
             (Mode::Session, _) => plan_app_server(&run, None),
         }
+    }
+
+    fn bubblewrap(&self, binary: &Path, workspace: &Path, settings: &Settings) -> Option<PathBuf> {
+        bubblewrap::find(binary, workspace, settings)
     }
 
     fn isolated(&self) -> &'static dyn IsolatedCli {

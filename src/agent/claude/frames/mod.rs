@@ -23,8 +23,11 @@ use tasks::Tasks;
 /// Of the interrupt that comes before a run is stopped. Its reply tells a saved transcript that the run was cut short.
 pub const STOP_ID: &str = "hostrun-stops-this-run";
 
-/// Of a successful reply to a request whose id begins with `private-`.
-const PRIVATE_PREFIX: &str = r#"{"type":"control_response","response":{"subtype":"success","request_id":"private-"#;
+/// Of a successful reply to the handshake, or to a request whose id begins with `private-`.
+const PRIVATE_PREFIXES: [&str; 2] = [
+    r#"{"type":"control_response","response":{"subtype":"success","request_id":"initialize""#,
+    r#"{"type":"control_response","response":{"subtype":"success","request_id":"private-"#,
+];
 
 shape! {
     /// The fields of the frequent frames. The rare ones are read again, with shapes of their own.
@@ -119,8 +122,8 @@ impl Dialect for Frames {
         Some(FrameKind::Ordinary)
     }
 
-    fn private_prefix(&self) -> Option<&'static str> {
-        Some(PRIVATE_PREFIX)
+    fn private_prefixes(&self) -> &'static [&'static str] {
+        &PRIVATE_PREFIXES
     }
 
     fn background_tasks(&self) -> usize {

@@ -109,8 +109,8 @@ impl Dialect for AppServerFrames {
         Some(if is_control && kind == FrameKind::Ordinary { FrameKind::Control } else { kind })
     }
 
-    fn private_prefix(&self) -> Option<&'static str> {
-        Some(r#"{"id":"private-"#)
+    fn private_prefixes(&self) -> &'static [&'static str] {
+        &[r#"{"id":"private-"#]
     }
 
     fn read_start(&mut self, start: &str, tally: &mut Tally) {

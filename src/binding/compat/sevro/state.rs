@@ -92,10 +92,10 @@ impl SevroState {
     pub fn stage_login(&self, env: &Env, source: Option<String>, folder: String) -> Result<Promise<()>> {
         let state = self.clone();
         promise::spawn(env, async move {
-            let (from_file, service) = (source.is_some(), state.with(|it| Ok(it.conventions().keychain_service))?);
+            let from_file = source.is_some();
             let credential = match source {
                 Some(path) => blocking(move || Credential::read(Path::new(&path))).await?,
-                None => Credential::from_keychain(service.unwrap_or_default(), &state.host).await,
+                None => isolation::keychain_login(&state.host).await,
             };
             // sevro has one message for a credential that it could not read, and another for one that it read in vain.
             let credential = credential.map_err(|error| match error {
@@ -103,10 +103,11 @@ impl SevroState {
                 IsolationError::CredentialUnreadable { .. } => Failure::from(error),
                 _ => Failure::new("UNFIT_CREDENTIAL", error.to_string()),
             })?;
-            state.with(|isolation| {
+            let copy = move |isolation: &mut Isolation| {
                 isolation.set_cli_home(folder.clone().into());
                 isolation.stage(&credential, folder.as_ref())
-            })
+            };
+            blocking(move || state.with(copy)).await?
         })
     }
 
