@@ -65,7 +65,7 @@ async function endingWith(t, paths) {
   ];
   const sources = [{ source: 'policySettings', settings: nest(policy) }];
   const options = stageFake(t, 'claude', 'for file in ready settings answer; do read -r _ && cat $file; done', {
-    ready: reply('private-initialize', { models: [{}] }),
+    ready: reply('initialize', { models: [{}] }),
     settings: reply('private-settings', { effective: nest({ ...OURS, ...policy }), sources }),
     answer: [claude.init, claude.result('ok')],
   });
