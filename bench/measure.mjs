@@ -61,3 +61,6 @@ export async function repeat(goesOn, atOnce, work) {
 
 /** @param {number[]} values */
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
+
+/** Since the machine started, by a clock that all its processes share. */
+export const microseconds = () => Number(process.hrtime.bigint() / 1000n);

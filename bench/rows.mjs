@@ -88,6 +88,13 @@ export const RACES = [
     peers: ['readline'],
     figures: [time('JavaScript-thread CPU for 200 streams', 'threadCpuMs')],
   },
+  {
+    name: 'deltas',
+    work: 'deltas',
+    parameters: ({ player }) => ({ beside: player, sessions: 200, deltas: 200, everyMs: 20 }),
+    peers: ['readline'],
+    figures: [time("A delta's delay among 200 sessions, 99th percentile", 'p99Ms'), time('JavaScript-thread CPU for those', 'threadCpuMs')],
+  },
 ];
 
 /** @type {Scaling[]} */

@@ -161,8 +161,8 @@ test("onPermission comes after its call's event, however slow the loop, and come
   await until(() => seen.length > 0);
   await collect(unread);
 
-  await assert.rejects(session.run(prompt, { timeoutMs: 1 }), { code: 'INVALID_OPTION', message: /timeoutMs/ });
-  await assert.rejects(session.stream(prompt, { events: [] }).next(), { code: 'INVALID_OPTION', message: /events/ });
+  await assert.rejects(session.run(prompt, { events: [] }), { code: 'INVALID_OPTION', message: /events/ });
+  await assert.rejects(session.stream(prompt, { access: 'full' }).next(), { code: 'INVALID_OPTION', message: /access/ });
   await session.close();
   assert.deepEqual(childrenOf(), []);
 });

@@ -46,7 +46,10 @@ for (const agent of AGENTS) {
 
     const [request] = stage.modelRequests();
     assert.deepEqual([request.model, effortOf(request)], [MODELS[agent], 'low']);
-    assert.deepEqual(await summarizeFile(transcriptPath, { exitCode: 0 }), summary);
+    // Codex tells these only in its rollout.
+    const unsaved = { models: [], toolCalls: summary.toolCalls.map((call) => ({ ...call, durationMs: null })) };
+    const saved = await summarizeFile(transcriptPath, { exitCode: 0 });
+    assert.deepEqual(saved, { ...summary, ...(agent === 'codex' && unsaved) });
     assert.equal(statSync(transcriptPath).mode & 0o777, 0o600);
     stray.assertGone(exit);
   });

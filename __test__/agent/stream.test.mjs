@@ -34,17 +34,19 @@ const EVERY_KIND = [
 ];
 
 test('every kind of event has its fields, and the result comes last', async (t) => {
-  const events = await collect(streamAgent({ ...stageFake(t, 'claude', 'cat out', { out: EVERY_KIND }), prompt }));
+  const options = stageFake(t, 'claude', 'cat out', { out: EVERY_KIND });
+  const events = await collect(streamAgent({ ...options, prompt }));
+  const details = { kind: 'read', command: null, paths: [`${options.cwd}/a\ufffd`] };
   assert.deepEqual(verdict(events.pop().result), COMPLETED);
   assert.deepEqual(events, [
     { type: 'started', sessionId: 'session-1', model: 'm', cliVersion: '9.9.9' },
-    { type: 'reasoning', text: 'hm', parentId: 'p' },
-    { type: 'tool_call', id: 'c', name: 'Read', input: { file_path: 'a\ud83d' }, parentId: null },
-    { type: 'tool_result', id: 'c', status: 'completed', output: 'one\ntwo' },
+    { type: 'reasoning', text: 'hm', blockId: '#1', parentId: 'p' },
+    { type: 'tool_call', id: 'c', name: 'Read', input: { file_path: 'a\ud83d' }, parentId: null, ...details },
+    { type: 'tool_result', id: 'c', status: 'completed', output: 'one\ntwo', exitCode: null, durationMs: null },
     { type: 'retry', message: 'retry 1 of 10 after server_error (HTTP 500)' },
     { type: 'warning', message: 'careful' },
     { type: 'unknown', raw: '{"type":"invented", "text":"\\ud83d"}' },
-    { type: 'text', text: 'hi', parentId: null },
+    { type: 'text', text: 'hi', blockId: '#2', parentId: null },
   ]);
 });
 

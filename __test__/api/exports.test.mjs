@@ -13,11 +13,12 @@ const PINNED = {
       HostrunError openAgent openShell run runAgent runHooks spawn streamAgent summarize summarizeFile`,
     types: `
       Access Agent AgentEvent AgentFailure AgentOptions AgentProgressEvent AgentResult AgentSession AgentSummary
-      AgentUsage Child ChildEvents ClaudeHook ClaudeHooks Cleanup Containment ExecOptions Exit ExitReason FailureKind
-      HookDecision HookInput HookOptions HookOutcome HookReport IsolationOptions Job JobOutput JobReadOptions Overflow
-      PermissionDecision PermissionHandler PermissionRequest ProcessOptions Resources RunAgentOptions RunOptions
-      RunResult SessionOptions Shell ShellOptions ShellResult SpawnOptions StdioEntry StreamAgentOptions StreamCounts
-      SummarizeOptions ToolCall TurnResult`,
+      AgentTool AgentUsage CallDetails Child ChildEvents ClaudeHook ClaudeHooks Cleanup Containment ExecOptions Exit
+      ExitReason FailureKind HookDecision HookInput HookOptions HookOutcome HookReport IsolationOptions Job JobOutput
+      JobReadOptions McpServer Overflow PermissionDecision PermissionHandler PermissionRequest ProcessOptions Prompt
+      Resources RunAgentOptions RunOptions RunResult SessionOptions Shell ShellOptions ShellResult SpawnOptions
+      StdioEntry StreamAgentOptions StreamCounts StreamTurnOptions SummarizeOptions ToolCall ToolContext TurnOptions
+      TurnResult`,
   },
   'hostrun/sevro': {
     values: `

@@ -43,7 +43,7 @@ feature('images reach the model, in their place', async ({ stage }) => {
   assert.deepEqual(verdict(await ask({ prompt: [PIXEL, 'And this?'], resume: sessionId })), COMPLETED);
   assert.equal(occurrences(sent(), data), 2);
   await ask({ prompt: ['BEFORE', PIXEL, 'BETWEEN', PIXEL, 'AFTER'] });
-  assert.deepEqual(sent().replaceAll(data, 'PIXEL').match(/\b(BEFORE|BETWEEN|AFTER|PIXEL)(?=")/g), ['BEFORE', 'PIXEL', 'BETWEEN', 'PIXEL', 'AFTER']);
+  assert.deepEqual(sent().replaceAll(data, 'PIXEL').match(/\b(BEFORE|BETWEEN|AFTER|PIXEL)(?=["\\])/g), ['BEFORE', 'PIXEL', 'BETWEEN', 'PIXEL', 'AFTER']);
 });
 
 feature('an image of 20 MiB is taken', async ({ stage }) => {

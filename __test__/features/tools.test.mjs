@@ -57,9 +57,9 @@ feature('200 functions are all offered, and a resume takes the same again', asyn
   assert.equal(new Set(sent().match(/tool_\d+"/g)).size, 200);
   assert.deepEqual(statuses(await ask({ tools, resume })), ['completed']);
   assert.match(sent(), /from 199/);
-  const changed = ask({ tools: { ...tools, added: tool(() => '') }, resume });
-  if (agent === 'codex') return assert.rejects(changed, { code: 'INVALID_OPTION', message: /cannot have added: .* keeps the tools/ });
-  assert.deepEqual([verdict(await changed), /__added"/.test(sent())], [COMPLETED, true]);
+  const changed = ask({ tools: { tool_0: { ...tools.tool_0, description: 'REWORDED' } }, resume });
+  if (agent === 'codex') return assert.rejects(changed, { code: 'INVALID_OPTION', message: /cannot have tool_0: .* keeps the tools/ });
+  assert.deepEqual([verdict(await changed), /REWORDED/.test(sent())], [COMPLETED, true]);
 });
 
 feature('the name of each of its own tools is refused', async ({ stage }) => {

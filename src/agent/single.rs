@@ -58,7 +58,7 @@ pub async fn start(
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Phase {
-    /// The prompt waits for the handshake, and the CLI has not said a word.
+    /// The prompt waits for the handshake.
     Starting,
     Working,
     /// The result was an interim one: a background task is outstanding.
@@ -134,9 +134,6 @@ impl Run {
     }
 
     fn read_frame(&mut self, reader: &mut Reader, kind: FrameKind, line: &str) {
-        if self.phase.0 == Phase::Starting {
-            self.enter(Phase::Working);
-        }
         self.stop_at_excess(reader);
         let event = self.dialogue.read_frame(reader, kind, line);
         self.act_on(event, reader);
@@ -166,8 +163,9 @@ impl Run {
     fn follow(&mut self, reader: &Reader) {
         let progress = reader.progress();
         self.enter(match self.phase.0 {
+            Phase::Starting if self.dialogue.is_in_handshake() && !(progress.turn_running || progress.turn_ended) => Phase::Starting,
             Phase::WindingDown if progress.turn_ended => Phase::Stopping,
-            phase @ (Phase::Starting | Phase::WindingDown | Phase::Stopping) => phase,
+            phase @ (Phase::WindingDown | Phase::Stopping) => phase,
             _ if !(self.answered && progress.turn_ended) => Phase::Working,
             _ if progress.background_tasks > 0 => Phase::AwaitingTasks,
             _ if progress.turn_may_follow && !self.dialogue.outgoing.closed => Phase::AwaitingTurn,

@@ -27,6 +27,7 @@ pub struct ToolCalls {
 struct Open {
     place: Place,
     kind: CallKind,
+    exit_code: Option<i32>,
     duration_ms: Option<u64>,
 }
 
@@ -72,7 +73,7 @@ impl ToolCalls {
             self.open.pop_front();
         }
         let place = if self.has_room() { Place::Listed(self.listed.len()) } else { Place::Unlisted(id.to_owned()) };
-        self.open.push_back(Open { place, kind: details.kind, duration_ms: None });
+        self.open.push_back(Open { place, kind: details.kind, exit_code: None, duration_ms: None });
         if self.has_room() {
             if self.detail_bytes + details.size() > MAX_DETAIL_BYTES {
                 (details, self.dropped_details) = (CallDetails::of_kind(details.kind), true);
@@ -83,17 +84,18 @@ impl ToolCalls {
         }
     }
 
-    /// For a CLI that tells how long a call took before it gives the result.
-    pub fn set_duration(&mut self, id: &str, duration_ms: Option<u64>) {
-        if let Some(position) = self.find_open(id) {
-            self.open[position].duration_ms = duration_ms;
+    /// For a CLI that tells these before it gives the result.
+    pub fn foretell(&mut self, id: &str, exit_code: Option<i32>, duration_ms: Option<u64>) {
+        if let Some(open) = self.find_open(id).map(|position| &mut self.open[position]) {
+            (open.exit_code, open.duration_ms) = (exit_code, duration_ms);
         }
     }
 
-    /// Gives `end` back, with the duration that was told before.
+    /// Gives `end` back, with what was foretold.
     pub fn close(&mut self, id: &str, end: impl Into<CallEnd>) -> CallEnd {
         let mut end = end.into();
         if let Some(open) = self.find_open(id).and_then(|position| self.open.remove(position)) {
+            end.exit_code = end.exit_code.or(open.exit_code);
             end.duration_ms = end.duration_ms.or(open.duration_ms);
             if let Place::Listed(index) = open.place {
                 self.listed[index].end = end;

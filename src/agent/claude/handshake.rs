@@ -15,6 +15,7 @@ use crate::json::{Json, shape};
 const INITIALIZE_ID: &str = "initialize";
 const SERVERS_ID: &str = "private-servers";
 
+pub const CALL_ENDED: &str = "call-ended";
 /// The callback that comes before each further model request.
 pub const CHECKPOINT: &str = "checkpoint";
 
@@ -33,16 +34,19 @@ impl Handshake {
     pub fn new(options: &AgentOptions) -> Result<Self, AgentError> {
         let callback = |id| json!([{ "hookCallbackIds": [id] }]);
         // Only these hooks are told how long a call took.
-        let hooks = json!({ "PostToolUse": callback("duration"), "PostToolUseFailure": callback("duration") });
+        let hooks = json!({ "PostToolUse": callback(CALL_ENDED), "PostToolUseFailure": callback(CALL_ENDED) });
         let mut initialize = json!({ "subtype": "initialize", "hooks": hooks, "forwardSubagentText": true });
         if options.budget.is_set() {
             initialize["hooks"]["PostToolBatch"] = callback(CHECKPOINT);
         }
         if let Some(instructions) = &options.instructions {
-            // This field replaces the argument, and a resumed conversation would keep its earlier text.
+            // This field replaces the argument.
             let own = appended_by_args(&options.args)?;
             initialize["appendSystemPrompt"] =
                 own.into_iter().chain([instructions.as_str()]).collect::<Vec<_>>().join("\n\n").into();
+        }
+        if options.resume.is_some() && (options.instructions.is_some() || !options.functions.is_empty()) {
+            // The conversation would keep its earlier instructions, and its functions their earlier descriptions.
             initialize["systemPromptSnapshot"] = false.into();
         }
         let mut servers: Map<_, _> =

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::actions::action;
 use super::control::{self, Frame, Response};
 use super::functions;
-use super::handshake::{CHECKPOINT, Handshake};
+use super::handshake::{CALL_ENDED, CHECKPOINT, Handshake};
 use super::messages::Messages;
 use super::meter::Meter;
 use super::turn_settings::{Choice, EFFORTS, TurnSettings};
@@ -69,7 +69,7 @@ impl StreamJson {
         }
         match question {
             Some(it) if it.callback_id.is(CHECKPOINT) => self.meter.hold(id, outgoing),
-            Some(it) if it.subtype.is("hook_callback") => outgoing.send_json(&control::success_reply(id, "{}")),
+            Some(it) if it.callback_id.is(CALL_ENDED) => outgoing.send_json(&control::success_reply(id, "{}")),
             Some(it) if it.subtype.is("mcp_message") && it.server_name.is(functions::SERVER) => {
                 return functions::read(id, it.message, &self.functions, outgoing);
             }

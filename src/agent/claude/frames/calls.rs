@@ -13,40 +13,40 @@ shape! {
         meaning = "returnCodeInterpretation": Json<'a>,
     }
     pub struct HookCallback<'a> { input: Option<HookInput<'a>>, callback_id: Json<'a> }
-    pub struct HookInput<'a> { tool_use_id: Json<'a>, duration_ms: Json<'a> }
+    pub struct HookInput<'a> { tool_use_id: Json<'a>, duration_ms: Json<'a>, tool_response: Option<CommandOutcome<'a>> }
     struct ResultMeta<'a> { id: Json<'a>, non_execution_kind: Json<'a>, call_ended: Json<'a> }
 }
 
-/// The hook comes just before the call's result.
-pub fn read_duration(request: &HookCallback, tally: &mut Tally) {
-    if let Some(input) = request.input.as_ref().filter(|_| request.callback_id.is_string()) {
-        tally.tool_calls.set_duration(&input.tool_use_id.text().unwrap_or_default(), input.duration_ms.count());
+impl CommandOutcome<'_> {
+    /// Exit code 1 is no error from `grep`, `diff`, `test` and the like. The CLI then says what it means.
+    fn exit_code(&self) -> Option<i32> {
+        (self.interrupted.bool() == Some(false) && !self.task_id.is_string()).then(|| self.meaning.is_string().into())
+    }
+}
+
+/// The hook comes just before the call's result, which for a subagent's call tells less.
+pub fn read_hook(request: &HookCallback, tally: &mut Tally) {
+    let Some(input) = request.input.as_ref().filter(|_| request.callback_id.is_string()) else { return };
+    let (id, outcome) = (input.tool_use_id.text().unwrap_or_default(), input.tool_response.as_ref());
+    // Such a call has only started the work.
+    if !outcome.is_some_and(|outcome| outcome.task_id.is_string()) {
+        let exit_code = outcome.filter(|_| is_command(&id, tally)).and_then(CommandOutcome::exit_code);
+        tally.tool_calls.foretell(&id, exit_code, input.duration_ms.count());
     }
 }
 
 /// No field has a command's exit code.
-pub fn end(
-    id: &str,
-    status: ToolStatus,
-    content: Json,
-    outcome: Option<&CommandOutcome>,
-    tally: &mut Tally,
-) -> CallEnd {
-    // The call has only started the work.
-    if outcome.is_some_and(|outcome| outcome.task_id.is_string()) {
-        tally.tool_calls.set_duration(id, None);
-        return status.into();
-    }
+pub fn end(id: &str, status: ToolStatus, content: Json, outcome: Option<&CommandOutcome>, tally: &Tally) -> CallEnd {
     let exit_code = match status {
-        _ if tally.tool_calls.kind_of_open(id) != Some(CallKind::Execute) => None,
         ToolStatus::Failed => content.raw().and_then(code_in_error),
-        // Exit code 1 is no error from `grep`, `diff`, `test` and the like. The CLI then says what it means.
-        ToolStatus::Completed => {
-            outcome.filter(|it| it.interrupted.bool() == Some(false)).map(|it| i32::from(it.meaning.is_string()))
-        }
+        ToolStatus::Completed => outcome.and_then(CommandOutcome::exit_code),
         _ => None,
     };
-    CallEnd { exit_code, ..status.into() }
+    CallEnd { exit_code: exit_code.filter(|_| is_command(id, tally)), ..status.into() }
+}
+
+fn is_command(id: &str, tally: &Tally) -> bool {
+    tally.tool_calls.kind_of_open(id) == Some(CallKind::Execute)
 }
 
 fn code_in_error(quoted: &str) -> Option<i32> {

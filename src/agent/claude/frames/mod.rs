@@ -109,7 +109,7 @@ impl Dialect for Frames {
                 }
             }
             "control_request" | "control_response" | "control_cancel_request" | "command_lifecycle" => {
-                frame.request.iter().for_each(|request| calls::read_duration(request, tally));
+                frame.request.iter().for_each(|request| calls::read_hook(request, tally));
                 self.omens.stopped |= frame.kind.is("control_response") && line.contains(STOP_ID);
                 return Some(FrameKind::Control);
             }
