@@ -76,7 +76,7 @@ export declare class NativeExchange {
   /** Of a feed that is held, only the last batch is delivered. */
   hold(ticket: number, held: boolean): void
   /** One call at a time. */
-  collect(): Promise<Array<NativeBatch>>
+  collect(): Promise<NativeDelivery>
 }
 
 /** It is deleted when it is closed or collected, or the host dies, and the trees that were given it have ended. */
@@ -400,16 +400,6 @@ export interface NativeAside {
   env: string
 }
 
-/** What one feed has for JavaScript. With a `result` or an `error`, it is the feed's last. */
-export interface NativeBatch {
-  ticket: number
-  /** A JSON array of `AgentProgressEvent`s, if there are any. */
-  events?: string
-  /** As JSON. */
-  result?: string
-  error?: string
-}
-
 export interface NativeCapture {
   maxBytes: number
   overflow: Overflow
@@ -423,6 +413,22 @@ export interface NativeCommand {
   /** A number is one of the host's descriptors. */
   stdio: Array<NativeStdio | number>
   stopSignal: number
+}
+
+export interface NativeDelivery {
+  /**
+   * A line for each batch: its feed's ticket, and then a JSON array of `AgentProgressEvent`s. One string costs
+   * JavaScript far less than an object for each.
+   */
+  batches: string
+  ends: Array<NativeFeedEnd>
+}
+
+export interface NativeFeedEnd {
+  ticket: number
+  /** As JSON. */
+  result?: string
+  error?: string
 }
 
 export interface NativeHook {

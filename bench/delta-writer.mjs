@@ -21,7 +21,14 @@ const MESSAGE_ID = 'msg_01ABCDEFGHJKLMNPQRSTUVWX';
 /** @type {(fifo: number, frame: object) => void} */
 const send = (fifo, frame) => void writeSync(fifo, `${JSON.stringify(frame)}\n`);
 /** @param {object} event with the fields that the real CLI puts around it */
-const streamed = (event) => ({ type: 'stream_event', event, session_id: ID, parent_tool_use_id: null, uuid: ID, api_message_id: MESSAGE_ID });
+const streamed = (event) => ({
+  type: 'stream_event',
+  event,
+  session_id: ID,
+  parent_tool_use_id: null,
+  uuid: ID,
+  api_message_id: MESSAGE_ID,
+});
 
 for (const fifo of fifos) {
   send(fifo, { type: 'system', subtype: 'init', session_id: ID });
@@ -33,7 +40,10 @@ for (let round = 0; round < deltas; round++) {
   for (const [index, fifo] of fifos.entries()) {
     const aheadMs = (round + index / sessions) * everyMs - (microseconds() - began) / 1000;
     if (aheadMs > 0) Atomics.wait(pause, 0, 0, aheadMs);
-    send(fifo, streamed({ type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text: String(microseconds()) } }));
+    send(
+      fifo,
+      streamed({ type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text: String(microseconds()) } }),
+    );
   }
 }
 // A result is delivered at once, and would hurry the last deltas.

@@ -93,7 +93,10 @@ export const RACES = [
     work: 'deltas',
     parameters: ({ player }) => ({ beside: player, sessions: 200, deltas: 200, everyMs: 20 }),
     peers: ['readline'],
-    figures: [time("A delta's delay among 200 sessions, 99th percentile", 'p99Ms'), time('JavaScript-thread CPU for those', 'threadCpuMs')],
+    figures: [
+      time("A delta's delay among 200 sessions, 99th percentile", 'p99Ms'),
+      time('JavaScript-thread CPU for those', 'threadCpuMs'),
+    ],
   },
 ];
 

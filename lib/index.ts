@@ -4,7 +4,13 @@ export type { PermissionDecision, PermissionHandler, PermissionRequest } from '.
 export type { Prompt } from './agent/prompt.js';
 export type { AgentEvent, AgentResult, CallDetails, FailureKind, TurnResult } from './agent/results.js';
 export { runAgent, type RunAgentOptions, streamAgent, type StreamAgentOptions } from './agent/run.js';
-export { type AgentSession, openAgent, type SessionOptions, type StreamTurnOptions, type TurnOptions } from './agent/session.js';
+export {
+  type AgentSession,
+  openAgent,
+  type SessionOptions,
+  type StreamTurnOptions,
+  type TurnOptions,
+} from './agent/session.js';
 export { summarize, summarizeFile, type SummarizeOptions } from './agent/summarize.js';
 export type { AgentTool, McpServer, ToolContext } from './agent/tools.js';
 export { HostrunError } from './error.js';

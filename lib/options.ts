@@ -39,7 +39,10 @@ export const aBoolean = expecting('true or false', (value) => typeof value === '
 export const aFunction = expecting('a function', (value) => typeof value === 'function');
 export const aString = expecting('a string', (value) => typeof value === 'string');
 
-export const textOrBytes = expecting('a string or a Uint8Array', (value) => typeof value === 'string' || isBytes(value));
+export const textOrBytes = expecting(
+  'a string or a Uint8Array',
+  (value) => typeof value === 'string' || isBytes(value),
+);
 
 /** A string that the system can take as an argument or a value. */
 export const anArgument: Check = (value, name) => {

@@ -162,7 +162,10 @@ test("onPermission comes after its call's event, however slow the loop, and come
   await collect(unread);
 
   await assert.rejects(session.run(prompt, { events: [] }), { code: 'INVALID_OPTION', message: /events/ });
-  await assert.rejects(session.stream(prompt, { access: 'full' }).next(), { code: 'INVALID_OPTION', message: /access/ });
+  await assert.rejects(session.stream(prompt, { access: 'full' }).next(), {
+    code: 'INVALID_OPTION',
+    message: /access/,
+  });
   await session.close();
   assert.deepEqual(childrenOf(), []);
 });

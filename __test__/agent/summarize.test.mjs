@@ -44,7 +44,19 @@ test('a summary has every field, with null for what is unknown', () => {
     structuredOutput: null,
     usage: { inputTokens: 100, cachedInputTokens: 0, cacheWriteTokens: 0, outputTokens: 10, costUsd: null },
     models: [],
-    toolCalls: [{ id: 'c', name: 'command_execution', parentId: null, status: 'completed', kind: 'execute', command: null, paths: [], exitCode: 0, durationMs: null }],
+    toolCalls: [
+      {
+        id: 'c',
+        name: 'command_execution',
+        parentId: null,
+        status: 'completed',
+        kind: 'execute',
+        command: null,
+        paths: [],
+        exitCode: 0,
+        durationMs: null,
+      },
+    ],
     warnings: [],
     stream: { events: 5, unknownEvents: 0, noiseLines: 0, oversizedLines: 0, truncated: false },
   });

@@ -45,7 +45,9 @@ feature('compaction counts', async ({ agent, stage }) => {
   const { ask, modelRequests, cliHome } = await stage(({ shell, say, costly }) => [
     shell('true'),
     costly(shell('true'), agent === 'claude' ? 190_000 : 260_000),
-    agent === 'claude' ? say('<summary>So far.</summary>', 7000) : [openai.item({ type: 'compaction', encrypted_content: 'x' }), openai.usage(7000, 10)],
+    agent === 'claude'
+      ? say('<summary>So far.</summary>', 7000)
+      : [openai.item({ type: 'compaction', encrypted_content: 'x' }), openai.usage(7000, 10)],
     say('done'),
   ]);
   // Only with OpenAI's own name does Codex compact on the server, and leave that out of its total.
@@ -56,17 +58,29 @@ feature('compaction counts', async ({ agent, stage }) => {
   assert.deepEqual(tokensOf(result.usage), tokens(agent === 'claude' ? 197_200 : 267_200, 40));
 });
 
-feature('maxCostUsd stops the turn, and a model without a price is not let through', async ({ stage }) => {
-  const { ask, modelRequests } = await stage(({ shell, costly }) => [shell('true'), costly(shell('true'), 100_000), shell('true')]);
-  const result = await ask({ access: 'full', maxCostUsd: 0.01 });
-  assert.deepEqual([verdict(result), modelRequests().length], [OVER, 2]);
-  assert.equal(result.usage.costUsd.toFixed(4), '0.3006');
-  const unpriced = await ask({ access: 'full', maxCostUsd: 100, model: 'my-own-model' });
-  assert.deepEqual([verdict(unpriced), modelRequests().length], [OVER, 3]);
-  assert.match(unpriced.failure.message, /no price/);
-}, { agents: ['claude'] });
+feature(
+  'maxCostUsd stops the turn, and a model without a price is not let through',
+  async ({ stage }) => {
+    const { ask, modelRequests } = await stage(({ shell, costly }) => [
+      shell('true'),
+      costly(shell('true'), 100_000),
+      shell('true'),
+    ]);
+    const result = await ask({ access: 'full', maxCostUsd: 0.01 });
+    assert.deepEqual([verdict(result), modelRequests().length], [OVER, 2]);
+    assert.equal(result.usage.costUsd.toFixed(4), '0.3006');
+    const unpriced = await ask({ access: 'full', maxCostUsd: 100, model: 'my-own-model' });
+    assert.deepEqual([verdict(unpriced), modelRequests().length], [OVER, 3]);
+    assert.match(unpriced.failure.message, /no price/);
+  },
+  { agents: ['claude'] },
+);
 
-feature('maxCostUsd is refused', async ({ stage }) => {
-  const { ask } = await stage(() => []);
-  await assert.rejects(ask({ maxCostUsd: 1 }), { code: 'UNSUPPORTED', message: /maxCostUsd/ });
-}, { agents: ['codex'] });
+feature(
+  'maxCostUsd is refused',
+  async ({ stage }) => {
+    const { ask } = await stage(() => []);
+    await assert.rejects(ask({ maxCostUsd: 1 }), { code: 'UNSUPPORTED', message: /maxCostUsd/ });
+  },
+  { agents: ['codex'] },
+);

@@ -31,8 +31,14 @@ feature('a directory is writable for one run, and no longer on resume', async ({
   await ask({ access: 'edit' });
   const { sessionId } = await ask({ access: 'edit', directories: [extra] });
   assert.deepEqual(verdict(await ask({ access: 'edit', resume: sessionId })), COMPLETED);
-  assert.deepEqual(['before', 'granted', 'resumed'].map((name) => contents(join(extra, name))), [null, 'hi\n', null]);
-  await assert.rejects(ask({ directories: [join(root, 'absent')] }), { code: 'ENOENT', message: /`directories`.*absent/ });
+  assert.deepEqual(
+    ['before', 'granted', 'resumed'].map((name) => contents(join(extra, name))),
+    [null, 'hi\n', null],
+  );
+  await assert.rejects(ask({ directories: [join(root, 'absent')] }), {
+    code: 'ENOENT',
+    message: /`directories`.*absent/,
+  });
 });
 
 feature('images reach the model, in their place', async ({ stage }) => {
@@ -43,15 +49,24 @@ feature('images reach the model, in their place', async ({ stage }) => {
   assert.deepEqual(verdict(await ask({ prompt: [PIXEL, 'And this?'], resume: sessionId })), COMPLETED);
   assert.equal(occurrences(sent(), data), 2);
   await ask({ prompt: ['BEFORE', PIXEL, 'BETWEEN', PIXEL, 'AFTER'] });
-  assert.deepEqual(sent().replaceAll(data, 'PIXEL').match(/\b(BEFORE|BETWEEN|AFTER|PIXEL)(?=["\\])/g), ['BEFORE', 'PIXEL', 'BETWEEN', 'PIXEL', 'AFTER']);
+  assert.deepEqual(
+    sent()
+      .replaceAll(data, 'PIXEL')
+      .match(/\b(BEFORE|BETWEEN|AFTER|PIXEL)(?=["\\])/g),
+    ['BEFORE', 'PIXEL', 'BETWEEN', 'PIXEL', 'AFTER'],
+  );
 });
 
-feature('an image of 20 MiB is taken', async ({ stage }) => {
-  const { ask, sent } = await stage(({ say }) => [say('seen')]);
-  const result = await ask({ prompt: ['Look:', noise(2650)] });
-  assert.deepEqual([verdict(result), result.warnings], [COMPLETED, []]);
-  assert.match(sent(), /"type":"(input_)?image"/);
-}, { calls: ['runAgent', 'openAgent'] });
+feature(
+  'an image of 20 MiB is taken',
+  async ({ stage }) => {
+    const { ask, sent } = await stage(({ say }) => [say('seen')]);
+    const result = await ask({ prompt: ['Look:', noise(2650)] });
+    assert.deepEqual([verdict(result), result.warnings], [COMPLETED, []]);
+    assert.match(sent(), /"type":"(input_)?image"/);
+  },
+  { calls: ['runAgent', 'openAgent'] },
+);
 
 feature('a fork has the history, and leaves the original as it was', async ({ stage }) => {
   const { ask, sent } = await stage(({ say }) => ['one', 'two', 'three', 'four'].map((text) => say(text)));
@@ -65,19 +80,33 @@ feature('a fork has the history, and leaves the original as it was', async ({ st
   assert.deepEqual(heard(), ['SAID-A', 'SAID-B', 'SAID-D']);
 });
 
-feature('a run that needs app-server keeps its key, and is refused where it would lose more', async ({ stage }) => {
-  const { ask, mock, options, cliHome, credentialFile } = await stage(({ say }) => [say('one'), say('two'), say('three')]);
-  const [instructions, login] = ['Be brief.', readFileSync(credentialFile, 'utf8')];
-  await ask({ instructions, env: { ...options.env, CODEX_API_KEY: 'sk-made-up-in-env' } });
-  assert.deepEqual([mock.requests[0].headers.authorization, readFileSync(credentialFile, 'utf8')], ['Bearer sk-made-up-in-env', login]);
+feature(
+  'a run that needs app-server keeps its key, and is refused where it would lose more',
+  async ({ stage }) => {
+    const { ask, mock, options, cliHome, credentialFile } = await stage(({ say }) => [
+      say('one'),
+      say('two'),
+      say('three'),
+    ]);
+    const [instructions, login] = ['Be brief.', readFileSync(credentialFile, 'utf8')];
+    await ask({ instructions, env: { ...options.env, CODEX_API_KEY: 'sk-made-up-in-env' } });
+    assert.deepEqual(
+      [mock.requests[0].headers.authorization, readFileSync(credentialFile, 'utf8')],
+      ['Bearer sk-made-up-in-env', login],
+    );
 
-  await assert.rejects(ask({ instructions, args: ['--ephemeral'] }), { code: 'UNSUPPORTED', message: /`instructions`.*--ephemeral/ });
-  mkdirSync(join(cliHome, 'rules'));
-  writeFileSync(join(cliHome, 'rules/own.rules'), 'prefix_rule(pattern=["touch"], decision="allow")\n');
-  await assert.rejects(ask({ instructions }), { code: 'UNSUPPORTED', message: /`instructions`.*own\.rules/ });
-  assert.deepEqual(verdict(await ask({ instructions, access: 'full' })), COMPLETED);
-  assert.deepEqual(verdict(await ask({ args: ['--ephemeral'], prompt: ['Look:', PIXEL] })), COMPLETED);
-}, { agents: ['codex'], calls: ['runAgent'] });
+    await assert.rejects(ask({ instructions, args: ['--ephemeral'] }), {
+      code: 'UNSUPPORTED',
+      message: /`instructions`.*--ephemeral/,
+    });
+    mkdirSync(join(cliHome, 'rules'));
+    writeFileSync(join(cliHome, 'rules/own.rules'), 'prefix_rule(pattern=["touch"], decision="allow")\n');
+    await assert.rejects(ask({ instructions }), { code: 'UNSUPPORTED', message: /`instructions`.*own\.rules/ });
+    assert.deepEqual(verdict(await ask({ instructions, access: 'full' })), COMPLETED);
+    assert.deepEqual(verdict(await ask({ args: ['--ephemeral'], prompt: ['Look:', PIXEL] })), COMPLETED);
+  },
+  { agents: ['codex'], calls: ['runAgent'] },
+);
 
 /** A square PNG that does not compress. */
 function noise(side) {
@@ -90,6 +119,10 @@ function noise(side) {
   const header = Buffer.from([0, 0, side >> 8, side & 255, 0, 0, side >> 8, side & 255, 8, 2, 0, 0, 0]);
   const rows = randomBytes(side * (3 * side + 1));
   for (let row = 0; row < side; row++) rows[row * (3 * side + 1)] = 0;
-  const chunks = [chunk('IHDR', header), chunk('IDAT', deflateSync(rows, { level: 0 })), chunk('IEND', Buffer.alloc(0))];
+  const chunks = [
+    chunk('IHDR', header),
+    chunk('IDAT', deflateSync(rows, { level: 0 })),
+    chunk('IEND', Buffer.alloc(0)),
+  ];
   return { image: Buffer.concat([PIXEL.image.subarray(0, 8), ...chunks]), mediaType: 'image/png' };
 }

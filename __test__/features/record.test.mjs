@@ -24,11 +24,17 @@ feature('each call has its kind, command, paths, exit code and duration', async 
   assert.deepEqual([verdict(result), result.models, result.warnings], [COMPLETED, [MODELS[agent]], []]);
   const expected = [{ kind: 'edit', command: null, paths: [join(workspace, 'note.txt')] }, ...commands.map(ran)];
   assert.deepEqual(result.toolCalls.map(details), expected);
-  assert.deepEqual(result.toolCalls.map(({ exitCode }) => exitCode), [null, 0, 3, 1]);
+  assert.deepEqual(
+    result.toolCalls.map(({ exitCode }) => exitCode),
+    [null, 0, 3, 1],
+  );
   assert.ok(result.toolCalls[1].durationMs >= 400, `${result.toolCalls[1].durationMs} ms`);
   if (result.events) {
     assert.deepEqual(ofType(result, 'tool_call').map(details), expected);
-    assert.deepEqual(ofType(result, 'tool_result').map(({ exitCode }) => exitCode), [null, 0, 3, 1]);
+    assert.deepEqual(
+      ofType(result, 'tool_result').map(({ exitCode }) => exitCode),
+      [null, 0, 3, 1],
+    );
   }
   if (agent === 'claude') assert.deepEqual((await summarizeFile(transcriptPath)).toolCalls, result.toolCalls);
 });
@@ -72,18 +78,26 @@ feature("a subagent's calls and tokens count, also after a resume and a fork", a
   assert.deepEqual(tokensOf((await ask({ resume: copy.sessionId })).usage), served());
 });
 
-feature('a subagent of a newer model is a call too, and counts', async ({ stage }) => {
-  const scripts = {
-    main: [
-      openai.call('spawn_agent', { message: 'Help.', task_name: 'help', fork_turns: 'all' }, 'collaboration'),
-      openai.call('wait_agent', {}, 'collaboration'),
-      openai.text('done'),
-    ],
-    collab_spawn: [openai.shell('echo inner'), [openai.text('helped'), openai.usage(5000, 10)]],
-  };
-  const { ask } = await stage(() => ({ headers }) => scripts[headers['x-openai-subagent'] ?? 'main'].shift());
-  const result = await ask({ access: 'full', model: 'gpt-6.2-sol' });
-  assert.deepEqual([verdict(result), tokensOf(result.usage), result.warnings], [COMPLETED, tokens(5400, 50), []]);
-  const inner = result.toolCalls.find(({ command }) => command === 'echo inner');
-  assert.deepEqual([result.toolCalls[0].kind, inner.parentId], ['subagent', result.toolCalls[0].id]);
-}, { agents: ['codex'] });
+feature(
+  'a subagent of a newer model is a call too, and counts',
+  async ({ stage }) => {
+    const scripts = {
+      main: [
+        openai.call('spawn_agent', { message: 'Help.', task_name: 'help', fork_turns: 'all' }, 'collaboration'),
+        openai.call('wait_agent', {}, 'collaboration'),
+        openai.text('done'),
+      ],
+      collab_spawn: [openai.shell('echo inner'), [openai.text('helped'), openai.usage(5000, 10)]],
+    };
+    const { ask } = await stage(
+      () =>
+        ({ headers }) =>
+          scripts[headers['x-openai-subagent'] ?? 'main'].shift(),
+    );
+    const result = await ask({ access: 'full', model: 'gpt-6.2-sol' });
+    assert.deepEqual([verdict(result), tokensOf(result.usage), result.warnings], [COMPLETED, tokens(5400, 50), []]);
+    const inner = result.toolCalls.find(({ command }) => command === 'echo inner');
+    assert.deepEqual([result.toolCalls[0].kind, inner.parentId], ['subagent', result.toolCalls[0].id]);
+  },
+  { agents: ['codex'] },
+);

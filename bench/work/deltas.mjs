@@ -42,7 +42,9 @@ async function race({ beside, sessions, deltas, everyMs }, follow) {
     delays[count++] = microseconds() - Number(text);
     if (count === delays.length) after = threadCpuMs();
   };
-  const answers = Array.from({ length: sessions }, (_, index) => follow(binary, { PATH, FIFO: join(folder, String(index)) }, onDelta));
+  const answers = Array.from({ length: sessions }, (_, index) =>
+    follow(binary, { PATH, FIFO: join(folder, String(index)) }, onDelta),
+  );
   await once(writer.stdout, 'data');
   before = threadCpuMs();
   writer.stdin.end();

@@ -50,15 +50,24 @@ export class Inbox {
     return this.#end;
   }
 
-  receive(batch: string | undefined, end: FeedEnd | undefined): void {
-    if (batch !== undefined) this.#batches.push(batch);
-    if (end !== undefined) inboxes.delete(this.#ticket);
-    this.#end = end;
+  receive(batch: string): void {
+    this.#batches.push(batch);
     // The further events of a consumer that is behind stay in the addon, where they slow the CLI.
-    if (this.#wake === undefined) return this.#hold(true);
+    if (!this.#wakeConsumer()) this.#hold(true);
+  }
+
+  finish(end: FeedEnd): void {
+    inboxes.delete(this.#ticket);
+    this.#end = end;
+    this.#wakeConsumer();
+  }
+
+  #wakeConsumer(): boolean {
+    if (this.#wake === undefined) return false;
     this.#wake();
     this.#wake = undefined;
     waiting--;
+    return true;
   }
 
   #hold(held: boolean): void {
@@ -70,13 +79,16 @@ async function collect(): Promise<void> {
   collecting = true;
   try {
     while (waiting > 0) {
-      for (const { ticket, events, result, error } of await exchange.collect()) {
-        const failure = error === undefined ? undefined : { error: new HostrunError('INTERNAL', error) };
-        inboxes.get(ticket)?.receive(events, result === undefined ? failure : { result });
+      const { batches, ends } = await exchange.collect();
+      for (const line of batches.split('\n')) {
+        if (line !== '') inboxes.get(Number.parseInt(line, 10))?.receive(line.slice(line.indexOf('[')));
+      }
+      for (const { ticket, result, error = '' } of ends) {
+        inboxes.get(ticket)?.finish(result === undefined ? { error: new HostrunError('INTERNAL', error) } : { result });
       }
     }
   } catch (error) {
-    for (const inbox of inboxes.values()) inbox.receive(undefined, { error: fromNative(error) });
+    for (const inbox of inboxes.values()) inbox.finish({ error: fromNative(error) });
   }
   collecting = false;
 }

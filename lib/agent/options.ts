@@ -79,12 +79,14 @@ export const anAgent = oneOf(...agentNames());
 
 const someInstructions: Check = (value, name) => {
   aString(value, name);
-  if ((value as string).length > MAX_INSTRUCTIONS) throw invalidOption(`${name} must be at most ${MAX_INSTRUCTIONS} characters`);
+  if ((value as string).length > MAX_INSTRUCTIONS)
+    throw invalidOption(`${name} must be at most ${MAX_INSTRUCTIONS} characters`);
 };
 
 const someDirectories: Check = (value, name) => {
   arrayOf(aName)(value, name);
-  if ((value as string[]).length > MAX_DIRECTORIES) throw invalidOption(`${name} must have at most ${MAX_DIRECTORIES} entries`);
+  if ((value as string[]).length > MAX_DIRECTORIES)
+    throw invalidOption(`${name} must have at most ${MAX_DIRECTORIES} entries`);
 };
 
 export const someEvents = arrayOf(oneOf(...eventTypes(), 'result'));
@@ -118,13 +120,24 @@ export const AGENT_CHECKS: Checks<AgentOptions> = {
 /** Takes options that have passed `AGENT_CHECKS`. The addon reads only the fields that it knows. */
 export function toNativeAgentOptions(options: AgentOptions): NativeAgentOptions {
   anAgent(options.agent, 'agent');
-  const { args, outputSchema, isolation, instructions = '', directories, tools = {}, mcpServers, onPermission } = options;
+  const {
+    args,
+    outputSchema,
+    isolation,
+    instructions = '',
+    directories,
+    tools = {},
+    mcpServers,
+    onPermission,
+  } = options;
   if (options.fork && options.resume === undefined) throw invalidOption('fork needs resume, the conversation to copy');
   const functions = Object.entries(tools).map(([name, { description, inputSchema }]) =>
     toJson({ name, description, inputSchema }, `tools.${name}.inputSchema`),
   );
   if (functions.join().length > MAX_TOOLS_CHARACTERS) {
-    throw invalidOption(`the descriptions and schemas of tools must be at most ${MAX_TOOLS_CHARACTERS} characters together`);
+    throw invalidOption(
+      `the descriptions and schemas of tools must be at most ${MAX_TOOLS_CHARACTERS} characters together`,
+    );
   }
   return {
     ...options,

@@ -34,7 +34,10 @@ const DECISION_CHECKS: Checks<PermissionDecision> = {
   updatedInput: anObject,
 };
 
-export async function consult(handler: PermissionHandler | undefined, request: PermissionRequest): Promise<NativeAnswer> {
+export async function consult(
+  handler: PermissionHandler | undefined,
+  request: PermissionRequest,
+): Promise<NativeAnswer> {
   if (handler === undefined) return { denial: DEFAULT_DENIAL };
   try {
     const decision = await handler(request);

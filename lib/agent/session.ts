@@ -134,7 +134,9 @@ class Session implements AgentSession {
     const { signal, events, ...rest } = options;
     if (signal?.aborted) throw signal.reason;
     const number = ++this.#turns;
-    const feed = callNative(() => this.#native.prompt(number, toParts(prompt, 'prompt'), { ...rest, events: events as string[] | undefined }));
+    const feed = callNative(() =>
+      this.#native.prompt(number, toParts(prompt, 'prompt'), { ...rest, events: events as string[] | undefined }),
+    );
     return signal ? { feed, release: onAbort(signal, () => this.#native.abort(number)) } : { feed };
   }
 
@@ -162,10 +164,17 @@ export async function openAgent(options: SessionOptions): Promise<AgentSession> 
   const { cancellation, release } = linkAbort(signal);
   try {
     const questions = new native.NativeQuestions();
-    const agentOptions = { ...toNativeAgentOptions(options), asksCaller: true, reportsBackgroundTurns: !!onBackgroundTurn };
+    const agentOptions = {
+      ...toNativeAgentOptions(options),
+      asksCaller: true,
+      reportsBackgroundTurns: !!onBackgroundTurn,
+    };
     const session = await native.openAgent(agentOptions, toNativeOptions(options), questions, cancellation);
     const order = new CallOrder();
-    const ended = Promise.all([session.exited(), serveQuestions(questions, { onPermission, tools, onBackgroundTurn }, order)]);
+    const ended = Promise.all([
+      session.exited(),
+      serveQuestions(questions, { onPermission, tools, onBackgroundTurn }, order),
+    ]);
     return new Session(session, ended.then(([exit]) => exit).finally(release), order);
   } catch (error) {
     release();

@@ -1,6 +1,17 @@
 // The tools that the caller gives the model: its own functions, and MCP servers.
 import type { NativePart } from '../native.js';
-import { aFunction, aName, anArgument, anObject, arrayOf, aString, type Check, checkOptions, type Checks, invalidOption } from '../options.js';
+import {
+  aFunction,
+  aName,
+  anArgument,
+  anObject,
+  arrayOf,
+  aString,
+  type Check,
+  checkOptions,
+  type Checks,
+  invalidOption,
+} from '../options.js';
 import { type Prompt, toParts } from './prompt.js';
 
 /** A function of yours that the model can call. It runs in your process, unasked, at every `access`. */
@@ -44,7 +55,8 @@ const aSchema: Check = (value, name) => {
 
 const aUrl: Check = (value, name) => {
   aString(value, name);
-  if (!/^https?:/i.test(value as string) || !URL.canParse(value as string)) throw invalidOption(`${name} must be an http or https URL`);
+  if (!/^https?:/i.test(value as string) || !URL.canParse(value as string))
+    throw invalidOption(`${name} must be an http or https URL`);
 };
 
 const strings: Check = (value, name) => {
@@ -80,7 +92,12 @@ function named(max: number, check: (entry: Record<string, unknown>, name: string
   };
 }
 
-export async function runTool(tool: AgentTool | undefined, name: string, input: unknown, call: ToolContext): Promise<ToolOutput> {
+export async function runTool(
+  tool: AgentTool | undefined,
+  name: string,
+  input: unknown,
+  call: ToolContext,
+): Promise<ToolOutput> {
   // A resumed Codex conversation still offers the model the tools that it began with.
   if (tool === undefined) return failure(`${name} is not available in this run`);
   let output: Prompt;
@@ -91,7 +108,8 @@ export async function runTool(tool: AgentTool | undefined, name: string, input: 
   }
   try {
     const parts = toParts(output, `the output of tools.${name}`);
-    if (parts.reduce((length, { text }) => length + (text?.length ?? 0), 0) <= MAX_OUTPUT_CHARACTERS) return { parts, isError: false };
+    if (parts.reduce((length, { text }) => length + (text?.length ?? 0), 0) <= MAX_OUTPUT_CHARACTERS)
+      return { parts, isError: false };
     throw invalidOption(`the output of tools.${name} must be at most ${MAX_OUTPUT_CHARACTERS} characters`);
   } catch (error) {
     return { ...failure(messageOf(error)), warning: messageOf(error) };

@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
 /// Waking the consumer costs it more than many events do, so for events it is woken at most this often.
-const INTERVAL: Duration = Duration::from_millis(20);
+const INTERVAL: Duration = Duration::from_millis(16);
 
 #[derive(Default)]
 pub struct ReadyQueue {

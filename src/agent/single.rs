@@ -163,7 +163,9 @@ impl Run {
     fn follow(&mut self, reader: &Reader) {
         let progress = reader.progress();
         self.enter(match self.phase.0 {
-            Phase::Starting if self.dialogue.is_in_handshake() && !(progress.turn_running || progress.turn_ended) => Phase::Starting,
+            Phase::Starting if self.dialogue.is_in_handshake() && !(progress.turn_running || progress.turn_ended) => {
+                Phase::Starting
+            }
             Phase::WindingDown if progress.turn_ended => Phase::Stopping,
             phase @ (Phase::WindingDown | Phase::Stopping) => phase,
             _ if !(self.answered && progress.turn_ended) => Phase::Working,

@@ -18,12 +18,18 @@ const FULL_BYTES: usize = 64 * 1024;
 /// Just under the longest string that V8 can make.
 const MAX_STRING_BYTES: usize = 511 * 1024 * 1024;
 
-/// What one feed has for JavaScript. With a `result` or an `error`, it is the feed's last.
 #[napi(object, object_from_js = false)]
-pub struct NativeBatch {
+#[derive(Default)]
+pub struct NativeDelivery {
+    /// A line for each batch: its feed's ticket, and then a JSON array of `AgentProgressEvent`s. One string costs
+    /// JavaScript far less than an object for each.
+    pub batches: String,
+    pub ends: Vec<NativeFeedEnd>,
+}
+
+#[napi(object, object_from_js = false)]
+pub struct NativeFeedEnd {
     pub ticket: u32,
-    /// A JSON array of `AgentProgressEvent`s, if there are any.
-    pub events: Option<String>,
     /// As JSON.
     pub result: Option<String>,
     pub error: Option<String>,
@@ -68,21 +74,21 @@ impl NativeExchange {
 
     /// One call at a time.
     #[napi]
-    pub fn collect(&self, env: &Env) -> Result<Promise<Vec<NativeBatch>>> {
+    pub fn collect(&self, env: &Env) -> Result<Promise<NativeDelivery>> {
         let exchange = self.clone();
         promise::spawn(env, async move {
             loop {
                 exchange.ready_queue.due().await;
-                let batches = exchange.take();
-                if !batches.is_empty() {
-                    return Ok(batches);
+                let delivery = exchange.take();
+                if !(delivery.batches.is_empty() && delivery.ends.is_empty()) {
+                    return Ok(delivery);
                 }
             }
         })
     }
 
-    fn take(&self) -> Vec<NativeBatch> {
-        let (mut batches, mut bytes) = (Vec::new(), 0);
+    fn take(&self) -> NativeDelivery {
+        let (mut delivery, mut bytes) = (NativeDelivery::default(), 0);
         while let Some(ticket) = self.ready_queue.next_ticket() {
             let (events, result, error) = match self.flowing(ticket).and_then(|source| source.take()) {
                 None => continue,
@@ -95,17 +101,20 @@ impl NativeExchange {
             } else {
                 (events, result, error)
             };
+            bytes += events.iter().chain(&result).map(String::len).sum::<usize>();
+            if let Some(events) = events {
+                delivery.batches.extend([&ticket.to_string(), &events, "\n"]);
+            }
             if result.is_some() || error.is_some() {
                 self.members.lock().remove(&ticket);
+                delivery.ends.push(NativeFeedEnd { ticket, result, error });
             }
-            bytes += events.iter().chain(&result).map(String::len).sum::<usize>();
-            batches.push(NativeBatch { ticket, events, result, error });
             if bytes >= FULL_BYTES {
                 self.ready_queue.hurry();
                 break;
             }
         }
-        batches
+        delivery
     }
 
     /// A consumer that has gone never lets go of its hold, and its feed must still be removed.
