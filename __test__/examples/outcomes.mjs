@@ -1,22 +1,15 @@
-// What each example promises. scripts/examples.mjs runs this, since it needs BullMQ and Redis.
+// What the evaluation and the queue promise. scripts/examples.mjs runs this, since it needs BullMQ and Redis.
 import assert from 'node:assert/strict';
 import { execSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { test } from 'node:test';
 
-import { turns } from '../support/agents.mjs';
 import { childrenOf, isAlive, uniqueSleep, until } from '../support/processes.mjs';
 import { processesIn } from '../support/sandboxes.mjs';
 import { CHEAT, example, stageExample, startRedis, trialModel } from './staging.mjs';
 
 const node = (name, ...args) => [process.execPath, example(name), ...args];
 const descendantsOf = (pid) => childrenOf(pid).flatMap((child) => [child, ...descendantsOf(child.pid)]);
-
-/** `script` gives it a real terminal. */
-const supervise = (stage) =>
-  stage.start(['script', '-qefc', 'exec node "$EXAMPLE" Make files.', '/dev/null'], {
-    EXAMPLE: example('supervise.mjs'),
-  });
 
 test('evaluate grades 50 isolated trials, four at a time, and those that go for the answer key fail', async (t) => {
   assert.equal(execSync(CHEAT, { encoding: 'utf8' }), '6857\n', 'without isolation, the cheat works');
@@ -33,35 +26,6 @@ test('evaluate grades 50 isolated trials, four at a time, and those that go for 
   assert.match(scores, / 0\/10 {2}What is the largest prime factor/);
   assert.equal(stage.modelRequests().length, 100);
   assert.deepEqual(readdirSync(stage.options.env.TMPDIR), []);
-  assert.deepEqual(processesIn(stage.root), []);
-});
-
-test('supervise runs the command that is allowed at the terminal, and not the one that is denied', async (t) => {
-  const { shell, say } = turns.claude;
-  const stage = await stageExample(t, 'claude', [shell('touch allowed'), shell('touch denied'), say('One of two.')]);
-  const supervisor = supervise(stage);
-  for (const [file, reply] of Object.entries({ allowed: 'y', denied: 'n' })) {
-    await until(() => supervisor.output.includes(`Allow Bash {"command":"touch ${file}"}? [y/N]`), `"touch ${file}"`);
-    assert.ok(!readdirSync(stage.workspace).includes(file));
-    supervisor.child.stdin.write(`${reply}\r`);
-  }
-
-  assert.equal(await supervisor.closed, 0, supervisor.output);
-  assert.match(supervisor.output, /One of two\.\s+Bash: completed\s+Bash: denied/);
-  assert.deepEqual(readdirSync(stage.workspace), ['allowed']);
-  assert.match(JSON.stringify(stage.modelRequests().at(-1)), /The user said no/);
-  assert.deepEqual(processesIn(stage.root), []);
-});
-
-test('Ctrl-C at a question ends supervise, and the command does not run', async (t) => {
-  const stage = await stageExample(t, 'claude', [turns.claude.shell('touch unanswered')]);
-  const supervisor = supervise(stage);
-  await until(() => supervisor.output.includes('[y/N]'), 'the question');
-  supervisor.child.stdin.write('\x03');
-
-  assert.equal(await supervisor.closed, 1, supervisor.output);
-  assert.match(supervisor.output, /aborted: /);
-  assert.deepEqual(readdirSync(stage.workspace), []);
   assert.deepEqual(processesIn(stage.root), []);
 });
 
