@@ -10,6 +10,7 @@ const PACKAGES = {
   hostrun: ROOT,
   '@types': join(ROOT, 'node_modules/@types'),
   '@anthropic-ai': join(AGENTS, 'node_modules/@anthropic-ai'),
+  '@openai': join(AGENTS, 'node_modules/@openai'),
 };
 
 const compilerOptions = {
