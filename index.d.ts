@@ -189,7 +189,7 @@ export type AgentProgressEvent =
   | { type: 'text'; text: string; blockId: string; parentId: string | null }
   | { type: 'reasoning'; text: string; blockId: string; parentId: string | null }
   | { type: 'tool_call'; id: string; name: string; input: unknown | null; parentId: string | null; kind: ToolCall['kind']; command: string | null; paths: Array<string> }
-  | { type: 'tool_result'; id: string; status: 'completed' | 'failed' | 'denied'; output: string; exitCode: number | null; durationMs: number | null | null }
+  | { type: 'tool_result'; id: string; status: 'completed' | 'failed' | 'denied'; output: string; exitCode: number | null; durationMs: number | null }
   | { type: 'retry'; message: string }
   | { type: 'warning'; message: string }
   | { type: 'unknown'; raw: string }
@@ -802,5 +802,5 @@ export interface ToolCall {
   /** A command's, where the CLI tells it. */
   exitCode: number | null
   /** How long it ran, without any wait for permission, where the CLI tells it. */
-  durationMs: number | null | null
+  durationMs: number | null
 }

@@ -85,6 +85,8 @@ function describe(event) {
       return event.raw;
     case 'result':
       return event.result.failure?.message ?? event.result.outcome;
+    default:
+      return '';
   }
 }
 

@@ -216,3 +216,38 @@ feature(
   },
   { ...inSession, agents: ['claude'] },
 );
+
+feature(
+  'a background turn can be interrupted, and one that a prompt joins is in its result',
+  async ({ t, stage }) => {
+    const background = { run_in_background: true };
+    const waitFor = (name) => `touch ${name}.waits; for i in $(seq 2000); do [ -e ${name} ] && break; sleep 0.05; done`;
+    const { options, workspace, read } = await stage(({ shell, say }) =>
+      ['first', 'second']
+        .flatMap((name) => [shell(waitFor(`${name}-task`), background), say('started'), shell(waitFor(name))])
+        .concat(say('both')),
+    );
+    const turns = [];
+    const session = await open(t, { ...options, access: 'full', onBackgroundTurn: (turn) => turns.push(turn) });
+    const startBackgroundTurn = async (name) => {
+      await session.run('Go.');
+      writeFileSync(join(workspace, `${name}-task`), '');
+      await until(() => read(`${name}.waits`) === '');
+    };
+    await startBackgroundTurn('first');
+    await session.interrupt();
+    assert.deepEqual(verdict(await until(() => turns[0])), ['failed', 'interrupted']);
+
+    await startBackgroundTurn('second');
+    const joining = session.run('Next.');
+    await session.steer('And this.');
+    writeFileSync(join(workspace, 'second'), '');
+    const { finalMessage, toolCalls } = await joining;
+    assert.deepEqual(
+      [finalMessage, toolCalls.map(({ command }) => command), turns.length],
+      ['both', [waitFor('second')], 1],
+    );
+    await session.close();
+  },
+  { ...inSession, agents: ['claude'] },
+);

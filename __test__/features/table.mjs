@@ -13,7 +13,7 @@ const withResult = (all) => ({ ...all.at(-1).result, events: all.slice(0, -1) })
 
 /** Each gives the result, with the `events` that came before it. */
 export const CALLS = {
-  runAgent: ({ events: _, ...options }) => runAgent(options),
+  runAgent: (options) => runAgent({ ...options, events: undefined }),
   streamAgent: async (options) => withResult(await collect(streamAgent(options))),
   openAgent: async ({ prompt, events, ...options }) => {
     const session = await openAgent(options);

@@ -98,7 +98,7 @@ impl Dialogue {
         match (awaited, answer.reply) {
             (Awaited::Decision(request), Reply::Decision(decision)) => self.decide(&request, decision, reader),
             (Awaited::Output(call), Reply::Output(output)) => {
-                self.protocol.give_output(&call, output, &mut self.outgoing)
+                self.protocol.give_output(&call, output, &mut self.outgoing);
             }
             _ => {}
         }

@@ -81,13 +81,13 @@ pub struct Asker {
 pub fn channel() -> (Asker, Caller) {
     let ((sender, received), (answer, answers)) = (mpsc::channel(2 * MAX_PENDING), mpsc::unbounded_channel());
     let bytes = Arc::new(Semaphore::new(MAX_PENDING_BYTES));
-    let questions = Questions { questions: sender, pending: Vec::new(), asked: 0, bytes };
+    let questions = Questions { sender, pending: Vec::new(), asked: 0, bytes };
     (Asker { questions, answers }, Caller { questions: received, answers: answer })
 }
 
 #[derive(Debug)]
 pub struct Questions {
-    questions: mpsc::Sender<Question>,
+    sender: mpsc::Sender<Question>,
     pending: Vec<Pending>,
     asked: u32,
     bytes: Arc<Semaphore>,
@@ -125,7 +125,7 @@ impl Questions {
         };
         let share =
             Arc::clone(&self.bytes).try_acquire_many_owned(size.min(MAX_PENDING_BYTES).try_into().unwrap_or(u32::MAX));
-        let room = (self.questions.try_reserve(), self.questions.clone().try_reserve_owned(), share.map(Arc::new));
+        let room = (self.sender.try_reserve(), self.sender.clone().try_reserve_owned(), share.map(Arc::new));
         let (true, (Ok(question), Ok(withdrawal), Ok(share))) = (self.pending.len() < MAX_PENDING, room) else {
             return Some((awaited, "too many are unanswered"));
         };

@@ -29,7 +29,7 @@ macro_rules! event_schema {
                 status: ToolStatus as "'completed' | 'failed' | 'denied'",
                 output: String,
                 exit_code: Option<i32>,
-                duration_ms: Option<u64> as "number | null"
+                duration_ms: Option<u64> as "number"
             }
             Retry { message: String }
             Warning { message: String }

@@ -41,7 +41,6 @@ pub enum Turn {
 
 /// What a supervisor needs to know in order to keep time.
 #[derive(Clone, Copy, Debug)]
-#[allow(clippy::struct_excessive_bools, reason = "they are separate observations")]
 pub struct Progress {
     pub turn_running: bool,
     /// The latest turn has its terminal frame.

@@ -32,7 +32,6 @@ pub enum Refusing {
 }
 
 #[derive(Clone, Copy, Debug)]
-#[allow(clippy::struct_excessive_bools, reason = "the events combine them freely")]
 pub struct Rules {
     /// What a refusal amounts to, if the event can be refused.
     pub block: Option<Decision>,

@@ -15,7 +15,6 @@ const REQUEST_ID: &str = "private-settings";
 const MAX_NAMED: usize = 10;
 
 #[derive(Debug)]
-#[allow(clippy::struct_excessive_bools, reason = "they are separate facts")]
 pub struct SettingsCheck {
     access: Access,
     asks_caller: bool,

@@ -76,7 +76,8 @@ pub fn app_server(run: &Planning) -> Result<Vec<String>, AgentError> {
     overrides.reserve(ACCESS, &["approval_policy"]);
     if run.may_want(&[EventKind::Plan]) {
         // The caller's own setting comes later, and wins.
-        ["-c", "tools.update_plan.enabled=true"].into_iter().for_each(|word| line.word(word));
+        line.word("-c");
+        line.word("tools.update_plan.enabled=true");
     }
     if handshake::api_key(run).is_some() {
         // Otherwise the key would be written to the user's `auth.json`.

@@ -66,7 +66,9 @@ impl Findings {
                 let same = listed
                     .iter_mut()
                     .find(|call| call.end.duration_ms.is_none() && call.details == details && call.name == name);
-                same.into_iter().for_each(|call| call.end.duration_ms = end.duration_ms);
+                if let Some(call) = same {
+                    call.end.duration_ms = end.duration_ms;
+                }
             } else {
                 let parent_id = tally.subagents.find(&share).map_or(share, |subagent| subagent.call_id.clone());
                 tally.tool_calls.open(&id, name, Some(&parent_id), details);

@@ -220,6 +220,8 @@ impl Driver {
                 self.interrupt(None, reader);
                 if let Some(turn) = &mut self.turn {
                     turn.interrupters.push(done);
+                } else if reader.progress().turn_running {
+                    self.dialogue.interrupt(reader);
                 }
             }
             Order::Pause(_done) => self.set_paused(true).await,
@@ -253,7 +255,8 @@ impl Driver {
                 self.dialogue.report_background_turn(result, reader);
             }
             Some(ProtocolEvent::Unprompted) => reader.discard_turn(),
-            Some(ProtocolEvent::Begun) if self.turn.as_ref().is_some_and(|turn| turn.waiting) => reader.discard_turn(),
+            // The prompt has joined the CLI's own turn, so one result covers both.
+            Some(ProtocolEvent::Begun) if self.turn.as_ref().is_some_and(|turn| turn.waiting) => {}
             _ => return,
         }
         // What the CLI did by itself is behind us.
@@ -261,6 +264,8 @@ impl Driver {
             turn.waiting = false;
             reader.set_filter(turn.filter);
             reader.tally.start_counting();
+        } else {
+            self.dialogue.rest();
         }
     }
 

@@ -54,7 +54,7 @@ impl Session {
         let pid = launch.cli.control().pid();
         let (orders, order_queue) = mpsc::unbounded_channel();
         let (report_exit, exit) = watch::channel(None);
-        let driving = driver::drive(launch, order_queue, reports_background_turns);
+        let driving = Box::pin(driver::drive(launch, order_queue, reports_background_turns));
         tokio::spawn(async move { report_exit.send_replace(Some(driving.await)) });
         Ok(Self { id, pid, orders, queue_slots: Arc::new(Semaphore::new(MAX_QUEUED_TURNS)), exit })
     }

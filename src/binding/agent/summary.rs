@@ -89,7 +89,7 @@ pub struct ToolCall {
     /// A command's, where the CLI tells it.
     pub exit_code: Option<i32>,
     /// How long it ran, without any wait for permission, where the CLI tells it.
-    #[napi(ts_type = "number | null")]
+    #[napi(ts_type = "number")]
     pub duration_ms: Option<u64>,
 }
 

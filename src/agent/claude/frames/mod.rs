@@ -201,7 +201,7 @@ impl Frames {
                 }
             }
             "thinking" => {
-                tally.words(EventKind::Reasoning, block.thinking, parent, || self.blocks.id_of_whole(message.id))
+                tally.words(EventKind::Reasoning, block.thinking, parent, || self.blocks.id_of_whole(message.id));
             }
             "tool_use" => {
                 let (id, name) = (block.id.text().unwrap_or_default(), block.name.text().unwrap_or_default());

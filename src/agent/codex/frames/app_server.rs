@@ -209,7 +209,7 @@ impl AppServerFrames {
         match method {
             "turn/plan/updated" => item::read_plan(params.plan, tally),
             "thread/settings/updated" => {
-                self.model = params.settings.and_then(|it| short_id(it.model)).or(self.model.take())
+                self.model = params.settings.and_then(|it| short_id(it.model)).or(self.model.take());
             }
             "mcpServer/startupStatus/updated" if params.status.is("failed") => {
                 let [name, cause] = [params.name, params.error].map(|text| text.text().unwrap_or_default());

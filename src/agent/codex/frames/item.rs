@@ -180,7 +180,8 @@ fn read_tool(name: &str, item: &Item, stage: Stage, origin: Origin, tally: &mut 
         thread.text().inspect(|thread| tally.subagents.add(thread, &id, item.model.text().as_deref()));
     };
     note_subagent(item.subagent);
-    [item.receivers, item.receiver_thread_ids].into_iter().for_each(|list| list.for_each_element(&mut note_subagent));
+    item.receivers.for_each_element(&mut note_subagent);
+    item.receiver_thread_ids.for_each_element(note_subagent);
     if stage == Stage::Completed {
         let status = status(name, item);
         let exit_code = details::exit_code(item.exit_code).or_else(|| details::exit_code(item.app_exit_code));
