@@ -218,7 +218,7 @@ feature(
 );
 
 feature(
-  'a background turn can be interrupted, and one that a prompt joins is in its result',
+  'a background turn can be interrupted, and one that a prompt joins is reported so far',
   async ({ t, stage }) => {
     const background = { run_in_background: true };
     const waitFor = (name) => `touch ${name}.waits; for i in $(seq 2000); do [ -e ${name} ] && break; sleep 0.05; done`;
@@ -243,10 +243,9 @@ feature(
     await session.steer('And this.');
     writeFileSync(join(workspace, 'second'), '');
     const { finalMessage, toolCalls } = await joining;
-    assert.deepEqual(
-      [finalMessage, toolCalls.map(({ command }) => command), turns.length],
-      ['both', [waitFor('second')], 1],
-    );
+    assert.deepEqual([finalMessage, toolCalls], ['both', []]);
+    const joined = await until(() => turns[1]);
+    assert.deepEqual([verdict(joined), joined.toolCalls[0].command], [['incomplete', 'interrupted'], waitFor('second')]);
     await session.close();
   },
   { ...inSession, agents: ['claude'] },

@@ -15,7 +15,7 @@ use crate::agent::launch::Launch;
 use crate::agent::limits::{Alarms, Cut, Limits};
 use crate::agent::protocol::ProtocolEvent;
 use crate::agent::questions::Answer;
-use crate::events::{Circumstances, EventFilter, FrameKind, Reader};
+use crate::events::{Circumstances, Ending, EventFilter, Failure, FailureKind, FrameKind, Reader};
 use crate::process::{Control, Exit};
 
 /// How long the CLI gets to exit by itself when the session is closed between turns.
@@ -247,16 +247,11 @@ impl Driver {
         self.interrupt_at_excess(reader);
         match event {
             Some(ProtocolEvent::Answered) => return self.end_turn(reader),
-            Some(ProtocolEvent::Unprompted) if self.reports_background_turns => {
-                let result = TurnResult {
-                    turn_usage: reader.turn_usage(),
-                    summary: reader.take_summary(&Circumstances::default()),
-                };
-                self.dialogue.report_background_turn(result, reader);
+            Some(ProtocolEvent::Unprompted) => self.end_background_turn(Ending::Irrelevant, reader),
+            Some(ProtocolEvent::Begun) if self.turn.as_ref().is_some_and(|turn| turn.waiting) => {
+                let joined = Failure::new(FailureKind::Interrupted, "a prompt joined this turn, and its result has the rest");
+                self.end_background_turn(Ending::Cut(joined), reader);
             }
-            Some(ProtocolEvent::Unprompted) => reader.discard_turn(),
-            // The prompt has joined the CLI's own turn, so one result covers both.
-            Some(ProtocolEvent::Begun) if self.turn.as_ref().is_some_and(|turn| turn.waiting) => {}
             _ => return,
         }
         // What the CLI did by itself is behind us.
@@ -267,6 +262,15 @@ impl Driver {
         } else {
             self.dialogue.rest();
         }
+    }
+
+    fn end_background_turn(&mut self, ending: Ending, reader: &mut Reader) {
+        if !self.reports_background_turns {
+            return reader.discard_turn();
+        }
+        let (turn_usage, circumstances) = (reader.turn_usage(), Circumstances { ending, ..Circumstances::default() });
+        let result = TurnResult { turn_usage, summary: reader.take_summary(&circumstances) };
+        self.dialogue.report_background_turn(result, reader);
     }
 
     fn interrupt_at_excess(&mut self, reader: &Reader) {
