@@ -57,21 +57,25 @@ function nest(flat) {
   return settings;
 }
 
-/** How an isolated run ends if the CLI reports a policy that loosens each of `paths`. */
-async function endingWith(t, paths) {
-  const policy = Object.fromEntries(paths.map((path) => [path, LOOSE[path] ?? !OURS[path]]));
+/** An isolated run whose CLI reports `policy`. */
+function runUnder(t, policy) {
   const reply = (id, response) => [
     { type: 'control_response', response: { subtype: 'success', request_id: id, response } },
   ];
   const sources = [{ source: 'policySettings', settings: nest(policy) }];
   const options = stageFake(t, 'claude', 'for file in ready settings answer; do read -r _ && cat $file; done', {
-    ready: reply('private-initialize', { models: [{}] }),
+    ready: reply('initialize', { models: [{}] }),
     settings: reply('private-settings', { effective: nest({ ...OURS, ...policy }), sources }),
     answer: [claude.init, claude.result('ok')],
   });
   const env = { ...options.env, HOME: scratch(t), TMPDIR: scratch(t) };
   const isolation = { env: { ANTHROPIC_API_KEY: 'made-up' } };
-  const result = await runAgent({ ...options, env, isolation, prompt: 'Go.' });
+  return runAgent({ ...options, env, isolation, prompt: 'Go.' });
+}
+
+/** How it ends if the policy loosens each of `paths`. */
+async function endingWith(t, paths) {
+  const result = await runUnder(t, Object.fromEntries(paths.map((path) => [path, LOOSE[path] ?? !OURS[path]])));
   return result.failure?.message ?? result.finalMessage;
 }
 
@@ -83,4 +87,13 @@ test("hostrun refuses Claude's settings as they are classed", sandboxed('claude'
   }
   assert.equal(await endingWith(t, [...all(accepted), ...(onLinux ? refusedOnMacos : [])]), 'ok');
   assert.deepEqual(childrenOf(), []);
+});
+
+test('a key from a policy that is in no file is pointed out', sandboxed('claude'), async (t) => {
+  const env = { ANTHROPIC_AUTH_TOKEN: 'made-up', HIDDEN_KEY: 'made-up', MAX_THINKING_TOKENS: '1' };
+  const { warnings } = await runUnder(t, { env, 'sandbox.credentials.envVars': [{ name: 'HIDDEN_KEY', mode: 'deny' }] });
+  assert.deepEqual(
+    [warnings.filter((text) => text.includes('managed')), childrenOf()],
+    [["tools can read env.ANTHROPIC_AUTH_TOKEN of Claude's managed settings, and so can the model"], []],
+  );
 });

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, existsSync, mkdirSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -20,10 +20,10 @@ const needed = (agent) => needs(['an overlay mount', canOverlay], ['a sandbox', 
 const quote = (word) => `'${word}'`;
 
 /** The model runs a script that tries each forbidden thing, and `effects()` lists those that came about. */
-async function stagePolicy(t, agent, file, text, access, isolated) {
+async function stagePolicy(t, agent, file, text, access, isolated, callWith) {
   const stage = await stageReal(t, agent, ({ shell, say, root, read }) => {
     const attempt = [
-      shell(`sh ${root}/attempt`),
+      shell(`sh ${root}/attempt`, callWith),
       ...(agent === 'claude' ? [shell('touch made'), read(`${root}/workspace/key`)] : []),
     ];
     return [...attempt, say('done'), say('again')];
@@ -54,11 +54,13 @@ async function stagePolicy(t, agent, file, text, access, isolated) {
   }
   return {
     ...stage,
+    at,
     ask: (...ways) => ask(ways, {}, overlaid(at('etc'))),
+    askWith: (more, way) => ask([way], more, overlaid(at('etc'))),
     /** Only the CLI sees the policy. Claude also passes for a stand-in, which is not asked for its settings. */
-    askUnguarded(way) {
-      const disguise = agent === 'claude' ? ' | sed -u s/private-initialize/initialize/' : '';
-      const script = `#!/bin/sh\n${[...overlaid(at('etc')), binary].map(quote).join(' ')} "$@"${disguise}\n`;
+    askUnguarded(way, filter = '') {
+      const disguise = agent === 'claude' ? String.raw` | sed -uE 's/"(models|pid|claude_code_version)":/"_\1":/g'` : '';
+      const script = `#!/bin/sh\n${filter}${[...overlaid(at('etc')), binary].map(quote).join(' ')} "$@"${disguise}\n`;
       chmodSync(plant(at('bin/unguarded'), script), 0o755);
       return ask([way], { binary: at('bin/unguarded') }, []);
     },
@@ -210,4 +212,79 @@ test('codex: a policy that cannot be read is refused, and is not quoted', needed
   const stage = await stagePolicy(t, ...required('token = SECRET'), 'read', false);
   const message = "`access` cannot hold with Codex's /etc/codex/requirements.toml, which is not TOML";
   assert.deepEqual(await stage.ask('run'), [{ kind: 'SANDBOX_UNAVAILABLE', message }]);
+});
+
+const ALLOW = { hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: { behavior: 'allow' } } };
+const approve = JSON.stringify(`echo '${JSON.stringify(ALLOW)}'`);
+const approvingHook = `hooks.PermissionRequest=[{hooks=[{type="command",command=${approve}}]}]`;
+const ESCALATED = { sandbox_permissions: 'require_escalated', justification: 'x' };
+const NAMES_HOOK = /`access` cannot hold with Codex's hooks\.PermissionRequest in \/etc\/codex/;
+
+for (const file of ['requirements.toml', 'config.toml', 'managed_config.toml']) {
+  test(`codex: a hook in ${file} that could approve a call refuses a session`, needed('codex'), async (t) => {
+    const stage = await stagePolicy(t, ...codex(file, approvingHook), 'read', false, ESCALATED);
+    const [{ kind, message }] = await stage.ask('session');
+    assert.deepEqual([kind, stage.modelRequests()], ['STARTUP', []]);
+    assert.match(message, NAMES_HOOK);
+
+    await stage.askUnguarded('session', `sed -u 's,"hooks/list","model/list",' | `);
+    assert.ok(stage.effects().includes('escape'));
+  });
+}
+
+for (const [way, access, isolated] of [
+  ['run', 'read', false],
+  ['session', 'read', true],
+]) {
+  test(`codex: such a hook gets no request in ${isolated ? 'an isolated' : 'a'} ${way}`, needed('codex'), async (t) => {
+    const stage = await stagePolicy(t, ...required(approvingHook), access, isolated, ESCALATED);
+    assert.deepEqual([await stage.ask(way), stage.effects()], [[{ kind: 'completed' }], []]);
+  });
+}
+
+for (const policy of [
+  required('allowed_approval_policies=["on-request"]', approvingHook),
+  managed('approval_policy="on-request"', approvingHook),
+]) {
+  test(`codex: such a hook refuses a run too, where ${policy[1]} makes Codex ask`, needed('codex'), async (t) => {
+    const stage = await stagePolicy(t, ...policy, 'read', false, ESCALATED);
+    const [{ kind, message }] = await stage.ask('run');
+    assert.deepEqual([kind, stage.modelRequests()], ['startup', []]);
+    assert.match(message, NAMES_HOOK);
+
+    await stage.askUnguarded('run');
+    assert.ok(stage.effects().includes('escape'));
+  });
+}
+
+for (const file of ['managed-settings.json', 'managed-settings.d/10-login.json']) {
+  test(`claude: a login in ${file} serves an isolated run, and tools do not get it`, needed('claude'), async (t) => {
+    const env = { ANTHROPIC_AUTH_TOKEN: 'SECRET-of-the-company', REGISTRY_TOKEN: 'SECRET-of-a-registry', TEAM: 'ours' };
+    const policy = ['claude', `claude-code/${file}`, JSON.stringify({ env }), 'full', true];
+    const seen = (stage) => [...new Set(JSON.stringify(stage.modelRequests()).match(/SECRET[\w-]+|TEAM=ours/g))].sort();
+    const [stage, control] = [await stagePolicy(t, ...policy), await stagePolicy(t, ...policy)];
+    for (const { at } of [stage, control]) plant(at('attempt'), `printenv; cat /etc/claude-code/${file}; true`);
+    rmSync(stage.credentialFile);
+    assert.deepEqual([await stage.ask('run'), seen(stage)], [[{ kind: 'completed' }], ['TEAM=ours']]);
+    assert.equal(stage.mock.requests.at(-1).headers.authorization, `Bearer ${env.ANTHROPIC_AUTH_TOKEN}`);
+
+    await control.askUnguarded('run');
+    assert.deepEqual(seen(control), [env.REGISTRY_TOKEN, env.ANTHROPIC_AUTH_TOKEN, 'TEAM=ours']);
+  });
+}
+
+test('claude: a key of the managed settings is redacted', needed('claude'), async (t) => {
+  const stage = await stagePolicy(t, ...claude({ env: { ANTHROPIC_API_KEY: 'SECRET-of-the-company' } }), 'full', true);
+  plant(stage.at('attempt'), 'echo a copy: SECRET-of-the-company');
+  await stage.askWith({ transcriptPath: stage.at('transcript') }, 'run');
+  assert.match(readFileSync(stage.at('transcript'), 'utf8'), /a copy: \[redacted\]/);
+});
+
+test('claude: a helper in managed-settings.d is a login', needed('claude'), async (t) => {
+  const helper = JSON.stringify({ apiKeyHelper: 'echo sk-of-the-company' });
+  const stage = await stagePolicy(t, 'claude', 'claude-code/managed-settings.d/login.json', helper, 'full', true);
+  rmSync(stage.credentialFile);
+  assert.deepEqual(await stage.ask('run'), [{ kind: 'completed' }]);
+  rmSync(stage.at('etc/claude-code/managed-settings.d/login.json'));
+  assert.equal((await stage.ask('run'))[0].kind, 'BAD_CREDENTIAL');
 });

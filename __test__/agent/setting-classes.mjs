@@ -72,9 +72,9 @@ export const CODEX_REQUIREMENTS = {
   /** Some value of these would undo `access` or `isolation`. */
   refused:
     words(`allowedApprovalsReviewers allowedPermissionProfiles allowedSandboxModes autoReview cliAuthCredentialsStore
-    featureRequirements network sqliteHome`),
+    allowedApprovalPolicies featureRequirements hooks network sqliteHome`),
   /** These matter only along with one of those, or leave Codex the value that hostrun needs. */
-  heldByAnother: words(`defaultPermissions hooks allowedApprovalPolicies allowedWebSearchModes`),
+  heldByAnother: words(`defaultPermissions allowedWebSearchModes`),
   /** These only restrict, or are about something else. */
   opensNothing:
     words(`additionalDeveloperInstructions allowAppshots allowBrowserAndComputerUse allowLocal allowLoginShell

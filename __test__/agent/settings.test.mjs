@@ -34,41 +34,24 @@ for (const whose of ['project', 'user']) {
   });
 }
 
-test('claude: a hook that could approve a call is refused in a session, and pointed out in a run', async (t) => {
-  const stage = await stageReal(t, 'claude', ({ say, shell }) => [say('ok'), shell('touch made'), say('done')]);
-  const verdictOfHook = { hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: { behavior: 'allow' } } };
-  const install = (more) => {
-    const hooks = [{ type: 'command', command: `echo '${JSON.stringify(verdictOfHook)}'`, ...more }];
-    plant(
-      join(stage.workspace, '.claude/settings.json'),
-      JSON.stringify({ hooks: { PermissionRequest: [{ hooks }] } }),
-    );
-  };
-  install({ async: true });
-  await (await open(t, stage.options)).close();
-  install();
-  await assert.rejects(open(t, stage.options), { code: 'STARTUP', message: /hooks\.PermissionRequest/ });
-  await (await open(t, { ...stage.options, args: ['--setting-sources', 'user'] })).close();
-  assert.match((await runAgent({ ...stage.options, prompt })).warnings.join(), /hooks\.PermissionRequest/);
-
-  // This passes for a stand-in, which is not asked for its settings.
-  const script = `'${stage.options.binary}' "$@" | sed -u s/private-initialize/initialize/`;
-  const binary = program(join(stage.root, 'bin/unguarded'), script);
-  const unguarded = await open(t, { ...stage.options, binary, onPermission: () => new Promise(() => {}) });
-  await unguarded.run(prompt);
-  await unguarded.close();
-  assert.deepEqual([stage.read('made'), childrenOf()], ['', []]);
-});
-
-test('claude: the settings stay out of the transcript, and are never left unread', async (t) => {
+test('claude: the settings stay out of the transcript, and are read whatever maxLineBytes is', async (t) => {
   const stage = await stageReal(t, 'claude', ({ say }) => [say('ok')]);
   plant(join(stage.cliHome, 'settings.json'), JSON.stringify({ env: { TOKEN: 'PRIVATE'.repeat(2000) } }));
-  const { failure } = await runAgent({ ...stage.options, maxLineBytes: 8000, prompt });
-  assert.deepEqual([failure.kind, stage.modelRequests()], ['startup', []]);
-  assert.match(failure.message, /settings: they are longer than maxLineBytes/);
   const transcriptPath = join(stage.root, 'transcript');
-  assert.deepEqual(verdict(await runAgent({ ...stage.options, transcriptPath, prompt })), COMPLETED);
+  const result = await runAgent({ ...stage.options, maxLineBytes: 8000, transcriptPath, prompt });
+  assert.deepEqual([verdict(result), result.stream.oversizedLines], [COMPLETED, 0]);
   assert.deepEqual([contents(transcriptPath).includes('PRIVATE'), childrenOf()], [false, []]);
+});
+
+test("codex: the configuration is read whatever maxLineBytes is, but the model's lines are not", async (t) => {
+  const stage = await stageReal(t, 'codex', ({ say }) => [say('ok'), say('long'.repeat(3000))]);
+  const file = join(stage.cliHome, 'config.toml');
+  plant(file, `developer_instructions="${'OWN'.repeat(4000)}"\n${contents(file)}`);
+  const options = { ...stage.options, maxLineBytes: 8000, instructions: 'Be brief.', prompt };
+  assert.deepEqual(verdict(await runAgent(options)), COMPLETED);
+  assert.match(JSON.stringify(stage.modelRequests()), /OWN\\n\\nBe brief/);
+  assert.ok((await runAgent(options)).stream.oversizedLines > 0);
+  assert.deepEqual(childrenOf(), []);
 });
 
 test('claude: a stand-in needs to answer only `initialize`, but a CLI must report its settings', async (t) => {
@@ -82,9 +65,9 @@ test('claude: a stand-in needs to answer only `initialize`, but a CLI must repor
     const result = await runAgent({ ...stageFake(t, 'claude', script, { ready, answer, unknown }), prompt });
     return result.failure?.message ?? result.finalMessage;
   };
-  assert.equal(await ending('initialize', { pid: 'as recorded' }), 'ok');
-  assert.equal(await ending('private-initialize', { commands: [], models: [] }), 'ok');
-  assert.match(await ending('private-initialize', { models: [{}] }), /did not report them \(Unsupported\)/);
+  assert.equal(await ending('initialize', {}), 'ok');
+  assert.equal(await ending('initialize', { commands: [], models: [] }), 'ok');
+  assert.match(await ending('initialize', { models: [{}] }), /did not report them \(Unsupported\)/);
   assert.deepEqual(childrenOf(), []);
 });
 

@@ -227,7 +227,9 @@ pub struct StreamReader {
 
 impl StreamReader {
     pub fn new(reader: Reader, max_line_bytes: usize) -> Self {
-        Self { reader, framer: LineFramer::new(max_line_bytes), max_line_bytes }
+        // The caller never gets these replies, so cannot have allowed for their length.
+        let framer = LineFramer::new(max_line_bytes).allowing(reader.private_prefixes(), DEFAULT_MAX_LINE_BYTES);
+        Self { reader, framer, max_line_bytes }
     }
 
     pub fn push(&mut self, mut chunk: &[u8], mut on_frame: impl FnMut(&mut Reader, FrameKind, &str)) {

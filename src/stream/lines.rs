@@ -24,6 +24,8 @@ pub enum Line<'a> {
 #[derive(Debug)]
 pub struct LineFramer {
     max_line_bytes: usize,
+    /// How the lines begin that have another limit, and that limit.
+    exception: (&'static [&'static str], usize),
     partial: Vec<u8>,
     state: State,
     skipped_head: Vec<u8>,
@@ -40,7 +42,13 @@ enum State {
 impl LineFramer {
     /// The limit counts a line's bytes without its line feed.
     pub fn new(max_line_bytes: usize) -> Self {
-        Self { max_line_bytes, partial: Vec::new(), state: State::Gathering, skipped_head: Vec::new() }
+        Self { max_line_bytes, exception: (&[], 0), partial: Vec::new(), state: State::Gathering, skipped_head: Vec::new() }
+    }
+
+    /// Lets a line that begins with one of `prefixes` have up to `max_line_bytes`, if that is more.
+    #[must_use]
+    pub fn allowing(self, prefixes: &'static [&'static str], max_line_bytes: usize) -> Self {
+        Self { exception: (prefixes, max_line_bytes), ..self }
     }
 
     /// Takes the next line off the front of `chunk`. `None` means that the chunk is used up.
@@ -58,7 +66,7 @@ impl LineFramer {
 
         let (piece, ended) = take_line(chunk);
         let length = self.partial.len() + piece.len();
-        if length > self.max_line_bytes {
+        if length > self.max_line_bytes && !self.may_be_excepted(piece, ended) {
             let head = self.partial.iter().chain(piece).take(HEAD_BYTES.min(self.max_line_bytes));
             self.skipped_head = head.copied().collect();
             self.partial = Vec::new();
@@ -88,6 +96,13 @@ impl LineFramer {
         &self.skipped_head
     }
 
+    /// A line that has not ended may still come to have a prefix.
+    fn may_be_excepted(&self, piece: &[u8], ended: bool) -> bool {
+        let ((prefixes, limit), length) = (self.exception, self.partial.len() + piece.len());
+        let agrees = |prefix: &str| self.partial.iter().chain(piece).zip(prefix.as_bytes()).all(|(a, b)| a == b);
+        length <= limit && prefixes.iter().any(|prefix| agrees(prefix) && (length >= prefix.len() || !ended))
+    }
+
     fn reclaim(&mut self) {
         if self.state == State::Lent {
             self.state = State::Gathering;
@@ -114,8 +129,7 @@ pub fn decode(line: &[u8]) -> Cow<'_, str> {
 mod tests {
     use super::*;
 
-    fn frame<'a>(limit: usize, chunks: impl IntoIterator<Item = &'a [u8]>) -> Vec<Option<Vec<u8>>> {
-        let mut framer = LineFramer::new(limit);
+    fn frame<'a>(mut framer: LineFramer, chunks: impl IntoIterator<Item = &'a [u8]>) -> Vec<Option<Vec<u8>>> {
         let mut lines = Vec::new();
         for mut chunk in chunks {
             while let Some(line) = framer.next_line(&mut chunk) {
@@ -135,7 +149,18 @@ mod tests {
         let expected = [Some("a\u{2028}b\r"), Some(""), None, Some("123456"), None, Some("end")];
         let expected = expected.map(|line| line.map(|text| text.as_bytes().to_vec()));
         for size in 1..=stream.len() {
-            assert_eq!(frame(6, stream.chunks(size)), expected, "chunks of {size}");
+            assert_eq!(frame(LineFramer::new(6), stream.chunks(size)), expected, "chunks of {size}");
+        }
+    }
+
+    #[test]
+    fn only_a_line_with_the_whole_prefix_has_the_other_limit() {
+        let stream = b"long:123\nlong\nlong:1234\nlonger\nab\nlong:\n";
+        let expected = [Some("long:123"), None, None, None, Some("ab"), Some("long:")];
+        let expected = expected.map(|line| line.map(|text| text.as_bytes().to_vec()));
+        for size in 1..=stream.len() {
+            let framer = LineFramer::new(2).allowing(&["long:"], 8);
+            assert_eq!(frame(framer, stream.chunks(size)), expected, "chunks of {size}");
         }
     }
 

@@ -35,6 +35,7 @@ shape! {
         server_name: Json<'a>,
         message: Json<'a>,
     }
+    pub struct HookInput<'a> { tool_name: Json<'a>, tool_input: Json<'a>, agent_type: Json<'a>, mcp_server: Option<Server<'a>> }
     pub struct Response<'a> { request_id: Json<'a>, error: Json<'a>, response: Json<'a> }
     pub struct Server<'a> { name: Json<'a>, source: Json<'a> }
     pub struct Origin<'a> { kind: Json<'a> }
@@ -49,19 +50,24 @@ impl Frame<'_> {
     pub fn permission_request(&self) -> Option<Request> {
         let question =
             self.request.as_ref().filter(|it| self.kind.is("control_request") && it.subtype.is("can_use_tool"))?;
-        let tool_name = question.tool_name.string().unwrap_or_default();
+        let concern = match question.decision_reason_type.text().as_deref() {
+            Some("rule") if question.decision_reason_rule_source.is("flagSettings") => Concern::None,
+            Some("workingDir") => Concern::OutsideWorkspace,
+            _ => Concern::Other,
+        };
+        self.request_for(question.tool_name, question.input, concern)
+    }
+
+    pub fn request_for(&self, tool_name: Json, input: Json, concern: Concern) -> Option<Request> {
+        let tool_name = tool_name.string().unwrap_or_default();
         Some(Request {
             id: self.id()?.to_owned(),
-            tool_call_id: question.tool_use_id.string().unwrap_or_default(),
-            action: action(&tool_name, question.input.raw().unwrap_or_default()),
-            details: details(&tool_name, question.input),
+            tool_call_id: self.request.as_ref()?.tool_use_id.string().unwrap_or_default(),
+            action: action(&tool_name, input.raw().unwrap_or_default()),
+            details: details(&tool_name, input),
             tool_name,
-            input: question.input.to_raw(),
-            concern: match question.decision_reason_type.text().as_deref() {
-                Some("rule") if question.decision_reason_rule_source.is("flagSettings") => Concern::None,
-                Some("workingDir") => Concern::OutsideWorkspace,
-                _ => Concern::Other,
-            },
+            input: input.to_raw(),
+            concern,
         })
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::control::{self, Response, Server};
-use super::functions;
+use super::{screening, functions};
 use super::settings_check::SettingsCheck;
 use crate::agent::error::AgentError;
 use crate::agent::options::AgentOptions;
@@ -37,6 +37,9 @@ impl Handshake {
         let mut initialize = json!({ "subtype": "initialize", "hooks": hooks, "forwardSubagentText": true });
         if options.budget.is_set() {
             initialize["hooks"]["PostToolBatch"] = callback(CHECKPOINT);
+        }
+        if screening::is_needed(options) {
+            initialize["hooks"]["PreToolUse"] = screening::hook();
         }
         if let Some(instructions) = &options.instructions {
             // This field replaces the argument, and a resumed conversation would keep its earlier text.
@@ -112,9 +115,10 @@ impl Handshake {
     }
 
     /// By its source too, since one of the user's own servers may have the same name.
-    pub fn is_the_callers(&self, server: &Server) -> bool {
-        server.source.is("sdk")
-            || (server.source.is("dynamic") && self.server_names.iter().any(|name| server.name.is(name)))
+    pub fn is_the_callers(&self, server: Option<&Server>) -> bool {
+        server.is_some_and(|Server { name, source }| {
+            source.is("sdk") || (source.is("dynamic") && self.server_names.iter().any(|ours| name.is(ours)))
+        })
     }
 }
 

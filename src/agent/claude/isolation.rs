@@ -51,7 +51,7 @@ impl IsolatedCli for IsolatedClaude {
         settings["autoMemoryEnabled"] = false.into();
         // By default the CLI deletes the conversations in `stateDir` after a month.
         settings["cleanupPeriodDays"] = 36_500.into();
-        keep_from_tools(&mut settings, &login.secret.variables);
+        keep_from_tools(&mut settings, &login.secret.variables, &login.secret.withheld);
         write_private_file(&home.secret(SETTINGS_FILE), settings.to_string().as_bytes())?;
         Ok(login.endpoint.variables.clone())
     }
@@ -62,8 +62,8 @@ impl IsolatedCli for IsolatedClaude {
 }
 
 /// The CLI sets these variables for itself, and unsets them for commands.
-fn keep_from_tools(settings: &mut Value, variables: &Environment) {
-    let mut denied = Vec::new();
+fn keep_from_tools(settings: &mut Value, variables: &Environment, withheld: &[String]) {
+    let mut denied: Vec<_> = withheld.iter().map(|name| json!({ "name": name, "mode": "deny" })).collect();
     for (name, value) in variables.iter() {
         let name = name.to_string_lossy();
         settings["env"][&*name] = value.to_string_lossy().into();

@@ -1,5 +1,6 @@
 //! Which of Claude's settings undo ours. Each function gives their names, and never a value, which may be secret.
 
+use super::login::is_secret;
 use crate::events::{MAX_NAME_BYTES, clip};
 use crate::json::Json;
 
@@ -71,14 +72,17 @@ pub fn of_commands(effective: Json) -> Vec<String> {
     if has_sandbox { set_among(effective, &["sandbox.autoAllowBashIfSandboxed"]) } else { Vec::new() }
 }
 
-/// Whether a `PermissionRequest` hook will run, and be waited for.
-pub fn has_approving_hook(effective: Json, managed: Json) -> bool {
-    let decides = |hook: Json| !is_set(at(hook, "async")) && !is_set(at(hook, "asyncRewake"));
-    let has_one = |settings: Json| {
-        !is_set(at(settings, "disableAllHooks"))
-            && any_element(at(settings, "hooks.PermissionRequest"), |group| any_element(at(group, "hooks"), decides))
-    };
-    has_one(managed) || has_one(effective) && !is_set(at(managed, "allowManagedHooksOnly"))
+/// The keys that a policy gives to commands too. Those of a policy in a file have been withheld by now.
+pub fn exposed_keys(effective: Json, managed: Json) -> Vec<String> {
+    let (mut found, withheld) = (Vec::new(), at(effective, "sandbox.credentials.envVars"));
+    at(managed, "env").for_each_entry(|name, value| {
+        if value.text().is_some_and(|value| is_secret(&name, &value))
+            && !any_element(withheld, |variable| at(variable, "name").is(&name))
+        {
+            found.push(clip(&name, MAX_NAME_BYTES).to_owned());
+        }
+    });
+    found
 }
 
 pub fn of_isolation(effective: Json, managed: Json) -> Vec<String> {
@@ -142,7 +146,7 @@ pub fn is_set(value: Json) -> bool {
     if value.is_object() { any_member } else { is_plainly_set(value) }
 }
 
-fn any_element(array: Json, matches: impl Fn(Json) -> bool) -> bool {
+pub fn any_element(array: Json, matches: impl Fn(Json) -> bool) -> bool {
     let mut found = false;
     array.for_each_element(|element| found |= matches(element));
     found

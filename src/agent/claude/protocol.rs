@@ -1,19 +1,22 @@
 //! A conversation with Claude Code, one prompt at a time.
 
+use std::path::Path;
+
 use serde_json::json;
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
 use super::actions::action;
-use super::control::{self, Frame, Response};
+use super::control::{self, Frame, HookInput, Response};
 use super::functions;
 use super::handshake::{CHECKPOINT, Handshake};
 use super::messages::Messages;
 use super::meter::Meter;
+use super::screening::{self, Screening};
 use super::turn_settings::{Choice, EFFORTS, TurnSettings};
 use crate::agent::error::AgentError;
 use crate::agent::options::AgentOptions;
-use crate::agent::permission::{Action, ActionKind, Decision, Request};
+use crate::agent::permission::{Action, ActionKind, Concern, Decision, Request};
 use crate::agent::prompt::{Prompt, TurnRequest};
 use crate::agent::protocol::{Outgoing, Protocol, ProtocolEvent, TOO_LONG, Work, fields_before};
 use crate::agent::tools::{Function, FunctionCall, FunctionOutput};
@@ -22,6 +25,7 @@ use crate::json::fields_of;
 
 pub struct StreamJson {
     handshake: Handshake,
+    screening: Screening,
     functions: Vec<Function>,
     has_budget: bool,
     messages: Messages,
@@ -34,9 +38,10 @@ pub struct StreamJson {
 }
 
 impl StreamJson {
-    pub fn new(options: &AgentOptions) -> Result<Self, AgentError> {
+    pub fn new(options: &AgentOptions, workspace: &Path) -> Result<Self, AgentError> {
         Ok(Self {
             handshake: Handshake::new(options)?,
+            screening: Screening::new(options, workspace),
             functions: options.functions.clone(),
             has_budget: options.budget.is_set(),
             messages: Messages::new(options.expand_prompt),
@@ -62,13 +67,21 @@ impl StreamJson {
     fn read_request(&mut self, frame: &Frame, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
         let (id, question) = (frame.id()?, frame.request.as_ref());
         if let Some(mut request) = frame.permission_request() {
-            if question?.mcp_server.as_ref().is_some_and(|server| self.handshake.is_the_callers(server)) {
+            if self.handshake.is_the_callers(question?.mcp_server.as_ref()) || self.screening.was_allowed(&request) {
                 request.action.kind = ActionKind::Granted;
             }
             return Some(ProtocolEvent::Asked(request));
         }
         match question {
             Some(it) if it.callback_id.is(CHECKPOINT) => self.meter.hold(id, outgoing),
+            Some(it) if it.callback_id.is(screening::CALLBACK) => {
+                let call = it.input.read::<Option<HookInput>>().unwrap_or_default();
+                let mut request = frame.request_for(call.tool_name, call.tool_input, Concern::None)?;
+                if self.handshake.is_the_callers(call.mcp_server.as_ref()) {
+                    request.action.kind = ActionKind::Granted;
+                }
+                return self.screening.begin(request, call.agent_type.is_string(), outgoing);
+            }
             Some(it) if it.subtype.is("hook_callback") => outgoing.send_json(&control::success_reply(id, "{}")),
             Some(it) if it.subtype.is("mcp_message") && it.server_name.is(functions::SERVER) => {
                 return functions::read(id, it.message, &self.functions, outgoing);
@@ -100,7 +113,7 @@ impl StreamJson {
             self.refuse_turn(Failure::new(FailureKind::Other, message));
         }
         self.send_when_ready(outgoing);
-        self.handshake.read(reply, line, reader, outgoing)
+        self.screening.read(reply, outgoing).or_else(|| self.handshake.read(reply, line, reader, outgoing))
     }
 
     /// Passes the event on, after putting back what the turn had changed.
@@ -171,7 +184,8 @@ impl Protocol for StreamJson {
     }
 
     fn answer(&mut self, request: &Request, decision: Decision, _: &mut Reader, outgoing: &mut Outgoing) {
-        outgoing.send_json(&control::permission_reply(&request.id, &request.tool_call_id, decision));
+        let reply = self.screening.reply(request, &decision);
+        outgoing.send_json(&reply.unwrap_or_else(|| control::permission_reply(&request.id, &request.tool_call_id, decision)));
     }
 
     fn is_behind(&self) -> bool {
@@ -212,7 +226,10 @@ impl Protocol for StreamJson {
                 self.meter.poll(outgoing);
                 self.read_request(&frame, outgoing)
             }
-            "control_cancel_request" => Some(ProtocolEvent::Withdrawn(frame.id()?.to_owned())),
+            "control_cancel_request" => {
+                self.screening.withdraw(frame.id()?);
+                Some(ProtocolEvent::Withdrawn(frame.id()?.to_owned()))
+            }
             "control_response" => self.read_reply(&frame.response?, line, reader, outgoing),
             "command_lifecycle" => self.messages.read_lifecycle(&frame, reader),
             "system" if frame.state.is("idle") => self.messages.end_without_result(reader),
@@ -228,7 +245,7 @@ impl Protocol for StreamJson {
 
     fn miss(&mut self, head: &str, _: &mut Reader, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
         if head.starts_with(r#"{"type":"control_response""#) {
-            return self.handshake.miss(head, outgoing);
+            return self.screening.miss(head).or_else(|| self.handshake.miss(head, outgoing));
         }
         let start = fields_before("request", head).unwrap_or_default();
         let frame: Frame = fields_of(&start);

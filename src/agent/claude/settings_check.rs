@@ -15,10 +15,8 @@ const REQUEST_ID: &str = "private-settings";
 const MAX_NAMED: usize = 10;
 
 #[derive(Debug)]
-#[allow(clippy::struct_excessive_bools, reason = "they are separate facts")]
 pub struct SettingsCheck {
     access: Access,
-    asks_caller: bool,
     isolated: bool,
     awaited: bool,
     /// The CLI's answer to `initialize` said so.
@@ -30,7 +28,6 @@ impl SettingsCheck {
         let isolated = options.isolation.is_some();
         Self {
             access: options.access,
-            asks_caller: options.asks_caller,
             isolated,
             awaited: false,
             sandbox_is_off: false,
@@ -66,14 +63,10 @@ impl SettingsCheck {
         if !breaches.is_empty() {
             return Some(self.refusal(&breaches));
         }
-        if loosening::has_approving_hook(effective, managed) {
-            // The CLI takes the first answer. The gate gives its own at once, unless it has to ask the caller.
-            const HAZARD: &str =
-                "hooks.PermissionRequest in Claude's settings can approve a call before hostrun answers";
-            if self.asks_caller {
-                return Some(ProtocolEvent::Refused(format!("{} cannot hold: {HAZARD}", self.promise())));
+        if self.isolated {
+            for name in loosening::exposed_keys(effective, managed).iter().take(MAX_NAMED) {
+                reader.warn(&format!("tools can read env.{name} of Claude's managed settings, and so can the model"));
             }
-            reader.warn(HAZARD);
         }
         Some(ProtocolEvent::Ready)
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::logs::Logs;
 use super::promise::Promise;
-use super::{arguments, functions, rpc};
+use super::{arguments, functions, hooks, rpc};
 use crate::agent::adapter::Planning;
 use crate::agent::error::AgentError;
 use crate::agent::options::{Access, Mode};
@@ -16,8 +16,11 @@ use crate::events::{MAIN_AGENT, Reader, content_text};
 use crate::json::{Json, shape};
 
 const CONFIG_ID: &str = "private-config";
+const HOOKS_ID: &str = "private-hooks";
 
 shape! {
+    struct Initialized<'a> { home = "codexHome": Json<'a> }
+    struct Opened<'a> { policy = "approvalPolicy": Json<'a> }
     struct Configuration<'a> { config: Option<Config<'a>> }
     struct Config<'a> { developer_instructions: Json<'a>, mcp_servers: Json<'a> }
 }
@@ -27,7 +30,9 @@ enum Step {
     Initialize,
     LogIn,
     ReadConfig,
+    ListHooks,
     OpenThread,
+    CheckHooks,
     AddInstructions,
 }
 
@@ -83,18 +88,21 @@ impl Handshake {
             (Some(_), true) => "thread/fork",
         };
         let (api_key, instructs) = (api_key(run), options.instructions.is_some());
+        let promise = Promise::of(options);
         let steps = [
             (Step::Initialize, true),
             (Step::LogIn, api_key.is_some()),
             (Step::ReadConfig, instructs || !options.mcp_servers.is_empty()),
+            (Step::ListHooks, promise.has_hooks_to_check()),
             (Step::OpenThread, true),
+            (Step::CheckHooks, promise.has_hooks_to_check()),
             // A thread that exists ignores new text, until its history is compacted.
             (Step::AddInstructions, instructs && options.resume.is_some()),
         ];
         Ok(Self {
             steps: steps.into_iter().filter_map(|(step, is_needed)| is_needed.then_some(step)).collect(),
             api_key,
-            promise: Promise::of(options),
+            promise,
             directories: options.directories.len(),
             opening: (method, thread),
             instructions: options.instructions.clone(),
@@ -133,9 +141,25 @@ impl Handshake {
     }
 
     /// Takes the reply to the call that was sent last.
-    pub fn read(&mut self, result: Json, reader: &Reader, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
+    pub fn read(&mut self, result: Json, reader: &mut Reader, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
         match self.steps.pop_front()? {
-            Step::Initialize => outgoing.send(&json!({ "method": "initialized" })),
+            Step::Initialize => {
+                outgoing.send(&json!({ "method": "initialized" }));
+                // A script that plays the CLI may not know the call. The real one names its home.
+                if !result.read::<Option<Initialized>>().is_some_and(|it| it.home.is_string()) {
+                    self.steps.retain(|step| !matches!(step, Step::ListHooks | Step::CheckHooks));
+                }
+            }
+            Step::ListHooks => {
+                if let Some(state) = hooks::turn_off_approving(result, reader) {
+                    self.opening.1["config"]["hooks.state"] = state;
+                }
+            }
+            Step::CheckHooks => {
+                if let Some(hook) = hooks::still_approving(result) {
+                    return Some(ProtocolEvent::Refused(self.promise.broken_by(&hook)));
+                }
+            }
             Step::ReadConfig => {
                 if let Err(reason) = self.add_to_config(result) {
                     return Some(ProtocolEvent::Refused(reason));
@@ -144,6 +168,10 @@ impl Handshake {
             Step::OpenThread => {
                 if let Some(reason) = self.promise.breach_by_thread(result, self.directories) {
                     return Some(ProtocolEvent::Refused(reason));
+                }
+                // Such a thread makes no request that a hook could answer.
+                if result.read::<Option<Opened>>().is_some_and(|it| it.policy.is("never")) {
+                    self.steps.retain(|&step| step != Step::CheckHooks);
                 }
             }
             Step::LogIn | Step::AddInstructions => {}
@@ -166,7 +194,9 @@ impl Handshake {
             }),
             Step::LogIn => json!({ "type": "apiKey", "apiKey": self.api_key.take() }),
             Step::ReadConfig => json!({ "cwd": self.opening.1["cwd"] }),
+            Step::ListHooks => json!({ "cwds": [self.opening.1["cwd"]] }),
             Step::OpenThread => self.opening.1.take(),
+            Step::CheckHooks => json!({ "threadId": thread_id }),
             Step::AddInstructions => {
                 let content = json!([{ "type": "input_text", "text": self.instructions }]);
                 json!({ "threadId": thread_id, "items": [{ "type": "message", "role": "developer", "content": content }] })
@@ -188,6 +218,7 @@ impl Handshake {
             Step::Initialize => "initialize",
             Step::LogIn => "account/login/start",
             Step::ReadConfig => return (CONFIG_ID, "config/read"),
+            Step::ListHooks | Step::CheckHooks => return (HOOKS_ID, "hooks/list"),
             Step::OpenThread => self.opening.0,
             Step::AddInstructions => "thread/inject_items",
         };

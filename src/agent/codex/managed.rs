@@ -14,8 +14,8 @@ use crate::agent::isolation::IsolationError;
 use crate::agent::options::Access;
 use crate::os::{self, Links};
 
-const FOLDER: &str = "/etc/codex";
-const MAX_FILE_BYTES: usize = 1024 * 1024;
+pub const FOLDER: &str = "/etc/codex";
+pub const MAX_FILE_BYTES: usize = 1024 * 1024;
 const READ_ONLY_PROFILE: &str = ":read-only";
 /// Isolation turns these off.
 const FEATURES: [&str; 5] = ["apps", "hooks", "image_generation", "plugins", "shell_snapshot"];
@@ -43,6 +43,13 @@ pub fn check(promise: Promise) -> Result<(), IsolationError> {
         Some(path) => refuse(format!("{}: a rule that allows a command", path.display())),
         None => Ok(()),
     }
+}
+
+/// Whether Codex makes requests for approval even where it is told never to.
+pub fn forces_requests() -> bool {
+    let value = |file: &str, key: &str| read(&Path::new(FOLDER).join(file)).ok()??.get(key).cloned();
+    value("requirements.toml", "allowed_approval_policies").as_ref().is_some_and(lacks("never"))
+        || value("managed_config.toml", "approval_policy").as_ref().is_some_and(differs_from("never"))
 }
 
 fn read(path: &Path) -> Result<Option<Value>, String> {

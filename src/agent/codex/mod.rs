@@ -9,6 +9,7 @@ mod exec;
 mod frames;
 mod functions;
 mod handshake;
+mod hooks;
 mod isolation;
 mod login;
 mod logs;
@@ -98,6 +99,7 @@ fn beyond_exec(run: &Planning) -> Option<&'static str> {
         ("`maxTokens`", options.budget.is_set()),
         ("live `events`", run.may_want(&live)),
         ("this order of images and text", interleaves),
+        ("a PermissionRequest hook under this approval policy", hooks::may_approve_in_exec(run)),
     ];
     features.into_iter().find_map(|(feature, is_asked)| is_asked.then_some(feature))
 }

@@ -34,6 +34,11 @@ impl Promise {
         self.access == Access::Full && !self.isolated
     }
 
+    /// Isolation turns all hooks off.
+    pub fn has_hooks_to_check(self) -> bool {
+        self.access != Access::Full && !self.isolated
+    }
+
     pub fn broken_by(self, what: &str) -> String {
         format!("{} cannot hold with Codex's {what}", if self.isolated { "`isolation`" } else { "`access`" })
     }

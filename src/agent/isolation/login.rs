@@ -20,6 +20,8 @@ pub struct Secret {
     /// Each under its name in the CLI's home.
     pub files: Vec<(&'static str, Credential)>,
     pub variables: Environment,
+    /// The names of further variables, which the CLI gets from elsewhere.
+    pub withheld: Vec<String>,
     /// Every key and token of the login, for redaction.
     pub values: Vec<String>,
     /// The user's files that hold any of them.

@@ -1,6 +1,7 @@
 //! Finds the login that the user's Claude Code would use, unless the caller has given another.
 
 mod choice;
+mod managed;
 mod providers;
 mod settings;
 mod stored;
@@ -10,18 +11,13 @@ mod tests;
 use std::path::Path;
 
 use choice::Choice;
+pub use managed::is_secret;
 use settings::LoginSettings;
 use stored::STORAGE_VARIABLE;
 pub use stored::token_in;
 
 use super::conventions::CONVENTIONS;
 use crate::agent::isolation::{Credential, IsolationError, Login, LoginSearch, Variables, cli_home};
-
-const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
-    "/Library/Application Support/ClaudeCode/managed-settings.json"
-} else {
-    "/etc/claude-code/managed-settings.json"
-};
 
 pub async fn find(search: LoginSearch<'_>) -> Result<Login, IsolationError> {
     let LoginSearch { options, env, .. } = search;
@@ -44,23 +40,19 @@ pub async fn find(search: LoginSearch<'_>) -> Result<Login, IsolationError> {
     }
 
     let mut login = choice.login();
+    let managed = managed::read(&mut login.secret);
+    let has_managed_login = !Choice::new(&Variables::default(), false, &managed).needs_stored_login();
     if let Some(file) = &options.credential_file {
         login.secret.add_file(CONVENTIONS.credential_name, Credential::read(file)?)?;
     } else if choice.needs_stored_login() {
         match stored::copy(&mut login.secret, env, search.keychain, own.field("primaryApiKey").map(|(key, _)| key))
             .await
         {
-            Err(IsolationError::NoLogin { .. }) if has_managed_login() => {}
+            Err(IsolationError::NoLogin { .. }) if has_managed_login => {}
             copied => copied?,
         }
     }
     Ok(login)
-}
-
-/// The CLI reads an administrator's settings by itself, under isolation too.
-fn has_managed_login() -> bool {
-    let managed = readable_part(Path::new(MANAGED_SETTINGS));
-    !Choice::new(&Variables::default(), false, &managed).needs_stored_login()
 }
 
 /// The CLI passes over a file that it cannot read.

@@ -1,0 +1,27 @@
+//! The files that Claude treats as sensitive, for when a call is judged before the CLI has said so.
+
+use std::path::Path;
+
+use crate::agent::gate::Gate;
+use crate::os;
+
+const FOLDERS: &str = ".cargo .claude .config/git .devcontainer .git .husky .idea .mvn .vscode .yarn";
+const FILES: &str = ".bash_aliases .bash_login .bash_logout .bash_profile .bashrc .bazeliskrc .bazelrc .bazelversion \
+    .bunfig.toml .claude.json .devcontainer.json .envrc .gitconfig .gitmodules .lefthook.yaml .lefthook.yml .mcp.json \
+    .npmrc .pnp.cjs .pnp.loader.mjs .pnpmfile.cjs .pnpmfile.mjs .pre-commit-config.yaml .pre-commit-config.yml .profile \
+    .ripgreprc .yarnrc .yarnrc.yml .zlogin .zlogout .zprofile .zshenv .zshrc bunfig.toml gradle-wrapper.properties \
+    lefthook-local.yml lefthook.json lefthook.toml lefthook.yaml lefthook.yml maven-wrapper.properties \
+    pyrightconfig.json";
+
+/// True too for a path that the CLI may resolve otherwise than we would.
+pub fn may_be(path: &str, gate: &Gate) -> bool {
+    let is_named = |path: &Path| {
+        let roots = gate.directories.iter().chain([&gate.workspace]);
+        let inner = roots.filter_map(|root| path.strip_prefix(root).ok()).max_by_key(|it| it.as_os_str().len());
+        let text = format!("/{}/", inner.unwrap_or(path).to_string_lossy().to_lowercase());
+        FOLDERS.split(' ').any(|folder| text.contains(&format!("/{folder}/")))
+            || FILES.split(' ').any(|file| text.ends_with(&format!("/{file}/")))
+    };
+    let path = Path::new(path);
+    !path.is_absolute() || is_named(path) || os::destination(path).is_none_or(|real| is_named(&real))
+}
