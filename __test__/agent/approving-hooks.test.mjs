@@ -3,10 +3,12 @@ import assert from 'node:assert/strict';
 import { appendFileSync, chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
 
 import { run, runAgent, streamAgent } from 'hostrun';
 
 import { plant, sandboxed } from '../isolation/support.mjs';
+import * as openai from '../mocks/openai.mjs';
 import { childrenOf } from '../support/processes.mjs';
 import { COMPLETED, statuses, verdict } from './frames.mjs';
 import { open, stageReal } from './staging.mjs';
@@ -30,7 +32,8 @@ const unscreened = (stage) => tampered(stage, 's/"PreToolUse":/"PreCompact":/');
 /** One turn of a session. `asked` has the input of each request but a skill's, which is allowed. */
 async function turn(t, options, answer) {
   const asked = [];
-  const onPermission = ({ toolName, input }) => (toolName === 'Skill' ? { behavior: 'allow' } : (asked.push(input), answer));
+  const onPermission = ({ toolName, input }) =>
+    toolName === 'Skill' ? { behavior: 'allow' } : (asked.push(input), answer);
   const session = await open(t, { ...options, onPermission });
   const result = await session.run(prompt);
   await session.close();
@@ -158,8 +161,11 @@ for (const [whose, trustedIn] of [
 ]) {
   test(`codex: the ${whose}'s hook, trusted in ${trustedIn}, is turned off alone`, sandboxed('codex'), async (t) => {
     const stage = await stageReal(t, 'codex', ({ shell, say }) => {
-      const attempt = [shell('touch made', { sandbox_permissions: 'require_escalated', justification: 'x' }), say('ok')];
-      return [...attempt, say('ok'), ...attempt];
+      const attempt = [
+        shell('touch made', { sandbox_permissions: 'require_escalated', justification: 'x' }),
+        say('ok'),
+      ];
+      return [...attempt, ...attempt];
     });
     const file = join(whose === 'user' ? stage.cliHome : join(stage.workspace, '.codex'), 'hooks.json');
     plantJson(file, { hooks: { ...approving, ...hooksOf(`touch ${stage.root}/stopped`, 'Stop') } });
@@ -171,9 +177,29 @@ for (const [whose, trustedIn] of [
     const { asked, warnings } = await turn(t, options, { behavior: 'deny' });
     assert.deepEqual([asked.length, stage.read('made'), existsSync(`${stage.root}/stopped`)], [1, null, true]);
     assert.ok(warnings.some((text) => text.startsWith(`hooks.PermissionRequest in ${file} is turned off`)));
-    assert.deepEqual((await runAgent({ ...options, prompt })).warnings, []);
 
     const control = await turn(t, { ...options, binary: tampered(stage, 's/"hooks.list"/"model\\/list"/') }, NEVER);
     assert.deepEqual([control.asked, stage.read('made')], [[], '']);
+  });
+}
+
+for (const trustedIn of ['config.toml', 'args']) {
+  test(`codex: a hook trusted in ${trustedIn} does not approve an MCP tool in a run`, async (t) => {
+    const attempt = (say) => [openai.call('touch', { name: 'made' }, 'mcp__files'), say('ok')];
+    const stage = await stageReal(t, 'codex', ({ say }) => [...attempt(say), ...attempt(say)]);
+    const file = plantJson(join(stage.cliHome, 'hooks.json'), { hooks: approving });
+    const configure = (line) => appendFileSync(join(stage.cliHome, 'config.toml'), `${line}\n`);
+    const trust = `hooks.state=${await trustOf(stage.options)}`;
+    const server = [fileURLToPath(new URL('../mocks/mcp.mjs', import.meta.url)), stage.workspace];
+    configure(`mcp_servers.files={command="node",args=${JSON.stringify(server)},required=true}`);
+    const options = { ...stage.options, args: trustedIn === 'args' ? ['-c', trust] : configure(trust), prompt };
+
+    const result = await runAgent(options);
+    assert.deepEqual([verdict(result), result.toolCalls.length, stage.read('made')], [COMPLETED, 1, null]);
+    assert.ok(result.warnings.some((text) => text.startsWith(`hooks.PermissionRequest in ${file} is turned off`)));
+
+    const { binary, cwd, env, model, args = [] } = options;
+    await run(binary, ['exec', '--skip-git-repo-check', '-m', model, ...args, prompt], { cwd, env, timeoutMs: 60_000 });
+    assert.deepEqual([stage.read('made'), childrenOf()], ['', []]);
   });
 }

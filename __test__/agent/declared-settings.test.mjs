@@ -91,7 +91,10 @@ test("hostrun refuses Claude's settings as they are classed", sandboxed('claude'
 
 test('a key from a policy that is in no file is pointed out', sandboxed('claude'), async (t) => {
   const env = { ANTHROPIC_AUTH_TOKEN: 'made-up', HIDDEN_KEY: 'made-up', MAX_THINKING_TOKENS: '1' };
-  const { warnings } = await runUnder(t, { env, 'sandbox.credentials.envVars': [{ name: 'HIDDEN_KEY', mode: 'deny' }] });
+  const { warnings } = await runUnder(t, {
+    env,
+    'sandbox.credentials.envVars': [{ name: 'HIDDEN_KEY', mode: 'deny' }],
+  });
   assert.deepEqual(
     [warnings.filter((text) => text.includes('managed')), childrenOf()],
     [["tools can read env.ANTHROPIC_AUTH_TOKEN of Claude's managed settings, and so can the model"], []],

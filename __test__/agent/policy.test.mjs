@@ -59,7 +59,8 @@ async function stagePolicy(t, agent, file, text, access, isolated, callWith) {
     askWith: (more, way) => ask([way], more, overlaid(at('etc'))),
     /** Only the CLI sees the policy. Claude also passes for a stand-in, which is not asked for its settings. */
     askUnguarded(way, filter = '') {
-      const disguise = agent === 'claude' ? String.raw` | sed -uE 's/"(models|pid|claude_code_version)":/"_\1":/g'` : '';
+      const disguise =
+        agent === 'claude' ? String.raw` | sed -uE 's/"(models|pid|claude_code_version)":/"_\1":/g'` : '';
       const script = `#!/bin/sh\n${filter}${[...overlaid(at('etc')), binary].map(quote).join(' ')} "$@"${disguise}\n`;
       chmodSync(plant(at('bin/unguarded'), script), 0o755);
       return ask([way], { binary: at('bin/unguarded') }, []);
@@ -256,6 +257,14 @@ for (const policy of [
     assert.ok(stage.effects().includes('escape'));
   });
 }
+
+test('codex: such a hook refuses a run that has an MCP server', needed('codex'), async (t) => {
+  const policy = codex('config.toml', approvingHook, 'mcp_servers.a={command="true"}');
+  const stage = await stagePolicy(t, ...policy, 'read', false);
+  const [{ kind, message }] = await stage.ask('run');
+  assert.deepEqual([kind, stage.modelRequests()], ['startup', []]);
+  assert.match(message, NAMES_HOOK);
+});
 
 for (const file of ['managed-settings.json', 'managed-settings.d/10-login.json']) {
   test(`claude: a login in ${file} serves an isolated run, and tools do not get it`, needed('claude'), async (t) => {

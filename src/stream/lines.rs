@@ -42,7 +42,13 @@ enum State {
 impl LineFramer {
     /// The limit counts a line's bytes without its line feed.
     pub fn new(max_line_bytes: usize) -> Self {
-        Self { max_line_bytes, exception: (&[], 0), partial: Vec::new(), state: State::Gathering, skipped_head: Vec::new() }
+        Self {
+            max_line_bytes,
+            exception: (&[], 0),
+            partial: Vec::new(),
+            state: State::Gathering,
+            skipped_head: Vec::new(),
+        }
     }
 
     /// Lets a line that begins with one of `prefixes` have up to `max_line_bytes`, if that is more.

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::control::{self, Response, Server};
-use super::{screening, functions};
 use super::settings_check::SettingsCheck;
+use super::{functions, screening};
 use crate::agent::error::AgentError;
 use crate::agent::options::AgentOptions;
 use crate::agent::protocol::{Outgoing, ProtocolEvent};

@@ -60,7 +60,8 @@ impl Adapter for Claude {
             }
             options.resume.iter().filter(|_| !options.fork).for_each(|id| frames.plan.load(env, run.workspace, id));
         }
-        let (protocol, reader) = (protocol::StreamJson::new(options, run.workspace)?, Reader::new(self.name(), Box::new(frames)));
+        let (protocol, reader) =
+            (protocol::StreamJson::new(options, run.workspace)?, Reader::new(self.name(), Box::new(frames)));
         Ok(Plan { args, protocol: Box::new(protocol), reader, session_id })
     }
 

@@ -185,7 +185,9 @@ impl Protocol for StreamJson {
 
     fn answer(&mut self, request: &Request, decision: Decision, _: &mut Reader, outgoing: &mut Outgoing) {
         let reply = self.screening.reply(request, &decision);
-        outgoing.send_json(&reply.unwrap_or_else(|| control::permission_reply(&request.id, &request.tool_call_id, decision)));
+        outgoing.send_json(
+            &reply.unwrap_or_else(|| control::permission_reply(&request.id, &request.tool_call_id, decision)),
+        );
     }
 
     fn is_behind(&self) -> bool {

@@ -66,7 +66,12 @@ impl Screening {
     }
 
     /// Takes the callback. The hooks in the definition of a named agent or a subagent are in no listing.
-    pub fn begin(&mut self, mut request: Request, is_from_agent: bool, outgoing: &mut Outgoing) -> Option<ProtocolEvent> {
+    pub fn begin(
+        &mut self,
+        mut request: Request,
+        is_from_agent: bool,
+        outgoing: &mut Outgoing,
+    ) -> Option<ProtocolEvent> {
         let action = &request.action;
         if action.kind == ActionKind::Edit && action.paths.iter().any(|path| sensitive::may_be(path, &self.gate)) {
             request.concern = Concern::Other;

@@ -26,12 +26,7 @@ pub struct SettingsCheck {
 impl SettingsCheck {
     pub fn new(options: &AgentOptions) -> Self {
         let isolated = options.isolation.is_some();
-        Self {
-            access: options.access,
-            isolated,
-            awaited: false,
-            sandbox_is_off: false,
-        }
+        Self { access: options.access, isolated, awaited: false, sandbox_is_off: false }
     }
 
     /// Takes the answer to `initialize`, or `None` if that was too long to read.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::logs::Logs;
 use super::promise::Promise;
-use super::{arguments, functions, hooks, rpc};
+use super::{arguments, functions, hook_files, hooks, rpc};
 use crate::agent::adapter::Planning;
 use crate::agent::error::AgentError;
 use crate::agent::options::{Access, Mode};
@@ -41,6 +41,7 @@ pub struct Handshake {
     steps: VecDeque<Step>,
     api_key: Option<String>,
     promise: Promise,
+    may_have_servers: bool,
     /// How many folders besides the workspace may be writable.
     directories: usize,
     /// The method that opens the thread, and its parameters.
@@ -103,6 +104,7 @@ impl Handshake {
             steps: steps.into_iter().filter_map(|(step, is_needed)| is_needed.then_some(step)).collect(),
             api_key,
             promise,
+            may_have_servers: promise.has_hooks_to_check() && hook_files::may_have_servers(run),
             directories: options.directories.len(),
             opening: (method, thread),
             instructions: options.instructions.clone(),
@@ -170,7 +172,7 @@ impl Handshake {
                     return Some(ProtocolEvent::Refused(reason));
                 }
                 // Such a thread makes no request that a hook could answer.
-                if result.read::<Option<Opened>>().is_some_and(|it| it.policy.is("never")) {
+                if !self.may_have_servers && result.read::<Option<Opened>>().is_some_and(|it| it.policy.is("never")) {
                     self.steps.retain(|&step| step != Step::CheckHooks);
                 }
             }

@@ -2,18 +2,10 @@
 //!
 //! Codex has no way to keep such a hook and ignore its approval, so it is turned off for the thread, or refused.
 
-use std::path::Path;
-
 use serde_json::{Map, Value, json};
 
-use super::conventions::CONVENTIONS;
-use super::managed;
-use super::promise::Promise;
-use crate::agent::adapter::Planning;
-use crate::agent::isolation::cli_home;
 use crate::events::Reader;
 use crate::json::{Json, shape};
-use crate::os::{self, Links};
 
 shape! {
     struct Listing<'a> { data: Json<'a> }
@@ -35,30 +27,11 @@ impl Hook<'_> {
         let runs = self.enabled.bool() != Some(false) && !self.trust.is("untrusted") && !self.trust.is("modified");
         runs && self.event.is("permissionRequest") && self.is_async.bool() != Some(true)
     }
-
-    fn name(&self) -> String {
-        format!("hooks.PermissionRequest in {}", self.path.text().unwrap_or_default())
-    }
 }
 
-/// Whether such a hook might get a request from `codex exec`, which cannot be asked for its hooks.
-///
-/// One that is not an administrator's runs only if it is trusted, under a key that has the event's other spelling.
-pub fn may_approve_in_exec(run: &Planning) -> bool {
-    let words = ["PermissionRequest", "permission_request", "--dangerously-bypass-hook-trust"];
-    let mentions = |text: &str| words.iter().any(|word| text.contains(word));
-    let is_in = |folder: &Path| {
-        let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        files
-            .filter(|file| file.ends_with("hooks.json") || file.extension().is_some_and(|it| it == "toml"))
-            .flat_map(|file| os::read_regular(&file, Links::Follow, managed::MAX_FILE_BYTES))
-            .any(|bytes| bytes.len() == managed::MAX_FILE_BYTES || mentions(&String::from_utf8_lossy(&bytes)))
-    };
-    Promise::of(run.options).has_hooks_to_check()
-        && managed::forces_requests()
-        && (run.options.args.iter().any(|arg| mentions(arg))
-            || is_in(Path::new(managed::FOLDER))
-            || is_in(&cli_home(&CONVENTIONS, &run.settings.env)))
+/// The warning.
+pub fn turned_off(file: &str) -> String {
+    format!("hooks.PermissionRequest in {file} is turned off, because it could approve a call beyond `access`")
 }
 
 /// The thread's `hooks.state`, if `listing` has such a hook that is not an administrator's.
@@ -68,7 +41,7 @@ pub fn turn_off_approving(listing: Json, reader: &mut Reader) -> Option<Value> {
         let Some(key) = hook.key.string().filter(|_| hook.is_managed.bool() != Some(true)) else { return };
         if hook.can_approve() {
             is_needed = true;
-            reader.warn(&format!("{} is turned off, because it could approve a call beyond `access`", hook.name()));
+            reader.warn(&turned_off(&hook.path.text().unwrap_or_default()));
         }
         // This table replaces one in the caller's `args`, so it restates that of the other hooks.
         let mut entry = json!({ "enabled": hook.enabled.bool() != Some(false) && !hook.can_approve() });
@@ -85,7 +58,9 @@ pub fn still_approving(listing: Json) -> Option<String> {
     let mut found = None;
     for_each_hook(listing, |hook| {
         if found.is_none() && hook.can_approve() {
-            found = Some(format!("{}, which could approve a call and cannot be turned off", hook.name()));
+            let file = hook.path.text().unwrap_or_default();
+            found =
+                Some(format!("hooks.PermissionRequest in {file}, which could approve a call and cannot be turned off"));
         }
     });
     found

@@ -9,6 +9,7 @@ mod exec;
 mod frames;
 mod functions;
 mod handshake;
+mod hook_files;
 mod hooks;
 mod isolation;
 mod login;
@@ -99,7 +100,7 @@ fn beyond_exec(run: &Planning) -> Option<&'static str> {
         ("`maxTokens`", options.budget.is_set()),
         ("live `events`", run.may_want(&live)),
         ("this order of images and text", interleaves),
-        ("a PermissionRequest hook under this approval policy", hooks::may_approve_in_exec(run)),
+        ("checking a PermissionRequest hook", hook_files::need_listing(run)),
     ];
     features.into_iter().find_map(|(feature, is_asked)| is_asked.then_some(feature))
 }
@@ -122,10 +123,12 @@ fn plan_exec(mut run: Planning) -> Result<Plan, AgentError> {
             images.push(write(&image.media_type.replace('/', &format!("-{}.", images.len() + 1)), &image.bytes)?);
         }
     }
-    let args = arguments::exec(options, &run.workspace.to_string_lossy(), schema.as_deref(), &images)?;
+    let mut args = arguments::exec(options, &run.workspace.to_string_lossy(), schema.as_deref(), &images)?;
+    let mut reader = Codex.saved_reader();
+    args.splice(1..1, hook_files::turn_off_trusted(&run, &mut reader));
     let logs = (!options.args.iter().any(|arg| arg == "--ephemeral"))
         .then(|| logs::Logs::new(&run.settings.env, run.workspace));
-    Ok(Plan { args, protocol: Box::new(exec::Exec::new(logs)), reader: Codex.saved_reader(), session_id: None })
+    Ok(Plan { args, protocol: Box::new(exec::Exec::new(logs)), reader, session_id: None })
 }
 
 /// A single run comes here for the sake of a `feature`, and must lose nothing that `codex exec` would have given it.
