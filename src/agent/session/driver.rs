@@ -249,7 +249,8 @@ impl Driver {
             Some(ProtocolEvent::Answered) => return self.end_turn(reader),
             Some(ProtocolEvent::Unprompted) => self.end_background_turn(Ending::Irrelevant, reader),
             Some(ProtocolEvent::Begun) if self.turn.as_ref().is_some_and(|turn| turn.waiting) => {
-                let joined = Failure::new(FailureKind::Interrupted, "a prompt joined this turn, and its result has the rest");
+                let joined =
+                    Failure::new(FailureKind::Interrupted, "a prompt joined this turn, and its result has the rest");
                 self.end_background_turn(Ending::Cut(joined), reader);
             }
             _ => return,
