@@ -32,6 +32,8 @@ export type {
   Overflow,
   AgentProgressEvent,
   Resources,
+  SandboxBackend,
+  SandboxReport,
   ShellResult,
   StreamCounts,
   ToolCall,
@@ -39,6 +41,7 @@ export type {
 export type { Child, ChildEvents } from './process/child.js';
 export type { ProcessOptions } from './process/options.js';
 export { run, type RunOptions, type RunResult } from './process/run.js';
+export type { SandboxOptions } from './process/sandbox.js';
 export { spawn, type SpawnOptions, type StdioEntry } from './process/spawn.js';
 export type { Job, JobReadOptions } from './shell/job.js';
 export { type ExecOptions, openShell, type Shell, type ShellOptions } from './shell/shell.js';

@@ -7,16 +7,16 @@ import { ROOT } from './support/steps.mjs';
 /** @type {{ rule: string, forbidden: RegExp, within: RegExp, except: RegExp }[]} */
 const RULES = [
   {
-    rule: "only os/ and the keeper use a platform's own APIs",
+    rule: "only os/, the keeper and the sandbox's backends use a platform's own APIs",
     forbidden: /\b(nix|libc|std::os)::/,
     within: /^src/,
-    except: /^src\/(os\/unix|keeper|process\/tree\/keeper)\//,
+    except: /^src\/(os\/unix|keeper|process\/tree\/keeper|sandbox\/linux)\//,
   },
   {
-    rule: "only a platform's trees reach into it",
+    rule: "only a platform's trees and sandboxes reach into it",
     forbidden: /\bos::unix\b/,
     within: /^src/,
-    except: /^src\/(os|process\/tree)\//,
+    except: /^src\/(os|process\/tree|sandbox\/linux)\//,
   },
   { rule: 'only binding/ imports napi', forbidden: /\bnapi(_derive)?::/, within: /^src/, except: /^src\/binding\// },
   { rule: 'the core does not import compat/', forbidden: /\bcompat(::|\/.*\.js)/, within: /./, except: /\/compat\// },

@@ -2,6 +2,7 @@
 import type { Containment, NativeProcessOptions } from '../native.js';
 import { aName, anObject, aSignal, aTimeLimit, aWait, type Checks, oneOf } from '../options.js';
 import { environmentBlock } from './environment.js';
+import { aSandbox, harmlessVariables, type SandboxOptions, toNativeSandbox } from './sandbox.js';
 
 /** The options of every call that starts a process. */
 export interface ProcessOptions {
@@ -23,6 +24,8 @@ export interface ProcessOptions {
   containment?: 'auto' | 'subreaper' | 'process-group' | undefined;
   /** Also puts the tree in a cgroup of its own, which holds even if its keeper is killed. Default: `'off'`. */
   cgroup?: 'off' | 'auto' | 'required' | undefined;
+  /** Limits what the command may write, see and reach. Without `env`, it then gets only harmless variables. */
+  sandbox?: SandboxOptions | undefined;
 }
 
 const aContainment = oneOf('auto', 'subreaper', 'process-group');
@@ -37,18 +40,22 @@ export const PROCESS_CHECKS: Checks<ProcessOptions> = {
   drainMs: aWait,
   containment: aContainment,
   cgroup: oneOf('off', 'auto', 'required'),
+  sandbox: aSandbox,
 };
 
 /** Takes options that have passed `PROCESS_CHECKS`. The signal travels apart, through `abort.ts`. */
 export function toNativeOptions(options: ProcessOptions): NativeProcessOptions {
   const { cwd, timeoutMs, idleTimeoutMs, killGraceMs, drainMs, cgroup } = options;
-  const env = environmentBlock(options.env ?? process.env);
-  const containment = chooseContainment(options.containment);
-  return { cwd, env, timeoutMs, idleTimeoutMs, killGraceMs, drainMs, containment, cgroup };
+  const env = environmentBlock(options.env ?? (options.sandbox ? harmlessVariables() : process.env));
+  const sandbox = options.sandbox && toNativeSandbox(options.sandbox);
+  const containment = chooseContainment(options);
+  return { cwd, env, timeoutMs, idleTimeoutMs, killGraceMs, drainMs, containment, cgroup, sandbox };
 }
 
-function chooseContainment(asked: ProcessOptions['containment'] = 'auto'): Containment | undefined {
+function chooseContainment({ containment: asked = 'auto', sandbox }: ProcessOptions): Containment | undefined {
   if (asked !== 'auto') return asked;
+  // The variable is only a preference, and a sandbox has its own needs.
+  if (sandbox) return undefined;
   const preferred = process.env.HOSTRUN_CONTAINMENT || 'auto';
   aContainment(preferred, 'the variable HOSTRUN_CONTAINMENT');
   return preferred === 'auto' ? undefined : (preferred as Containment);

@@ -9,12 +9,14 @@ const MAX_NAME_BYTES: usize = 256;
 /// How deep a command's own cgroups, made inside the leaf, are followed.
 const MAX_DEPTH: u8 = 16;
 
-/// Moves the calling process into the leaf at `path`, if there is one.
-pub fn join(path: &CStr) -> Result<(), Errno> {
-    if path.is_empty() {
-        return Ok(());
-    }
-    Fd::open_folder(path)?.open_to_write(c"cgroup.procs")?.write(b"0")
+/// For [`join`], if `path` names a leaf.
+pub fn open_to_join(path: &CStr) -> Result<Option<Fd>, Errno> {
+    (!path.is_empty()).then(|| Fd::open_folder(path)?.open_to_write(c"cgroup.procs")).transpose()
+}
+
+/// Moves the calling process into the leaf.
+pub fn join(members: &Fd) -> Result<(), Errno> {
+    members.write(b"0")
 }
 
 pub struct Leaf {

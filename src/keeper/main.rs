@@ -12,15 +12,19 @@
 
 mod cgroup;
 mod command;
+mod connect;
+#[allow(dead_code, reason = "only the host writes a plan")]
+mod plan;
 mod process;
 #[allow(dead_code, reason = "each end of the lifeline uses half of the protocol")]
 mod protocol;
+mod sandbox;
 #[allow(unsafe_code, reason = "system calls")]
 mod sys;
 mod tree;
 mod watch;
 
-use command::Failure;
+use command::{Failure, Started};
 use protocol::{Report, Step};
 use sys::{Errno, Fd, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGTERM};
 use watch::Watch;
@@ -35,18 +39,25 @@ fn main() {
 fn serve(lifeline: &Fd) -> Result<(), Failure> {
     let signals = prepare(lifeline).map_err(|errno| (Step::Keeper, errno))?;
     let Some((request, mut fds)) = command::receive_request(lifeline, &signals) else { return Ok(()) };
-    let (command, leaf) = command::start(&request, &fds, lifeline)?;
+    let (started, leaf) = command::start(&request, &mut fds, lifeline)?;
     // By the time that the host hears of it, hold nothing of the command's: no pipe, and no inherited directory.
     fds.iter_mut().take(usize::from(request.command_fds) + usize::from(request.has_cwd)).for_each(|fd| *fd = None);
-    sys::change_directory(c"/");
-    lifeline.send(&Report::Started { pid: command }.encode());
-
-    let ended = Watch::new(lifeline, &signals, command, request.grace_ms).outlive_tree();
+    let _ = sys::change_directory(c"/");
+    let ended = match started {
+        Started::Within(keeper) => {
+            sys::outlive(keeper);
+            None
+        }
+        Started::Command(command, services) => {
+            lifeline.send(&Report::Started { pid: command.unwrap_or_default() }.encode());
+            Some(Watch::new(lifeline, &signals, command, services, request.grace_ms).outlive_tree())
+        }
+    };
     if let Some(leaf) = leaf {
         leaf.remove();
     }
     drop(fds);
-    lifeline.send(&ended.encode());
+    ended.into_iter().for_each(|ended| lifeline.send(&ended.encode()));
     Ok(())
 }
 

@@ -23,7 +23,7 @@ pub struct Process {
 impl Process {
     pub fn open(pid: i32) -> Option<Self> {
         let mut path = [0; 24];
-        let folder = Fd::open_folder(proc_path(pid, &mut path)?).ok()?;
+        let folder = Fd::open_folder(proc_path(b"/proc/", pid, &mut path)?).ok()?;
         let mut stat = [0; 1024];
         let length = folder.open(c"stat").ok()?.read(&mut stat).ok()?;
         let is_sh = stat.iter().skip_while(|byte| **byte != b'(').take(4).eq(b"(sh)");
@@ -87,19 +87,18 @@ impl Process {
     }
 }
 
-fn proc_path(pid: i32, buffer: &mut [u8; 24]) -> Option<&CStr> {
-    const PREFIX: &[u8] = b"/proc/";
-    let digits = pid.checked_ilog10()? as usize + 1;
-    buffer[..PREFIX.len()].copy_from_slice(PREFIX);
-    let mut rest = pid;
-    for place in buffer[PREFIX.len()..].iter_mut().take(digits).rev() {
+pub fn proc_path<'a>(prefix: &[u8], number: i32, buffer: &'a mut [u8; 24]) -> Option<&'a CStr> {
+    let digits = number.checked_ilog10()? as usize + 1;
+    buffer.get_mut(..prefix.len())?.copy_from_slice(prefix);
+    let mut rest = number;
+    for place in buffer[prefix.len()..].iter_mut().take(digits).rev() {
         *place = b'0' + u8::try_from(rest % 10).ok()?;
         rest /= 10;
     }
     CStr::from_bytes_until_nul(buffer).ok()
 }
 
-fn decimal(digits: &[u8]) -> Option<i64> {
+pub fn decimal(digits: &[u8]) -> Option<i64> {
     digits.first()?;
     digits
         .iter()

@@ -1,28 +1,30 @@
 //! What the host and the keeper say over the lifeline. Both compile this file.
 
 pub const MESSAGE_BYTES: usize = WORDS * 8;
-const WORDS: usize = 5;
+const WORDS: usize = 6;
 
 pub type Message = [u8; MESSAGE_BYTES];
 
 /// The most descriptors that a request can have.
 pub const MAX_FDS: usize = 16;
 
-/// A command to run. Its descriptors come with this message, and its strings in the messages that follow.
+/// A command to run. Its descriptors come with this message, and its sandbox's plan and then its strings in the
+/// messages that follow. Without arguments there is no command: the keeper holds the sandbox open until it is stopped.
 ///
 /// The strings each end with a NUL. They are a cgroup leaf's folder (or nothing), the program, its arguments and its
 /// variables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StartRequest {
     pub grace_ms: i64,
-    /// The first descriptors are the command's. Then comes its directory, if it `has_cwd`. The rest are only held open
-    /// until the tree is gone.
+    /// The first descriptors are the command's. Then comes its directory, if it `has_cwd`. Then come those that the
+    /// plan names. The rest are only held open until the tree is gone.
     pub command_fds: u8,
     pub has_cwd: bool,
     pub all_fds: u8,
     pub arguments: u32,
     pub variables: u32,
     pub text_bytes: u32,
+    pub plan_bytes: u32,
 }
 
 /// From the host, about the running tree. A lifeline that closes means `Stop`, with SIGTERM and the request's grace.
@@ -75,6 +77,23 @@ pub enum Step {
     Cgroup,
     Cwd,
     Exec,
+    /// At this action of the plan.
+    Sandbox(u16),
+}
+
+impl Step {
+    const PLAIN: [Self; 5] = [Self::Keeper, Self::Fork, Self::Cgroup, Self::Cwd, Self::Exec];
+
+    fn encode(self) -> i32 {
+        match self {
+            Self::Sandbox(action) => action.into(),
+            plain => (1..).zip(Self::PLAIN).find(|(_, step)| *step == plain).map_or(0, |(place, _)| -place),
+        }
+    }
+
+    fn decode(code: i32) -> Option<Self> {
+        u16::try_from(code).ok().map(Self::Sandbox).or_else(|| Self::PLAIN.into_iter().find(|step| step.encode() == code))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,12 +117,12 @@ impl StartRequest {
 
     pub fn encode(self) -> Message {
         let flags = i32::from_ne_bytes([self.command_fds, self.all_fds, self.has_cwd.into(), 0]);
-        let large = [self.grace_ms, self.arguments.into(), self.variables.into()];
+        let large = [self.grace_ms, self.arguments.into(), self.variables.into(), self.plan_bytes.into()];
         pack(Self::TAG, flags, self.text_bytes.cast_signed(), &large)
     }
 
     pub fn decode(message: &Message) -> Option<Self> {
-        let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables]) = unpack(message) else {
+        let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables, plan_bytes]) = unpack(message) else {
             return None;
         };
         let [command_fds, all_fds, has_cwd, _] = flags.to_ne_bytes();
@@ -115,6 +134,7 @@ impl StartRequest {
             arguments: arguments.try_into().ok()?,
             variables: variables.try_into().ok()?,
             text_bytes: text_bytes.cast_unsigned(),
+            plan_bytes: plan_bytes.try_into().ok()?,
         })
     }
 }
@@ -146,7 +166,7 @@ impl Report {
         match self {
             Self::Forked { pid } => pack(1, pid, 0, &[]),
             Self::Started { pid } => pack(2, pid, 0, &[]),
-            Self::NotStarted { step, errno } => pack(3, errno, step as i32, &[]),
+            Self::NotStarted { step, errno } => pack(3, errno, step.encode(), &[]),
             Self::Exited { wait_status } => pack(4, wait_status, 0, &[]),
             Self::Obeyed => pack(5, 0, 0, &[]),
             Self::Ended { wait_status, killed, usage } => {
@@ -156,14 +176,12 @@ impl Report {
     }
 
     pub fn decode(message: &Message) -> Option<Self> {
-        let (tag, first, second, [user_micros, system_micros, max_rss_bytes]) = unpack(message);
-        let steps = [Step::Keeper, Step::Fork, Step::Cgroup, Step::Cwd, Step::Exec];
-        let step = steps.into_iter().find(|step| *step as i32 == second);
+        let (tag, first, second, [user_micros, system_micros, max_rss_bytes, _]) = unpack(message);
         let usage = Usage { user_micros, system_micros, max_rss_bytes };
         Some(match tag {
             1 => Self::Forked { pid: first },
             2 => Self::Started { pid: first },
-            3 => Self::NotStarted { step: step?, errno: first },
+            3 => Self::NotStarted { step: Step::decode(second)?, errno: first },
             4 => Self::Exited { wait_status: first },
             5 => Self::Obeyed,
             6 => Self::Ended { wait_status: first, killed: second, usage },
@@ -172,7 +190,7 @@ impl Report {
     }
 }
 
-/// A tag, two small numbers and up to three large ones.
+/// A tag, two small numbers and up to four large ones.
 fn pack(tag: u8, first: i32, second: i32, large: &[i64]) -> Message {
     let mut message = [0; MESSAGE_BYTES];
     message[0] = tag;
@@ -184,8 +202,8 @@ fn pack(tag: u8, first: i32, second: i32, large: &[i64]) -> Message {
     message
 }
 
-fn unpack(message: &Message) -> (u8, i32, i32, [i64; 3]) {
+fn unpack(message: &Message) -> (u8, i32, i32, [i64; 4]) {
     let small = |index: usize| i32::from_ne_bytes(message.as_chunks().0[index]);
     let large = |index: usize| i64::from_ne_bytes(message.as_chunks().0[index]);
-    (message[0], small(2), small(3), [large(2), large(3), large(4)])
+    (message[0], small(2), small(3), [large(2), large(3), large(4), large(5)])
 }

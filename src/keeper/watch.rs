@@ -1,6 +1,7 @@
 //! Watches one tree until it is gone, and carries out the host's orders about it.
 
 use crate::protocol::{MESSAGE_BYTES, Order, Report, Usage};
+use crate::sandbox::Services;
 use crate::sys::{self, Fd, Reaped, SIGCHLD, SIGCONT, SIGKILL, SIGTERM};
 use crate::tree::{self, Frozen, Guards};
 
@@ -18,7 +19,9 @@ pub struct Watch<'a> {
     /// `None` once the host has gone.
     lifeline: Option<&'a Fd>,
     signals: &'a Fd,
-    command: i32,
+    /// Without one, this keeper holds a sandbox open until it is stopped.
+    command: Option<i32>,
+    services: Services,
     /// `None` while the command is unreaped, which is as long as its pid is safe to signal.
     wait_status: Option<i32>,
     grace_ms: i64,
@@ -37,19 +40,22 @@ struct Ending {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(lifeline: &'a Fd, signals: &'a Fd, command: i32, grace_ms: i64) -> Self {
+    pub fn new(lifeline: &'a Fd, signals: &'a Fd, command: Option<i32>, services: Services, grace_ms: i64) -> Self {
         let (lifeline, usage) = (Some(lifeline), Usage::default());
-        Self { lifeline, signals, command, wait_status: None, grace_ms, ending: None, killed: 0, usage }
+        Self { lifeline, signals, command, services, wait_status: None, grace_ms, ending: None, killed: 0, usage }
     }
 
     /// Serves the host until no child is left. Returns the report of that.
     pub fn outlive_tree(mut self) -> Report {
         loop {
             let timeout_ms = self.ending.map(|ending| (ending.kill_at_ms - sys::now_ms()).max(0));
-            let [signaled, ordered] = sys::wait_readable([Some(self.signals), self.lifeline], timeout_ms);
-            let told_to_end =
-                signaled && self.signals.next_signal().is_some_and(|signal| !matches!(signal, SIGCHLD | SIGCONT));
-            if !self.reap() {
+            let Services { channel, connects } = &self.services;
+            let watched = [Some(self.signals), self.lifeline, channel.as_ref(), connects.as_ref()];
+            let [signaled, ordered, host_asks, command_asks] = sys::wait_readable(watched, timeout_ms);
+            // A sandbox's process 1 takes no signal from within.
+            let is_order = |(signal, sender)| !matches!(signal, SIGCHLD | SIGCONT) && (sender == 0 || sys::own_pid() != 1);
+            let told_to_end = signaled && self.signals.next_signal().is_some_and(is_order);
+            if !self.reap() && (self.command.is_some() || self.ending.is_some()) {
                 let Self { wait_status, killed, usage, .. } = self;
                 return Report::Ended { wait_status: wait_status.unwrap_or_default(), killed, usage };
             }
@@ -58,6 +64,12 @@ impl<'a> Watch<'a> {
             }
             if ordered {
                 self.obey();
+            }
+            if host_asks {
+                self.services.serve_host();
+            }
+            if command_asks {
+                self.services.serve_command();
             }
             self.kill_if_due();
         }
@@ -74,7 +86,7 @@ impl<'a> Watch<'a> {
                     if let Some(ending) = self.ending.as_mut().filter(|ending| ending.first_kill.is_some()) {
                         ending.kill_at_ms = ending.kill_at_ms.min(sys::now_ms() + FIRST_RETRY_MS);
                     }
-                    if pid == self.command {
+                    if Some(pid) == self.command {
                         self.wait_status.get_or_insert(wait_status);
                     }
                 }
@@ -93,7 +105,7 @@ impl<'a> Watch<'a> {
         let received = self.lifeline.is_some_and(|lifeline| lifeline.read(&mut message) == Ok(MESSAGE_BYTES));
         match Order::decode(&message).filter(|_| received) {
             Some(Order::Stop { signal, grace_ms }) => self.stop(signal, grace_ms),
-            Some(Order::Signal(signal)) if self.wait_status.is_none() => sys::signal_pid(self.command, signal),
+            Some(Order::Signal(signal)) if self.wait_status.is_none() => self.command.iter().for_each(|pid| sys::signal_pid(*pid, signal)),
             Some(Order::Signal(_)) => {}
             Some(Order::Pause) => {
                 // A tree that is ending keeps the use of its grace.
@@ -115,6 +127,7 @@ impl<'a> Watch<'a> {
     }
 
     fn stop(&mut self, signal: i32, grace_ms: i64) {
+        let grace_ms = if self.command.is_some() { grace_ms } else { 0 };
         if self.ending.is_none() && grace_ms > 0 {
             self.signal_tree(&[signal, SIGCONT], Guards::Spared);
         }
@@ -140,7 +153,7 @@ impl<'a> Watch<'a> {
 
     fn signal_tree(&mut self, signals: &[i32], guards: Guards) {
         tree::freeze(|members| {
-            self.killed = self.killed.max(members.count_living_except(self.command));
+            self.killed = self.killed.max(members.count_living_except(self.command.unwrap_or_default()));
             members.signal(signals, guards);
         });
     }

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Caller, Environment, FolderHold, Signal};
 use crate::os::{self, Descriptor};
+use crate::sandbox::Confinement;
 
 #[derive(Debug)]
 pub struct Command {
@@ -75,6 +76,7 @@ pub struct Settings {
     /// `None` picks the best that works here.
     pub containment: Option<Containment>,
     pub cgroup: CgroupMode,
+    pub sandbox: Option<Confinement>,
     /// Stops the tree, as `Reason::Aborted`, for as long as it lives.
     pub cancel: CancellationToken,
     /// Folders that must last until the tree is gone.
@@ -101,6 +103,7 @@ impl Default for Settings {
             after_exit: AfterExit::Drain(Self::DEFAULT_DRAIN),
             containment: None,
             cgroup: CgroupMode::Off,
+            sandbox: None,
             cancel: CancellationToken::new(),
             folders: Vec::new(),
         }

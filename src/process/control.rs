@@ -98,7 +98,7 @@ impl Control {
 
     /// The outcome, if the tree is gone.
     pub fn exit(&self) -> Option<Exit> {
-        self.shared.exit.get().copied()
+        self.shared.exit.get().cloned()
     }
 
     /// Waits for the command to end.
@@ -108,7 +108,7 @@ impl Control {
 
     /// Waits until the whole tree is gone.
     pub async fn finished(&self) -> Exit {
-        *self.shared.exit.wait().await
+        self.shared.exit.wait().await.clone()
     }
 
     fn ask(&self, request: Request) {

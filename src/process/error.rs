@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use crate::error::Coded;
 use crate::os::{describe, errno, errno_code};
+use crate::sandbox::SandboxError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -14,6 +15,8 @@ pub enum StartError {
     NotExecutable { program: PathBuf, source: io::Error },
     #[error("command {program:?} exists, but its interpreter{} does not", named(.interpreter.as_deref()))]
     BadInterpreter { program: PathBuf, interpreter: Option<String> },
+    #[error("command {program:?} or its interpreter is not visible in the sandbox: add its folder to sandbox.read")]
+    OutOfSight { program: PathBuf },
     #[error("the working directory {path:?} cannot be entered: {}", describe(.source))]
     BadCwd { path: PathBuf, source: io::Error },
     #[error(
@@ -31,6 +34,8 @@ pub enum StartError {
     NoCgroup { why: String },
     #[error("could not make a private folder in {parent:?}: {}", describe(.source))]
     NoFolder { parent: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
     #[error("could not {action}: {}", describe(.source))]
     System { action: &'static str, source: io::Error },
 }
@@ -43,7 +48,7 @@ impl StartError {
     /// The error number that a plain `exec` would have given.
     pub fn errno(&self) -> i32 {
         match self {
-            Self::NotFound { .. } | Self::BadInterpreter { .. } => errno::ENOENT,
+            Self::NotFound { .. } | Self::BadInterpreter { .. } | Self::OutOfSight { .. } => errno::ENOENT,
             Self::NotExecutable { source, .. }
             | Self::BadCwd { source, .. }
             | Self::UserChanged { source }
@@ -51,7 +56,7 @@ impl StartError {
             | Self::System { source, .. } => source.raw_os_error().unwrap_or(errno::EIO),
             Self::TooBig { .. } => errno::E2BIG,
             Self::HasNul { .. } => errno::EINVAL,
-            Self::NoKeeper { .. } | Self::NoCgroup { .. } => errno::ENOTSUP,
+            Self::NoKeeper { .. } | Self::NoCgroup { .. } | Self::Sandbox(_) => errno::ENOTSUP,
         }
     }
 }
@@ -63,6 +68,7 @@ impl Coded for StartError {
             Self::BadCwd { .. } => "BAD_CWD",
             Self::HasNul { .. } => "INVALID_OPTION",
             Self::NoKeeper { .. } | Self::NoCgroup { .. } => "UNSUPPORTED",
+            Self::Sandbox(error) => error.code(),
             _ => errno_code(&io::Error::from_raw_os_error(self.errno())),
         }
     }

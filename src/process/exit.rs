@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::Containment;
 use crate::os::{Resources, Status};
+use crate::sandbox::Report;
 
 /// The first cause of a run's end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +18,7 @@ pub enum Reason {
     Overflow,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Exit {
     pub reason: Reason,
     pub status: Status,
@@ -26,6 +27,7 @@ pub struct Exit {
     pub duration: Duration,
     pub resources: Resources,
     pub cleanup: Cleanup,
+    pub sandbox: Option<Report>,
     /// False if the drain ran out with a pipe still held.
     pub drained: bool,
 }

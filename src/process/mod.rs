@@ -24,7 +24,7 @@ pub use folder::{FolderHold, PrivateFolder};
 pub use pipes::{Input, Output};
 pub use program::find_program;
 pub use run::{Ran, run};
-pub use start::{Process, as_called_now, runtime, start};
+pub use start::{Process, as_called_now, hold_sandbox, runtime, start};
 pub use tree::ForeignTree;
 
 pub use crate::os::{Caller, Environment, Resources, Signal, Status};

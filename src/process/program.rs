@@ -39,6 +39,7 @@ fn from_host(path: &Path, settings: &Settings) -> PathBuf {
 }
 
 /// A command's file and arguments. Neither they nor its directory have a NUL.
+#[derive(Default)]
 pub(super) struct Program {
     pub path: PathBuf,
     pub argv: Vec<OsString>,
@@ -82,6 +83,16 @@ impl Program {
             Some(errno::E2BIG) => too_big(program, command),
             _ if is_shortage(&source) => StartError::System { action: "start a process", source },
             _ => StartError::NotExecutable { program, source },
+        }
+    }
+
+    /// The host may see a file that the sandbox does not.
+    pub fn explain_in_sandbox(&self, source: io::Error, command: &Command) -> StartError {
+        match self.explain(source, command) {
+            StartError::BadInterpreter { program, interpreter } if interpreter.as_ref().is_none_or(|it| Path::new(it).exists()) => {
+                StartError::OutOfSight { program }
+            }
+            error => error,
         }
     }
 

@@ -7,8 +7,9 @@ use tokio::time::Instant;
 
 use super::program::Program;
 use super::supervisor::Supervisor;
-use super::{Caller, Command, Control, Input, Output, StartError, stdio, tree};
-use crate::os;
+use super::{Caller, Command, Control, Input, Output, Settings, StartError, stdio, tree};
+use crate::os::{self, Descriptor};
+use crate::sandbox::{self, Confinement, Entry, Subject};
 
 pub fn runtime() -> Result<&'static Runtime, StartError> {
     os::runtime().map_err(StartError::system("start hostrun's threads"))
@@ -37,21 +38,61 @@ pub async fn start(mut command: Command) -> Result<Process, StartError> {
     let started = Instant::now();
     let _ = LATER_CALLER.try_with(|caller| command.settings.caller = Some(Arc::clone(caller)));
     let program = Program::resolve(&command)?;
+    Ok(launch(program, &mut command, started).await?.0)
+}
+
+/// Starts a tree without a command, whose sandbox others can join until it is stopped. The variables of `settings` are
+/// changed to suit that sandbox.
+pub async fn hold_sandbox(settings: &mut Settings) -> Result<(Control, Arc<Entry>), StartError> {
+    let Settings { cwd, env, caller, sandbox, cancel, folders, .. } = settings.clone();
+    let held = Settings { cwd, env, caller, sandbox, cancel, folders, ..Settings::default() };
+    let mut command = Command { stdio: Vec::new(), ..Command::new("", [""; 0], held) };
+    let (process, entry) = launch(Program::default(), &mut command, Instant::now()).await?;
+    settings.env = command.settings.env;
+    Ok((process.control, entry.expect("the settings have a sandbox")))
+}
+
+async fn launch(program: Program, command: &mut Command, started: Instant) -> Result<(Process, Option<Arc<Entry>>), StartError> {
     let (ours, theirs) = stdio::open(std::mem::take(&mut command.stdio)).map_err(StartError::system("make pipes"))?;
-    let tree = tree::launch(program, &command, theirs).await?;
+    let mut entry = match command.settings.sandbox.clone() {
+        Some(confinement) => Some(Box::pin(enter(&confinement, &program, &mut command.settings, &theirs)).await?),
+        None => None,
+    };
+    let tree = tree::launch(program, command, theirs, entry.as_ref()).await?;
+    let opened = entry.as_mut().map_or(Ok(()), Entry::open_network);
+    let entry = entry.map(Arc::new);
     let (control, requests) = Control::new(tree.pid(), started);
     let shared = Arc::clone(&control.shared);
     let stdin = ours.stdin.map(|pipe| Input::new(pipe, &shared));
     let [stdout, stderr] = ours.outputs.map(|pipe| pipe.map(|pipe| Output::new(pipe, &shared)));
     let watches = stdout.iter().chain(&stderr).map(Output::watch).collect();
-    tokio::spawn(Supervisor::new(tree, command.settings, shared, watches).supervise(requests));
-    Ok(Process { control, stdin, stdout, stderr })
+    let env = std::mem::take(&mut command.settings.env);
+    let mut supervisor = Supervisor::new(tree, command.settings.clone(), shared, watches);
+    (command.settings.env, supervisor.sandbox) = (env, entry.clone());
+    tokio::spawn(supervisor.supervise(requests));
+    if let Err(error) = opened {
+        control.kill(super::Reason::Stopped);
+        control.finished().await;
+        return Err(error.into());
+    }
+    Ok((Process { control, stdin, stdout, stderr }, entry))
+}
+
+async fn enter(confinement: &Confinement, program: &Program, settings: &mut Settings, stdio: &[Descriptor]) -> Result<Entry, StartError> {
+    let given = settings.cwd.clone().unwrap_or_default();
+    let cwd = match confinement {
+        // It may be a folder that only the sandbox has.
+        Confinement::Shared(_) => given,
+        Confinement::Own(_) => given.join(".").canonicalize().map_err(|source| StartError::BadCwd { path: given, source })?,
+    };
+    let program = (!program.argv.is_empty()).then_some(program.path.as_path());
+    Ok(sandbox::enter(confinement, Subject { program, cwd, env: &mut settings.env, stdio }).await?)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::process::{Containment, Reason, Settings};
+    use crate::process::{Containment, Reason};
 
     #[test]
     fn a_tree_is_stopped_when_its_owner_panics() {
@@ -61,7 +102,7 @@ mod tests {
                 let Process { control, .. } = start(command).await.unwrap();
                 let shared = Arc::clone(&control.shared);
                 tokio::spawn(async move { panic!("the owner of {}", control.pid()) }).await.unwrap_err();
-                *shared.exit.wait().await
+                shared.exit.wait().await.clone()
             });
             assert_eq!((exit.reason, exit.cleanup.emptied), (Reason::Stopped, true));
         }

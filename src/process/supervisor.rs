@@ -12,6 +12,7 @@ use super::control::{IdleSuspension, Request, Shared};
 use super::pipes::OutputWatch;
 use super::tree::{Change, Ended, Tree};
 use super::{AfterExit, Exit, Reason, Settings, Status};
+use crate::sandbox::Entry;
 
 /// How long after SIGKILL a run settles even though something is still alive.
 const SETTLE_LIMIT: Duration = Duration::from_secs(5);
@@ -29,6 +30,7 @@ const STANDSTILL: Duration = Duration::from_millis(500);
 pub(super) struct Supervisor {
     tree: Box<dyn Tree>,
     settings: Settings,
+    pub sandbox: Option<Arc<Entry>>,
     shared: Arc<Shared>,
     outputs: Vec<OutputWatch>,
     phase: Phase,
@@ -63,6 +65,7 @@ impl Supervisor {
             settling_put_off: false,
             tree,
             settings,
+            sandbox: None,
             shared,
             outputs,
             phase,
@@ -213,7 +216,8 @@ impl Supervisor {
         let (reason, status) = self.publish(status.unwrap_or_default());
         let drained = self.drained && (cleanup.confirmed || !self.outputs.iter().any(OutputWatch::is_held));
         let (pid, duration) = (self.shared.pid, self.shared.started.elapsed());
-        let _ = self.shared.exit.set(Exit { reason, status, pid, duration, resources, cleanup, drained });
+        let sandbox = self.sandbox.take().map(|entry| entry.report());
+        let _ = self.shared.exit.set(Exit { reason, status, pid, duration, resources, cleanup, sandbox, drained });
     }
 }
 

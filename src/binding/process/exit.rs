@@ -5,6 +5,7 @@ use std::time::Duration;
 use napi_derive::napi;
 use serde::Serialize;
 
+use super::sandbox::SandboxReport;
 use crate::process;
 
 /// The first cause of a run's end.
@@ -49,6 +50,8 @@ pub struct Exit {
     pub duration_ms: f64,
     pub resources: Resources,
     pub cleanup: Cleanup,
+    /// Null without the option `sandbox`.
+    pub sandbox: Option<SandboxReport>,
 }
 
 /// What the tree's processes used. Under `'process-group'`, orphans are not counted.
@@ -111,6 +114,7 @@ impl From<process::Exit> for Exit {
                 max_rss_bytes: number(max_rss_bytes),
             },
             cleanup: Cleanup { containment, cgroup, confirmed, killed },
+            sandbox: exit.sandbox.map(Into::into),
         }
     }
 }

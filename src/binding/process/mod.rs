@@ -5,4 +5,5 @@ pub mod exit;
 pub mod folder;
 pub mod options;
 pub mod run;
+pub mod sandbox;
 pub mod text;

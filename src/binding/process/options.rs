@@ -8,9 +8,11 @@ use napi::Env;
 use napi_derive::napi;
 
 use super::exit::Containment;
+use super::sandbox::NativeSandboxOptions;
 use crate::binding::cancel::{Cancellation, token_for};
 use crate::binding::promise::Failure;
 use crate::process::{self, AfterExit, Caller, Environment, Settings};
+use crate::sandbox::{Confinement, Policy};
 
 #[napi(string_enum = "lowercase")]
 #[derive(Clone, Copy)]
@@ -31,6 +33,7 @@ pub struct NativeProcessOptions {
     pub drain_ms: Option<f64>,
     pub containment: Option<Containment>,
     pub cgroup: Option<CgroupMode>,
+    pub sandbox: Option<NativeSandboxOptions>,
 }
 
 impl NativeProcessOptions {
@@ -53,6 +56,7 @@ impl NativeProcessOptions {
                 Some(CgroupMode::Auto) => process::CgroupMode::Auto,
                 Some(CgroupMode::Required) => process::CgroupMode::Required,
             },
+            sandbox: self.sandbox.map(Policy::try_from).transpose()?.map(|policy| Confinement::Own(policy.into())),
             cancel: token_for(env, cancellation)?,
             ..Settings::default()
         })

@@ -7,10 +7,13 @@ use crate::protocol::MAX_FDS;
 
 const O_WRONLY: usize = 0o1;
 const O_NONBLOCK: usize = 0o4000;
-const O_CLOEXEC: usize = 0o2_000_000;
+pub(super) const O_CLOEXEC: usize = 0o2_000_000;
+pub(super) const O_PATH: usize = 0o10_000_000;
+pub(super) const AT_FDCWD: usize = -100_isize as usize;
+const POLLIN: i16 = 1;
 
 /// An open descriptor, closed on drop.
-pub struct Fd(usize);
+pub struct Fd(pub(super) usize);
 
 impl Fd {
     pub fn inherited(number: i32) -> Self {
@@ -18,13 +21,25 @@ impl Fd {
     }
 
     pub fn open_folder(path: &CStr) -> Result<Self, Errno> {
-        const AT_FDCWD: usize = -100_isize as usize;
         open_at(AT_FDCWD, path, 0)
     }
 
     /// Opens an entry of this folder for reading.
     pub fn open(&self, name: &CStr) -> Result<Self, Errno> {
         open_at(self.0, name, 0)
+    }
+
+    /// Finds a file from this folder, without opening it for any use.
+    pub fn locate(&self, path: &CStr) -> Result<Self, Errno> {
+        open_at(self.0, path, O_PATH)
+    }
+
+    pub fn number(&self) -> i32 {
+        self.0 as i32
+    }
+
+    pub fn has_input(&self) -> bool {
+        poll([Some(self)], Some(0))[0] & POLLIN != 0
     }
 
     pub fn open_to_write(&self, name: &CStr) -> Result<Self, Errno> {
@@ -40,10 +55,12 @@ impl Fd {
             .map(Self)
     }
 
-    pub fn next_signal(&self) -> Option<i32> {
+    /// With its sender, which is 0 for one outside this PID namespace.
+    pub fn next_signal(&self) -> Option<(i32, i32)> {
         let mut information = [0; 128];
         self.read(&mut information).ok()?;
-        information.first_chunk().copied().map(i32::from_ne_bytes)
+        let [signal, sender] = [0, 3].map(|index| i32::from_ne_bytes(information.as_chunks().0[index]));
+        Some((signal, sender))
     }
 
     pub fn read(&self, buffer: &mut [u8]) -> Result<usize, Errno> {
@@ -148,7 +165,10 @@ fn open_at(folder: usize, name: &CStr, flags: usize) -> Result<Fd, Errno> {
 
 /// Waits until one of `fds` can be read or has closed, or the time is up, and says which are ready.
 pub fn wait_readable<const N: usize>(fds: [Option<&Fd>; N], timeout_ms: Option<i64>) -> [bool; N] {
-    const POLLIN: i16 = 1;
+    poll(fds, timeout_ms).map(|events| events != 0)
+}
+
+fn poll<const N: usize>(fds: [Option<&Fd>; N], timeout_ms: Option<i64>) -> [i16; N] {
     const SKIPPED: i32 = -1;
     #[repr(C)]
     struct PollFd {
@@ -162,5 +182,5 @@ pub fn wait_readable<const N: usize>(fds: [Option<&Fd>; N], timeout_ms: Option<i
     let timeout = timeout.as_mut().map_or(0, |timespec| timespec.as_mut_ptr() as usize);
     // SAFETY: updates `N` pollfds and one timespec, or none if its address is null.
     let _ = unsafe { call(Call::Ppoll, [polled.as_mut_ptr() as usize, N, timeout]) };
-    polled.map(|fd| fd.returned != 0)
+    polled.map(|fd| fd.returned)
 }

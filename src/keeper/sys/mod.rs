@@ -9,7 +9,10 @@
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 mod arch;
+pub mod confine;
 mod fd;
+pub mod mounts;
+pub mod sockets;
 mod startup;
 mod strings;
 
@@ -28,8 +31,14 @@ pub const SIGCHLD: i32 = 17;
 pub const SIGCONT: i32 = 18;
 pub const SIGSTOP: i32 = 19;
 
+pub const ENOENT: Errno = Errno(2);
 pub const ESRCH: Errno = Errno(3);
+pub const EBADF: Errno = Errno(9);
 const ECHILD: Errno = Errno(10);
+pub const EACCES: Errno = Errno(13);
+const EFAULT: Errno = Errno(14);
+pub const EEXIST: Errno = Errno(17);
+pub const EINVAL: Errno = Errno(22);
 pub const EMFILE: Errno = Errno(24);
 pub const EPIPE: Errno = Errno(32);
 
@@ -99,9 +108,9 @@ pub fn set_name(name: &CStr) {
     let _ = unsafe { call(Call::Prctl, [PR_SET_NAME, name.as_ptr() as usize]) };
 }
 
-pub fn change_directory(path: &CStr) {
+pub fn change_directory(path: &CStr) -> Result<(), Errno> {
     // SAFETY: reads a terminated string.
-    let _ = unsafe { call(Call::Chdir, [path.as_ptr() as usize]) };
+    unsafe { call(Call::Chdir, [path.as_ptr() as usize]) }.map(drop)
 }
 
 pub fn lead_new_session() -> Result<(), Errno> {
@@ -181,6 +190,38 @@ pub fn reap(pid: i32) {
     let _ = unsafe { call(Call::Wait4, [pid as usize, 0, WALL]) };
 }
 
+/// Waits for the child's end, and wakes it whenever it is stopped.
+pub fn outlive(pid: i32) {
+    const WUNTRACED: usize = 2;
+    const STOPPED: i32 = 0x7f;
+    let mut wait_status = 0_i32;
+    // SAFETY: writes one int.
+    while unsafe { call(Call::Wait4, [pid as usize, &raw mut wait_status as usize, WUNTRACED | WALL]) }.is_ok()
+        && wait_status & 0xff == STOPPED
+    {
+        signal_pid(pid, SIGCONT);
+    }
+}
+
+/// Gives the child's pid, or `None` in the child.
+pub fn fork() -> Result<Option<i32>, Errno> {
+    // SAFETY: without a stack it is a fork, and this program has one thread.
+    unsafe { call(Call::Clone, [SIGCHLD as usize]) }.map(|pid| (pid != 0).then_some(pid as i32))
+}
+
+/// Memory that lasts as long as this process.
+pub fn allocate(bytes: usize) -> Result<&'static mut [u8], Errno> {
+    const READ_AND_WRITE: usize = 0x3;
+    const PRIVATE_AND_ANONYMOUS: usize = 0x22;
+    if bytes == 0 {
+        return Ok(&mut []);
+    }
+    // SAFETY: takes no address but null.
+    let start = unsafe { call(Call::Mmap, [0, bytes, READ_AND_WRITE, PRIVATE_AND_ANONYMOUS]) }?;
+    // SAFETY: a new mapping of that size, full of zeros, which is never unmapped.
+    Ok(unsafe { core::slice::from_raw_parts_mut(start as *mut u8, bytes) })
+}
+
 fn usage_in(&[user_seconds, user_micros, system_seconds, system_micros, max_rss_kib, ..]: &[i64; 18]) -> Usage {
     Usage {
         user_micros: user_seconds * 1_000_000 + user_micros,
@@ -201,7 +242,7 @@ pub fn vfork<F: FnMut()>(mut child: F) -> Result<i32, Errno> {
         exit(NOT_EXECUTED)
     }
 
-    let mut stack = core::mem::MaybeUninit::<[u128; 256]>::uninit();
+    let mut stack = core::mem::MaybeUninit::<[u128; 1024]>::uninit();
     let stack_top = stack.as_mut_ptr().wrapping_add(1) as usize;
     let flags = CLONE_VM | CLONE_VFORK | SIGCHLD as usize;
     // SAFETY: the child has an aligned stack of its own, and this process sleeps for as long as the child uses it.

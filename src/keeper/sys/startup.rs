@@ -45,3 +45,10 @@ unsafe extern "C" fn strlen(string: *const u8) -> usize {
     }
     length
 }
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn bcmp(one: *const u8, other: *const u8, length: usize) -> i32 {
+    // SAFETY: the caller gives `length` readable bytes of each.
+    let byte = |bytes: *const u8, offset| unsafe { bytes.wrapping_add(offset).read_volatile() };
+    (0..length).any(|offset| byte(one, offset) != byte(other, offset)).into()
+}

@@ -12,6 +12,7 @@ use crate::os::unix::sys::SpawnError;
 use crate::os::{Descriptor, errno};
 use crate::process::program::Program;
 use crate::process::{CgroupMode, Command, Containment, Settings, StartError};
+use crate::sandbox::{Entry, SandboxError};
 
 const BUSY_POLL: Duration = Duration::from_millis(5);
 
@@ -20,6 +21,8 @@ pub(super) struct Launch<'a> {
     pub program: &'a Program,
     pub settings: &'a Settings,
     pub stdio: &'a [&'a Descriptor],
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a keeper follows a plan"))]
+    pub sandbox: Option<&'a Entry>,
     /// Kept open, out of the command's reach, until the tree is gone.
     pub held: &'a [&'a Descriptor],
 }
@@ -28,6 +31,8 @@ pub(super) enum LaunchError {
     Spawn(SpawnError),
     /// The keeper cannot run on this system, for this reason.
     NoKeeper(String),
+    #[cfg(target_os = "linux")]
+    Sandbox(SandboxError),
 }
 
 impl From<SpawnError> for LaunchError {
@@ -41,11 +46,17 @@ pub async fn launch(
     mut program: Program,
     command: &Command,
     stdio: Vec<Descriptor>,
+    sandbox: Option<&Entry>,
 ) -> Result<Box<dyn Tree>, StartError> {
     let settings = &command.settings;
     let folders: Vec<_> = settings.folders.iter().filter_map(|hold| hold.0.upgrade()).collect();
     let (stdio, held): (Vec<_>, Vec<_>) = (stdio.iter().collect(), folders.iter().map(AsRef::as_ref).collect());
     let mut containment = settings.containment.unwrap_or(Containment::Subreaper);
+    let needs_keeper = sandbox.is_some() && cfg!(target_os = "linux");
+    if needs_keeper && containment == Containment::ProcessGroup {
+        let cause = "On Linux a sandbox needs the keeper, which containment 'process-group' turns off.";
+        return Err(SandboxError::Unavailable(cause.to_owned()).into());
+    }
     let mut leaf = match settings.cgroup {
         CgroupMode::Off => None,
         CgroupMode::Auto => Leaf::create().ok(),
@@ -53,7 +64,7 @@ pub async fn launch(
     };
     let busy_until = Instant::now() + settings.busy_limit;
     loop {
-        let launch = Launch { program: &program, settings, stdio: &stdio, held: &held };
+        let launch = Launch { program: &program, settings, stdio: &stdio, sandbox, held: &held };
         let launched = match containment {
             #[cfg(target_os = "linux")]
             Containment::Subreaper => super::keeper::KeeperTree::launch(&launch, &mut leaf).await,
@@ -63,8 +74,10 @@ pub async fn launch(
         };
         match launched {
             Ok(tree) => return Ok(tree),
-            Err(LaunchError::NoKeeper(_)) if settings.containment.is_none() => containment = Containment::ProcessGroup,
+            Err(LaunchError::NoKeeper(_)) if settings.containment.is_none() && !needs_keeper => containment = Containment::ProcessGroup,
             Err(LaunchError::NoKeeper(why)) => return Err(StartError::NoKeeper { why }),
+            #[cfg(target_os = "linux")]
+            Err(LaunchError::Sandbox(error)) => return Err(error.into()),
             Err(LaunchError::Spawn(error)) => match error {
                 SpawnError::Cgroup(_) if settings.cgroup == CgroupMode::Auto => leaf = None,
                 SpawnError::Cgroup(error) => return Err(cgroup::unavailable("the new one cannot be joined", error)),
@@ -76,6 +89,7 @@ pub async fn launch(
                 SpawnError::Exec(error) => match (error.kind(), error.raw_os_error()) {
                     (ErrorKind::ExecutableFileBusy, _) if Instant::now() < busy_until => sleep(BUSY_POLL).await,
                     (_, Some(errno::ENOEXEC)) if program.fall_back_to_shell(settings) => {}
+                    (ErrorKind::NotFound, _) if sandbox.is_some() => return Err(program.explain_in_sandbox(error, command)),
                     _ => return Err(program.explain(error, command)),
                 },
             },

@@ -282,3 +282,19 @@ mod tests {
         assert_eq!(locate_cgroup("3:pids:/x\n", mounts), None);
     }
 }
+
+/// Takes one message that is waiting, for the descriptors that came with it. At the socket's end it is an error.
+pub fn receive_descriptors(socket: &OwnedFd) -> io::Result<Vec<OwnedFd>> {
+    use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
+    let (mut byte, mut control) = ([0], nix::cmsg_space!([i32; 8]));
+    let (mut buffers, flags) = ([io::IoSliceMut::new(&mut byte)], MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_CMSG_CLOEXEC);
+    let received = recvmsg::<()>(socket.as_raw_fd(), &mut buffers, Some(&mut control), flags)?;
+    let mut descriptors = Vec::new();
+    for message in received.cmsgs()? {
+        if let ControlMessageOwned::ScmRights(numbers) = message {
+            // SAFETY: the kernel has just made each of these for this process, and nothing else knows of them.
+            descriptors.extend(numbers.into_iter().map(|number| unsafe { OwnedFd::from_raw_fd(number) }));
+        }
+    }
+    if received.bytes == 0 { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(descriptors) }
+}

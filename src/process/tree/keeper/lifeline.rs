@@ -1,12 +1,12 @@
 //! A keeper process, and the host's end of its lifeline.
 
-use std::io::IoSlice;
+use std::io::{IoSlice, IoSliceMut};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::socket::{
-    AddressFamily, ControlMessage, MsgFlags, Shutdown, SockFlag, SockType, recv, sendmsg, shutdown, socketpair,
+    AddressFamily, ControlMessage, ControlMessageOwned, MsgFlags, Shutdown, SockFlag, SockType, UnixCredentials, recv, recvmsg, sendmsg, setsockopt, shutdown, socketpair, sockopt,
 };
 use tokio::io::unix::AsyncFd;
 use tokio::time::{Instant, sleep, timeout};
@@ -102,8 +102,13 @@ impl Keeper {
             let ready = timeout(interval, self.lifeline.readable()).await.ok();
             let ready = ready.transpose().map_err(|_| Errno::EPIPE)?;
             // Also when the time is up: after the host was stopped, timers fire before descriptors are looked at.
-            match recv(self.lifeline.as_raw_fd(), &mut message, MsgFlags::MSG_DONTWAIT) {
-                Ok(MESSAGE_BYTES) => return Report::decode(&message).ok_or(Errno::EPROTO),
+            match self.take_message(&mut message) {
+                Ok((MESSAGE_BYTES, sender)) => {
+                    return match (Report::decode(&message).ok_or(Errno::EPROTO)?, sender) {
+                        (Report::Forked { .. }, Some(pid)) => Ok(Report::Forked { pid }),
+                        (report, _) => Ok(report),
+                    };
+                }
                 Err(Errno::EAGAIN) => match ready {
                     Some(mut ready) => ready.clear_ready(),
                     None if deadline.is_some_and(|deadline| deadline <= Instant::now()) => {
@@ -122,6 +127,26 @@ impl Keeper {
                 _ => return Err(Errno::EPIPE),
             }
         }
+    }
+
+    /// From now on the kernel tells who sent each report, by the pid that it has outside its namespace.
+    pub fn learn_senders(&self) -> Result<(), Errno> {
+        setsockopt(&self.lifeline, sockopt::PassCred, &true)
+    }
+
+    fn take_message(&self, message: &mut [u8]) -> Result<(usize, Option<i32>), Errno> {
+        let (mut buffers, mut control) = ([IoSliceMut::new(message)], nix::cmsg_space!(UnixCredentials));
+        let received = recvmsg::<()>(self.lifeline.as_raw_fd(), &mut buffers, Some(&mut control), MsgFlags::MSG_DONTWAIT)?;
+        let sender = received.cmsgs()?.find_map(|message| match message {
+            ControlMessageOwned::ScmCredentials(sender) => Some(sender.pid()),
+            _ => None,
+        });
+        Ok((received.bytes, sender))
+    }
+
+    /// The keeper within a sandbox dies with it, and all of the sandbox with that one.
+    pub fn kill(&self) {
+        self.process.signal(Signal::KILL);
     }
 
     /// For a keeper that has no tree: returns when it is gone. Cancel-safe.

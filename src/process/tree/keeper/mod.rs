@@ -37,6 +37,8 @@ pub(super) struct KeeperTree {
     /// When the keeper reaped the command, on the clock of start times.
     exited_at: Option<u64>,
     phase: Phase,
+    /// Its keeper is process 1 of a sandbox.
+    dies_with_keeper: bool,
 }
 
 enum Phase {
@@ -54,8 +56,8 @@ impl KeeperTree {
             Ok(Some(pid)) => {
                 keeper.set_urgent(false);
                 let (leaf, stop_signal, unsent) = (leaf.take(), launch.settings.stop_signal, VecDeque::new());
-                let phase = Phase::Serving;
-                return Ok(Box::new(Self { keeper, leaf, pid, stop_signal, unsent, exited_at: None, phase }));
+                let (phase, dies_with_keeper) = (Phase::Serving, launch.sandbox.is_some_and(|it| it.plan.has_process_one()));
+                return Ok(Box::new(Self { keeper, leaf, pid, stop_signal, unsent, exited_at: None, phase, dies_with_keeper }));
             }
             Ok(None) => SpawnError::Fork(io::Error::other("its keeper was killed during the start")).into(),
             // It is stuck, and is reaped whenever it ends.
@@ -165,6 +167,9 @@ impl Tree for KeeperTree {
     }
 
     fn finish(&mut self) -> Ended {
+        if self.dies_with_keeper && matches!(self.phase, Phase::Serving) {
+            self.keeper.kill();
+        }
         self.so_far().leaving(self.leaf.take())
     }
 }

@@ -32,21 +32,28 @@ pub(super) async fn command(
     launch: &Launch<'_>,
     leaf: Option<&Leaf>,
 ) -> Result<Option<i32>, LaunchError> {
-    let cwd = launch.settings.cwd.as_deref().map(open_directory).transpose()?;
+    // A sandbox enters its directory by path, since a folder's descriptor from outside is a way out.
+    let cwd = launch.settings.cwd.as_deref().filter(|_| launch.sandbox.is_none()).map(open_directory).transpose()?;
+    let in_namespaces = launch.sandbox.is_some_and(|entry| entry.plan.has_namespaces());
+    if in_namespaces {
+        keeper.learn_senders().map_err(|errno| SpawnError::Fork(errno.into()))?;
+    }
     let deadline = Instant::now() + START_LIMIT;
     match send(keeper, launch, leaf, cwd.as_ref(), deadline).await {
         // A keeper that has gone may have said why.
         Ok(()) | Err(Errno::EPIPE | Errno::ECONNRESET) => {}
         Err(errno @ (Errno::E2BIG | Errno::ETIMEDOUT)) => return Err(SpawnError::Exec(errno.into()).into()),
-        Err(errno) => return Err(failure_at(Step::Keeper, errno.into())),
+        Err(errno) => return Err(failure_at(Step::Keeper, errno.into(), launch)),
     }
     let mut forked = None;
     loop {
         match keeper.receive(Some(deadline)).await {
             Ok(Report::Forked { pid }) => forked = Some(pid),
+            // Its own pid for the command is that of the namespace.
+            Ok(Report::Started { .. }) if in_namespaces => return Ok(forked),
             Ok(Report::Started { pid }) => return Ok(Some(pid)),
             Ok(Report::NotStarted { step, errno }) => {
-                return Err(failure_at(step, io::Error::from_raw_os_error(errno)));
+                return Err(failure_at(step, io::Error::from_raw_os_error(errno), launch));
             }
             // With a pid, the command runs without its keeper. Whoever listens next meets the closed lifeline, and ends it.
             Err(Errno::EPIPE) => return Ok(forked),
@@ -74,7 +81,9 @@ async fn send(
     if strings.iter().map(|string| string.len()).sum::<usize>() > MAX_TEXT_BYTES {
         return Err(Errno::E2BIG);
     }
-    let (text, fds) = (strings.concat(), [command_fds, cwd.as_slice(), launch.held].concat());
+    let plan = launch.sandbox.map(|entry| &entry.plan);
+    let (plan_bytes, plan_fds) = (plan.map_or(&[][..], |plan| &plan.bytes), plan.iter().flat_map(|plan| &plan.descriptors).collect::<Vec<_>>());
+    let (text, fds) = (strings.concat(), [command_fds, cwd.as_slice(), &plan_fds, launch.held].concat());
     if fds.len() > MAX_FDS {
         return Err(Errno::EMFILE);
     }
@@ -87,9 +96,10 @@ async fn send(
         arguments: program.argv.len() as u32,
         variables: (strings.len() - places.len() - program.argv.len()) as u32,
         text_bytes: text.len() as u32,
+        plan_bytes: plan_bytes.len() as u32,
     };
     keeper.send(&request.encode(), &fds, deadline).await?;
-    for piece in text.chunks(PIECE_BYTES) {
+    for piece in plan_bytes.chunks(PIECE_BYTES).chain(text.chunks(PIECE_BYTES)) {
         keeper.send(piece, &[], deadline).await?;
     }
     Ok(())
@@ -103,8 +113,12 @@ fn open_directory(path: &Path) -> Result<OwnedFd, SpawnError> {
     })
 }
 
-fn failure_at(step: Step, error: io::Error) -> LaunchError {
+fn failure_at(step: Step, error: io::Error, launch: &Launch) -> LaunchError {
     match step {
+        Step::Sandbox(action) => match launch.sandbox {
+            Some(entry) => LaunchError::Sandbox(entry.plan.explain(action, error)),
+            None => SpawnError::Fork(error).into(),
+        },
         Step::Keeper if !is_shortage(&error) => {
             LaunchError::NoKeeper(format!("its keeper was refused a system call: {}", describe(&error)))
         }

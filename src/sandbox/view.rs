@@ -1,0 +1,137 @@
+//! The files as a sandbox sees them. The rule for the nearest folder above a path holds for that path.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::error::SandboxError;
+use super::git::{self, Repositories};
+use super::policy::Policy;
+use super::secrets;
+use crate::os::Environment;
+
+/// The sandbox has its own of each, or none that could be written.
+const SYSTEM_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    Read,
+    Write,
+    Hide,
+    /// Read-only within a writable folder, because Git trusts it.
+    Protect,
+}
+
+/// Its paths exist. They have no links, but for the last part of a pin.
+#[derive(Debug, Default)]
+pub struct View {
+    pub cwd: PathBuf,
+    /// A folder comes before all that is in it. Whatever has no rule is read-only.
+    pub rules: BTreeMap<PathBuf, Rule>,
+    /// What could be renamed or replaced in order to get round a rule.
+    pub pins: BTreeSet<PathBuf>,
+    pub pipes: Vec<PathBuf>,
+}
+
+impl View {
+    /// `cwd` has no links.
+    pub fn resolve(policy: &Policy, cwd: PathBuf, env: &Environment) -> Result<Self, SandboxError> {
+        let mut view = Self { cwd, ..Self::default() };
+        let home = policy.host_env.get("HOME").map(PathBuf::from);
+        let given = |option, path: &Path| {
+            let expanded = home.as_ref().zip(path.strip_prefix("~").ok()).map(|(home, rest)| home.join(rest));
+            let path = expanded.unwrap_or_else(|| view.cwd.join(path));
+            path.canonicalize().map(|real| (path.clone(), real)).map_err(|source| SandboxError::Path { option, path, source })
+        };
+        let all = |option, paths: &[PathBuf]| paths.iter().map(|path| given(option, path)).collect::<Result<Vec<_>, _>>();
+        let written = all("sandbox.write", policy.write.as_deref().unwrap_or(&[PathBuf::from(".")]))?;
+        let (read, pipes) = (all("sandbox.read", &policy.read)?, all("the sandbox", &policy.pipes)?);
+        let hidden = all("sandbox.hide", &policy.hide)?;
+
+        view.pipes = pipes.into_iter().map(|(_, real)| real).collect();
+        let usual = secrets::usual_places([&policy.host_env, env]);
+        let usual: Vec<_> = usual.into_iter().filter_map(|path| Some((path.clone(), real_if_there(&path)?))).collect();
+        // A usual place that is a link to the whole home, or to the root, hides too much to be meant.
+        view.rules.extend(usual.iter().filter(|(path, real)| !path.starts_with(real) || path == real).map(|(_, real)| (real.clone(), Rule::Hide)));
+        for (paths, rule) in [(&read, Rule::Read), (&written, Rule::Write), (&hidden, Rule::Hide)] {
+            paths.iter().try_for_each(|(_, real)| view.add(real, rule, &hidden))?;
+        }
+        view.protect_git(written.iter().map(|(_, real)| real.as_path()));
+        hidden.iter().chain(&usual).for_each(|(path, _)| view.pin_links(path));
+        view.simplify();
+        Ok(view)
+    }
+
+    pub fn rule_for(&self, path: &Path) -> Rule {
+        self.nearest(path).map_or(Rule::Read, |(_, rule)| rule)
+    }
+
+    pub fn nearest<'a>(&self, path: &'a Path) -> Option<(&'a Path, Rule)> {
+        path.ancestors().find_map(|folder| Some((folder, *self.rules.get(folder)?)))
+    }
+
+    fn add(&mut self, real: &Path, rule: Rule, hidden: &[(PathBuf, PathBuf)]) -> Result<(), SandboxError> {
+        let option = match rule {
+            Rule::Write => "sandbox.write, whose default is cwd,",
+            Rule::Hide => "sandbox.hide",
+            _ => "sandbox.read",
+        };
+        let is_system = SYSTEM_FOLDERS.iter().any(|folder| real.starts_with(folder)) && (!real.starts_with("/dev/shm") || real == Path::new("/dev/shm"));
+        let flaw = match rule {
+            _ if real.parent().is_none() => "it is the root of all files",
+            _ if is_system => "the sandbox has its own /dev, /proc and /sys",
+            Rule::Read | Rule::Write if hidden.iter().any(|(_, other)| other == real) => "sandbox.hide has it too",
+            _ => return Ok(drop(self.rules.insert(real.to_owned(), rule))),
+        };
+        Err(SandboxError::Invalid(format!("{option} cannot have {}: {flaw}", real.display())))
+    }
+
+    fn protect_git<'a>(&mut self, roots: impl Iterator<Item = &'a Path>) {
+        let mut found = Repositories::default();
+        for root in roots {
+            found.find_in(root);
+            if let Some(repository) = git::repository_of_work_tree(root) {
+                found.add_git_folder(&repository, root);
+                self.rules.entry(repository).or_insert(Rule::Write);
+            }
+        }
+        for path in &found.trusted {
+            // The caller may name one as writable.
+            if let Some(real) = real_if_there(path).filter(|real| self.rule_for(real) == Rule::Write) {
+                self.rules.entry(real).or_insert(Rule::Protect);
+            }
+            self.pin_links(path);
+        }
+        found.git_folders.iter().for_each(|path| self.pin_links(path));
+    }
+
+    /// Pins each link on the way to a path, which could otherwise be made to lead elsewhere.
+    fn pin_links(&mut self, path: &Path) {
+        if path.symlink_metadata().is_err() {
+            return;
+        }
+        for link in path.ancestors().filter(|step| step.is_symlink()) {
+            let place = link.parent().and_then(real_if_there).zip(link.file_name()).map(|(folder, name)| folder.join(name));
+            self.pins.extend(place);
+        }
+    }
+
+    /// Drops the rules and pins that change nothing, and pins the folders on the way to the others.
+    fn simplify(&mut self) {
+        for (path, rule) in std::mem::take(&mut self.rules) {
+            // A rule to read changes something within /tmp, which a backend may replace.
+            if !matches!((self.nearest(&path), rule), (Some((_, Rule::Hide)), Rule::Hide) | (Some((_, Rule::Write)), Rule::Write | Rule::Read)) {
+                self.rules.insert(path, rule);
+            }
+        }
+        let guarded = self.rules.keys().flat_map(|path| path.ancestors().skip(1)).chain(self.pins.iter().flat_map(|pin| pin.ancestors()));
+        let is_loose = |step: &&Path| !self.rules.contains_key(*step) && self.rule_for(step) == Rule::Write;
+        self.pins = guarded.filter(is_loose).map(PathBuf::from).collect();
+    }
+}
+
+/// What cannot be looked at from here cannot be from the sandbox either.
+fn real_if_there(path: &Path) -> Option<PathBuf> {
+    // Most are absent, and this is much quicker than resolving them.
+    path.try_exists().ok().filter(|exists| *exists)?;
+    path.canonicalize().ok()
+}
