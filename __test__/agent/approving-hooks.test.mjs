@@ -33,15 +33,15 @@ const unscreened = (stage) => tampered(stage, 's/"PreToolUse":/"PreCompact":/');
 async function turn(t, options, answer) {
   const asked = [];
   const onPermission = ({ toolName, input }) =>
-    toolName === 'Skill' ? { behavior: 'allow' } : (asked.push(input), answer);
+    toolName === 'Skill' ? { behavior: 'allow' } : (asked.push(input), answer());
   const session = await open(t, { ...options, onPermission });
   const result = await session.run(prompt);
   await session.close();
   assert.deepEqual([verdict(result), childrenOf()], [COMPLETED, []]);
   return { ...result, asked };
 }
-const NEVER = new Promise(() => {});
-const deniedIn = (ms) => ({ then: (resolve) => setTimeout(resolve, ms, { behavior: 'deny', message: 'NOT-NOW' }) });
+const never = () => new Promise(() => {});
+const denyLate = () => new Promise((resolve) => setTimeout(resolve, 500, { behavior: 'deny', message: 'NOT-NOW' }));
 
 // Each plants the hook, and may give `args`. Then comes the call that brings the hook in.
 const SOURCES = {
@@ -76,11 +76,11 @@ for (const [source, [install, call]] of Object.entries(SOURCES)) {
     });
     const options = { ...stage.options, args: install(stage) };
     // The hook would answer well within this time.
-    const { asked } = await turn(t, options, deniedIn(500));
+    const { asked } = await turn(t, options, denyLate);
     assert.deepEqual([asked, stage.read('made')], [[{ command: 'touch made' }], null]);
     assert.match(JSON.stringify(stage.modelRequests()), /NOT-NOW/);
 
-    await turn(t, { ...options, binary: unscreened(stage) }, NEVER);
+    await turn(t, { ...options, binary: unscreened(stage) }, never);
     assert.equal(stage.read('made'), '');
   });
 }
@@ -114,17 +114,17 @@ test('claude: beside a hook that decides nothing, the caller is asked once, and 
     say('done'),
   ]);
   settle(stage, { hooks: hooksOf('true'), permissions: { deny: ['Bash(mkdir *)'] } });
-  const allowed = await turn(t, stage.options, { behavior: 'allow' });
+  const allowed = await turn(t, stage.options, () => ({ behavior: 'allow' }));
   assert.deepEqual([statuses(allowed), allowed.asked.length], [['completed', 'completed', 'denied'], 3]);
   const updatedInput = { description: 'Another', command: 'touch updated' };
-  assert.equal((await turn(t, stage.options, { behavior: 'allow', updatedInput })).asked.length, 1);
+  assert.equal((await turn(t, stage.options, () => ({ behavior: 'allow', updatedInput }))).asked.length, 1);
   assert.deepEqual(['made', 'written', 'original', 'updated'].map(stage.read), ['', 'x\n', null, '']);
 });
 
 test('claude: without such a hook, the caller is not asked about what a rule denies', async (t) => {
   const stage = await stageReal(t, 'claude', ({ shell, say }) => [shell('mkdir forbidden'), say('done')]);
   settle(stage, { hooks: hooksOf('true', 'Stop'), permissions: { deny: ['Bash(mkdir *)'] } });
-  const result = await turn(t, stage.options, { behavior: 'allow' });
+  const result = await turn(t, stage.options, () => ({ behavior: 'allow' }));
   assert.deepEqual([statuses(result), result.asked], [['denied'], []]);
 });
 
@@ -133,7 +133,7 @@ test('claude: an interrupt withdraws a request that came before the hook', async
   settle(stage, { hooks: approving });
   let resolve;
   const asked = new Promise((done) => (resolve = done));
-  const session = await open(t, { ...stage.options, onPermission: (request) => (resolve(request), NEVER) });
+  const session = await open(t, { ...stage.options, onPermission: (request) => (resolve(request), never()) });
   const running = session.run(prompt);
   const { signal } = await asked;
   const withdrawn = new Promise((done) => signal.addEventListener('abort', done));
@@ -174,11 +174,11 @@ for (const [whose, trustedIn] of [
     const trust = `hooks.state=${await trustOf(stage.options)}`;
     const options = { ...stage.options, args: trustedIn === 'args' ? ['-c', trust] : configure(trust) };
 
-    const { asked, warnings } = await turn(t, options, { behavior: 'deny' });
+    const { asked, warnings } = await turn(t, options, () => ({ behavior: 'deny' }));
     assert.deepEqual([asked.length, stage.read('made'), existsSync(`${stage.root}/stopped`)], [1, null, true]);
     assert.ok(warnings.some((text) => text.startsWith(`hooks.PermissionRequest in ${file} is turned off`)));
 
-    const control = await turn(t, { ...options, binary: tampered(stage, 's/"hooks.list"/"model\\/list"/') }, NEVER);
+    const control = await turn(t, { ...options, binary: tampered(stage, 's/"hooks.list"/"model\\/list"/') }, never);
     assert.deepEqual([control.asked, stage.read('made')], [[], '']);
   });
 }

@@ -31,8 +31,8 @@ pub fn build(run: &Planning, session_id: Option<&str>) -> Result<Vec<String>, Ag
     line.switch("the protocol", "--verbose");
     line.reserve("the protocol", &["--print"]);
     limit_access(&mut line, run);
-    let live = [EventKind::TextDelta, EventKind::ReasoningDelta, EventKind::Usage];
-    if run.may_want(&live) || options.budget.is_set() {
+    let partial = [EventKind::TextDelta, EventKind::ReasoningDelta, EventKind::Usage];
+    if run.may_want(&partial) || options.budget.is_set() {
         line.word("--include-partial-messages");
     }
     for directory in &options.directories {
