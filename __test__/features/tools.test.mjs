@@ -203,3 +203,9 @@ for (const agent of AGENTS) {
     { ...sandboxed(agent), agents: [agent] },
   );
 }
+
+feature('a call of a function that this run lacks is a failed call', async ({ stage }) => {
+  const { ask } = await stage(({ callFunction, say }) => [say('one'), callFunction('lookup', {}), say('two')]);
+  const { sessionId: resume } = await ask({ tools: { lookup: tool(() => '') } });
+  assert.deepEqual(statuses(await ask({ resume })), ['failed']);
+}, { calls: ['runAgent', 'openAgent'] });

@@ -32,7 +32,7 @@ impl Budget {
         self.max_tokens.is_some() || self.max_cost_usd.is_some()
     }
 
-    fn excess(self, spent: Usage) -> Option<Cut> {
+    pub fn excess(self, spent: Usage) -> Option<Cut> {
         let cost = self.max_cost_usd.and_then(|limit| match spent.cost_usd {
             Some(cost) => (cost > limit).then_some(Cut::Cost(limit)),
             None => (spent.tokens() > 0).then_some(Cut::UnknownCost),

@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 
 use super::prompt::Prompt;
 
-/// A variable or a header with one of these in its name holds a secret.
-const SECRET_NAMES: [&str; 7] = ["AUTH", "COOKIE", "CREDENTIAL", "KEY", "PASS", "SECRET", "TOKEN"];
+/// A variable or a header whose name ends with one of these holds a secret.
+const SECRET_NAMES: [&str; 8] = ["AUTH", "AUTHORIZATION", "COOKIE", "KEY", "PASS", "PASSWORD", "SECRET", "TOKEN"];
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -64,10 +64,10 @@ impl McpServer {
     /// A server may quote these in an error, with or without a scheme such as `Bearer`.
     pub fn secrets(&self) -> impl Iterator<Item = String> {
         let (Self::Stdio { env: values, .. } | Self::Http { headers: values, .. }) = self;
-        let is_secret = |name: &str| SECRET_NAMES.iter().any(|part| name.to_ascii_uppercase().contains(part));
+        let is_secret = |name: &str| SECRET_NAMES.iter().any(|part| name.to_ascii_uppercase().ends_with(part));
         values
             .iter()
-            .filter(move |(name, _)| is_secret(name))
+            .filter(move |(name, value)| is_secret(name) && !value.starts_with(['/', '~']))
             .flat_map(|(_, value)| [value.as_str(), value.split_once(' ').map_or("", |(_, token)| token)])
             // As it would stand in a frame.
             .map(|secret| Value::from(secret).to_string())

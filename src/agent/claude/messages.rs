@@ -17,6 +17,8 @@ pub struct Messages {
     unanswered: Unanswered,
     /// The steering messages that the CLI has not yet taken from its queue.
     queued_steers: Vec<String>,
+    /// The steering messages that it has taken, and no result has named.
+    taken_steers: Vec<String>,
     /// The CLI has taken the prompt from its queue.
     begun: bool,
     /// A prompt has been sent, or a result has been taken for its answer.
@@ -71,12 +73,15 @@ impl Messages {
         if !self.unanswered.strike(frame) && self.earlier_results.is_none() {
             return Some(ProtocolEvent::Unprompted);
         }
+        frame.user_message_uuids.for_each_element(|id| self.taken_steers.retain(|taken| !id.is(taken)));
         let tally = &mut reader.tally;
         if let Some(earlier) = self.earlier_results.take() {
             tally.turn_usage = tally.turn_usage.map(|usage| usage.plus(earlier));
         }
         if self.unanswered.0.is_empty() {
-            return Some(ProtocolEvent::Answered);
+            // The last result may be a blocked message's own, which then tells of that.
+            self.taken_steers.retain(|_| frame.num_turns.count() != Some(0));
+            return Some(self.answered(reader));
         }
         self.earlier_results = Some(tally.turn_usage.unwrap_or_default());
         if let Turn::Ended(Some(failure)) = &tally.turn {
@@ -90,7 +95,7 @@ impl Messages {
         let is_queued_steer = self.queued_steers.iter().any(|id| frame.command_uuid.is(id));
         match &*frame.state.text()? {
             "started" => {
-                self.queued_steers.retain(|id| !frame.command_uuid.is(id));
+                self.taken_steers.extend(self.queued_steers.extract_if(.., |id| frame.command_uuid.is(id)));
                 reader.tally.waiting_steers = self.queued_steers.len();
                 (!std::mem::replace(&mut self.begun, true)).then_some(ProtocolEvent::Begun)
             }
@@ -106,6 +111,12 @@ impl Messages {
                 }
                 reader.fail_turn(Failure::interrupted());
                 Some(ProtocolEvent::Answered)
+            }
+            // A hook can block a message that joins a turn, and no result then answers it.
+            "completed" if !self.may_have_lost_result && self.taken_steers.iter().any(|id| frame.command_uuid.is(id)) => {
+                self.unanswered.0.remove(place);
+                self.earlier_results.take_if(|_| self.unanswered.0.is_empty())?;
+                Some(self.answered(reader))
             }
             "completed" => self.end_without_result(reader),
             _ => None,
@@ -124,6 +135,11 @@ impl Messages {
         self.unanswered.0.retain(|id| id.as_ref().is_some_and(|id| self.queued_steers.contains(id)));
         self.earlier_results = (!self.unanswered.0.is_empty()).then(Usage::default);
         self.unanswered.0.is_empty().then_some(ProtocolEvent::Answered)
+    }
+
+    fn answered(&self, reader: &mut Reader) -> ProtocolEvent {
+        reader.tally.waiting_steers = self.queued_steers.len() + self.taken_steers.len();
+        ProtocolEvent::Answered
     }
 
     fn hold(&mut self, message: &Prompt) -> String {

@@ -15,6 +15,7 @@ use crate::agent::tools::{Function, McpServer};
 use crate::events::{MAIN_AGENT, Reader, content_text};
 use crate::json::{Json, shape};
 
+const ADDED: &str = "<added_instructions>";
 const CONFIG_ID: &str = "private-config";
 const HOOKS_ID: &str = "private-hooks";
 
@@ -124,8 +125,9 @@ impl Handshake {
                 kept = Some(serde_json::from_str(payload.dynamic_tools.raw().unwrap_or_default()).unwrap_or_default());
             } else if let Some(instructions) = self.instructions.as_ref().filter(|_| share == MAIN_AGENT) {
                 has_instructions &= !record.kind.is("compacted");
-                has_instructions |=
-                    payload.role.is("developer") && content_text(payload.content).contains(instructions);
+                let text = if payload.role.is("developer") { content_text(payload.content) } else { String::new() };
+                // Only the latest count. The first are among Codex's own words.
+                has_instructions = if text.starts_with(ADDED) { text == added(instructions) } else { has_instructions || text.contains(instructions) };
             }
         })
         .await;
@@ -200,7 +202,7 @@ impl Handshake {
             Step::OpenThread => self.opening.1.take(),
             Step::CheckHooks => json!({ "threadId": thread_id }),
             Step::AddInstructions => {
-                let content = json!([{ "type": "input_text", "text": self.instructions }]);
+                let content = json!([{ "type": "input_text", "text": self.instructions.as_deref().map(added) }]);
                 json!({ "threadId": thread_id, "items": [{ "type": "message", "role": "developer", "content": content }] })
             }
         };
@@ -240,6 +242,10 @@ impl Handshake {
             Err(format!("option `mcpServers` cannot have {name}: codex's configuration has a server by that name"))
         })
     }
+}
+
+fn added(instructions: &str) -> String {
+    format!("{ADDED}\n{instructions}\n</added_instructions>")
 }
 
 fn entry(server: &McpServer) -> Value {

@@ -31,6 +31,7 @@ pub async fn drive(launch: Launch, orders: mpsc::UnboundedReceiver<Order>, repor
         reports_background_turns,
         queue: VecDeque::new(),
         turn: None,
+        is_over_budget: false,
         paused: false,
         life: Life::Open,
     };
@@ -100,6 +101,8 @@ struct Driver {
     reports_background_turns: bool,
     queue: VecDeque<QueuedTurn>,
     turn: Option<Turn>,
+    /// Since the latest prompt.
+    is_over_budget: bool,
     paused: bool,
     life: Life,
 }
@@ -153,7 +156,7 @@ impl Driver {
                 reader.set_filter(turn.filter);
             }
             self.dialogue.prompt(std::mem::take(&mut turn.queued.request), reader);
-            self.turn = Some(turn);
+            (self.turn, self.is_over_budget) = (Some(turn), false);
         }
     }
 
@@ -259,13 +262,15 @@ impl Driver {
         if let Some(turn) = &mut self.turn {
             turn.waiting = false;
             reader.set_filter(turn.filter);
-            reader.tally.start_counting();
         } else {
             self.dialogue.rest();
         }
     }
 
     fn end_background_turn(&mut self, ending: Ending, reader: &mut Reader) {
+        if matches!(ending, Ending::Irrelevant) && self.turn.is_some() {
+            reader.tally.start_counting();
+        }
         if !self.reports_background_turns {
             return reader.discard_turn();
         }
@@ -274,11 +279,20 @@ impl Driver {
         self.dialogue.report_background_turn(result, reader);
     }
 
-    fn interrupt_at_excess(&mut self, reader: &Reader) {
-        let running = self.turn.as_ref().filter(|turn| !turn.waiting);
-        if let Some(cut) = running.and_then(|turn| turn.clock.excess(reader.progress())) {
-            self.interrupt(Some(cut), reader);
+    fn interrupt_at_excess(&mut self, reader: &mut Reader) {
+        let progress = reader.progress();
+        let cut = match &self.turn {
+            Some(turn) => turn.clock.excess(progress).filter(|_| !turn.waiting),
+            // What a turn has left running goes on spending its budget.
+            None => progress.spent.and_then(|spent| self.limits.budget.excess(spent)).filter(|_| !self.is_over_budget),
+        };
+        let Some(cut) = cut else { return };
+        self.is_over_budget |= cut.failure().kind == FailureKind::Budget;
+        if self.turn.is_some() {
+            return self.interrupt(Some(cut), reader);
         }
+        reader.warn(&format!("work in the background was stopped: {}", cut.failure().message));
+        self.dialogue.interrupt(reader);
     }
 
     fn interrupt(&mut self, cut: Option<Cut>, reader: &Reader) {

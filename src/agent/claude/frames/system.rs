@@ -74,9 +74,7 @@ pub fn read(
 
 fn read_init(init: &Init, tally: &mut Tally) {
     tally.begin_turn();
-    if let Some(cwd) = init.cwd.string().filter(|cwd| cwd.len() <= MAX_FOLDER_BYTES) {
-        tally.folder = cwd.into();
-    }
+    read_folder(init.cwd, tally);
     if let Some(session_id) = init.session_id.text() {
         tally.start(&session_id, init.model.string(), init.claude_code_version.string());
     }
@@ -84,6 +82,12 @@ fn read_init(init: &Init, tally: &mut Tally) {
         let message = error.read::<Option<Notice>>().and_then(|notice| notice.message.text());
         tally.warn(&format!("a plugin did not load: {}", message.as_deref().or(error.raw()).unwrap_or_default()));
     });
+}
+
+pub fn read_folder(cwd: Json, tally: &mut Tally) {
+    if let Some(cwd) = cwd.string().filter(|cwd| cwd.len() <= MAX_FOLDER_BYTES) {
+        tally.folder = cwd.into();
+    }
 }
 
 fn describe_retry(retry: &Retry) -> String {
