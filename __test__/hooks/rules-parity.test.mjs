@@ -10,7 +10,7 @@ import { scratchRoot, stageAgent, turns } from '../support/agents.mjs';
 import { claude, fire, hook, SLOW } from './support.mjs';
 
 /** One hook refuses every call, so no tool runs. Each of the others notes the call's id and its own rule. */
-async function compare(t, root, rules, calls) {
+async function compare(t, root, rules, calls, agree = (ours, theirs) => String(ours) === String(theirs)) {
   const tool_use = calls.map(([name, input], index) => ({ name, input, id: `toolu_${index}` }));
   const stage = await stageAgent('claude', [{ tool_use }, turns.claude.say('done')], { root });
   t.after(stage.close);
@@ -27,7 +27,7 @@ async function compare(t, root, rules, calls) {
     const outcome = await runHooks(hooks, { hook_event_name: 'PreToolUse', tool_name, tool_input }, { cwd, env });
     const ours = outcome.hooks.map(({ command }) => rules[command.slice(1)]);
     const theirs = rules.filter((_, index) => ran.has(`${call} ${index}`));
-    if (String(ours) !== String(theirs)) differences.push({ tool_input, ours, theirs });
+    if (!agree(ours, theirs)) differences.push({ tool_input, ours, theirs });
   }
   assert.deepEqual(differences, []);
 }
@@ -51,6 +51,23 @@ test('a Bash rule holds for the lines that it holds for in Claude Code', SLOW, a
     rules,
     LINES.map((command) => ['Bash', { command }]),
   );
+});
+
+// prettier-ignore
+const ODD_LINES = [
+  'PATH+=:/x git push', 'X+=1 rm x', 'a[0]=1 rm x', 'a=(1) rm x', '2>&- rm x', '>&- rm x', '<&- rm x', '{fd}>f rm x',
+  'git push 2>&- --force', 'git push >&2- --force', 'git push {fd}>f --force', 'git push "--for$(echo ce)"',
+  'git push "$(echo --)force"', 'strace rm x', 'strace -f -o log git push', 'ltrace rm x', 'unshare -r rm x', 'r? x',
+  'sudo -E -u x rm x', 'env -S "rm x"', 'flock f -c "rm x"', 'watch "ls; rm x"', 'script -c "rm x"', 'ls\rrm x',
+  'script -crm', 'env --split-string=rm x', 'env a.b=1 rm x', 'IFS=: ls', 'A=~/x ls', 'HOME=rm; $HOME x', 'ls <>f',
+  'declare -n a=b; ls', 'ls >f g', 'echo =ls', 'echo ~[a]', 'echo a\\ b', "echo {a'b'}", 'ls &&', 'ls | | ls', 'then ls',
+  'ls; done', '[ a = b', '(ls) >f', "cat <<'E' | ls\na\nE", 'echo a\u200bb',
+];
+
+test('a line that is not fully understood skips no hook that Claude Code runs', SLOW, async (t) => {
+  const rules = ['rm *', 'git push *', 'git push --force *'].map((text) => `Bash(${text})`);
+  const calls = ODD_LINES.map((command) => ['Bash', { command }]);
+  await compare(t, scratchRoot(), rules, calls, (ours, theirs) => theirs.every((rule) => ours.includes(rule)));
 });
 
 test('a rule names tools and paths as it does in Claude Code', SLOW, async (t) => {

@@ -1,31 +1,51 @@
-//! Finds the simple commands of a shell line. It gives up on any syntax that could hide one.
+//! Finds the simple commands of a shell line. It gives up on any syntax that it does not fully understand.
+
+use super::word::{Word, is_invisible, is_name_character, is_ordinary};
 
 const MAX_DEPTH: usize = 32;
-
-#[derive(Debug, Default)]
-pub struct Word<'a> {
-    pub source: &'a str,
-    /// Without its quotes.
-    pub value: String,
-    /// It is a variable or a substitution, which could become any words.
-    pub is_unknown: bool,
-}
-
-impl Word<'_> {
-    pub fn is_assignment(&self) -> bool {
-        self.source.split_once('=').is_some_and(|(name, _)| !name.is_empty() && name.chars().all(is_name_character))
-    }
-}
+const REDIRECTIONS: &[&str] = &["<", ">", ">>", ">|", "&>", "&>>", "<&", ">&", "<<", "<<<"];
 
 /// The words of each command, at any depth, without assignments, redirections and keywords.
 pub fn commands(line: &str) -> Option<Vec<Vec<Word<'_>>>> {
+    if line.contains(is_invisible) {
+        return None;
+    }
     let mut reader = Reader { rest: line, ..Reader::default() };
     reader.list(None)?;
     Some(reader.commands)
 }
 
-fn is_name_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || character == '_'
+/// What a list has just had, which decides what may come next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Start,
+    /// An operator or a keyword that a command must follow.
+    Joint,
+    Command,
+    AfterRedirection,
+    AfterGroup,
+}
+
+/// Tracks the open `if`s and loops, as the keyword that each awaits. Gives the place after `word` if it is a keyword.
+#[allow(clippy::option_option, reason = "the outer one is the reader's giving up")]
+fn follow_keyword(word: &str, blocks: &mut Vec<&'static str>) -> Option<Option<Place>> {
+    let (awaited, awaits) = match word {
+        "!" => (None, None),
+        "if" => (None, Some("then")),
+        "for" | "while" | "until" => (None, Some("do")),
+        "then" => (Some("then"), Some("fi")),
+        "elif" => (Some("fi"), Some("then")),
+        "else" => (Some("fi"), Some("fi")),
+        "do" => (Some("do"), Some("done")),
+        "fi" | "done" => return (blocks.pop()? == word).then_some(Some(Place::AfterGroup)),
+        _ => return Some(None),
+    };
+    if awaited.is_some() && blocks.pop() != awaited {
+        return None;
+    }
+    blocks.extend(awaits);
+    // The words after `for` are no command, so it stays at their head.
+    Some((word != "for").then_some(Place::Joint))
 }
 
 #[derive(Default)]
@@ -65,33 +85,44 @@ impl<'a> Reader<'a> {
     /// Reads commands up to and including `end`.
     fn list(&mut self, end: Option<char>) -> Option<()> {
         self.depth = Some(self.depth + 1).filter(|depth| *depth <= MAX_DEPTH)?;
-        let mut words = Vec::new();
+        let (mut words, mut blocks, mut place) = (Vec::new(), Vec::new(), Place::Start);
         loop {
             self.skip_blanks();
             let next = self.peek();
             if next == end {
                 self.take();
                 self.depth -= 1;
-                return self.finish(words);
+                return self.finish(words).filter(|()| blocks.is_empty() && place != Place::Joint);
             }
             match next? {
                 '#' => drop(self.take_while(|c| c != '\n')),
-                _ if self.at_redirection() => self.redirection()?,
-                separator @ (';' | '&' | '|' | '\n') => {
+                '\n' => {
                     self.take();
                     self.finish(std::mem::take(&mut words))?;
-                    if separator == '\n' {
-                        self.skip_documents()?;
-                    }
+                    self.skip_documents()?;
+                    place = if place == Place::Joint { place } else { Place::Start };
                 }
-                '(' if words.is_empty() && !self.rest.starts_with("((") => {
+                _ if !self.documents.is_empty() => return None,
+                _ if place != Place::AfterGroup && self.at_redirection() => {
+                    self.redirection()?;
+                    place = if words.is_empty() { Place::Command } else { Place::AfterRedirection };
+                }
+                ';' | '&' | '|' if !matches!(place, Place::Start | Place::Joint) => {
+                    let joins = ["&&", "||", "|&", "|"].iter().any(|joint| self.skip(joint));
+                    place = if joins { Place::Joint } else { self.take().map(|_| Place::Start)? };
+                    self.finish(std::mem::take(&mut words))?;
+                }
+                _ if matches!(place, Place::AfterRedirection | Place::AfterGroup) => return None,
+                '(' if place != Place::Command && !self.rest.starts_with("((") => {
                     self.take();
                     self.list(Some(')'))?;
+                    place = Place::AfterGroup;
                 }
                 _ => {
-                    let word = self.word()?;
-                    let keywords = ["!", "if", "then", "elif", "else", "fi", "while", "until", "do", "done"];
-                    if !(words.is_empty() && (word.is_assignment() || keywords.contains(&word.source))) {
+                    let word = self.word().filter(|word| !word.is_tricky_assignment())?;
+                    let keyword = if words.is_empty() { follow_keyword(word.source, &mut blocks)? } else { None };
+                    place = keyword.unwrap_or(Place::Command);
+                    if keyword.is_none() && !(words.is_empty() && word.is_assignment()) {
                         words.push(word);
                     }
                 }
@@ -100,9 +131,14 @@ impl<'a> Reader<'a> {
     }
 
     fn finish(&mut self, words: Vec<Word<'a>>) -> Option<()> {
+        let last = words.last().map(|word| word.source);
         match words.first().map(|word| word.source) {
             None => {}
-            Some("{" | "}" | "case" | "select" | "function" | "coproc") => return None,
+            Some("{" | "}" | "case" | "select" | "function" | "coproc" | "declare" | "typeset" | "local") => {
+                return None;
+            }
+            Some("[") if last != Some("]") => return None,
+            Some("[[") if last != Some("]]") => return None,
             Some("for") => self.has_loop = true,
             Some(_) => self.commands.push(words),
         }
@@ -116,10 +152,16 @@ impl<'a> Reader<'a> {
 
     fn redirection(&mut self) -> Option<()> {
         self.take_while(|c| c.is_ascii_digit());
-        let opens_document = self.take_while(|c| "<>&|".contains(c)) == "<<";
-        self.skip("-");
+        let operator = Some(self.take_while(|c| "<>&|".contains(c))).filter(|text| REDIRECTIONS.contains(text))?;
+        let opens_document = operator == "<<";
+        if opens_document {
+            self.skip("-");
+        }
         self.skip_blanks();
         let target = self.word().filter(|word| !word.is_unknown)?;
+        if operator.ends_with('&') && target.source.parse::<u8>().is_err() {
+            return None;
+        }
         if opens_document {
             // Unless its last line is quoted, a here-document can run commands.
             self.documents.push(target.source.contains(['\'', '"', '\\']).then_some(target.value)?);
@@ -140,30 +182,35 @@ impl<'a> Reader<'a> {
     fn word(&mut self) -> Option<Word<'a>> {
         let start = self.rest;
         let (mut word, mut quoted, mut in_braces) = (Word::default(), false, false);
-        let mut has_unquoted_expansion = false;
+        let (mut has_unquoted_expansion, mut is_prose) = (false, false);
         while let Some(next) = self.peek() {
             if (!quoted && " \t\n;&|<>()".contains(next)) || (next == '`' && self.in_backticks) {
                 break;
             }
             self.take();
             match next {
+                '"' | '\'' if in_braces => return None,
                 '"' => quoted = !quoted,
                 '\'' if !quoted => {
                     word.value.push_str(self.take_while(|c| c != '\''));
                     self.take()?;
                 }
                 '\\' => match self.take()? {
-                    '\n' => {}
+                    ' ' | '\t' | '\n' => return None,
                     '`' if self.in_backticks => return None,
                     other if quoted && !"$`\"\\".contains(other) => word.value.extend(['\\', other]),
                     other => word.value.push(other),
                 },
                 '$' | '`' => {
                     let is_unknown = self.expansion(next, quoted, &mut word.value)?;
+                    if is_unknown && !word.is_unknown {
+                        is_prose = word.value.starts_with(char::is_alphanumeric) && word.value.contains([' ', '\n']);
+                    }
                     word.is_unknown |= is_unknown;
                     has_unquoted_expansion |= is_unknown && !quoted;
                 }
                 ',' | '.' if in_braces && !quoted => return None,
+                _ if !quoted && !is_ordinary(next, start.len() == self.rest.len() + 1, self.rest) => return None,
                 _ => {
                     in_braces = !quoted && (next == '{' || (in_braces && next != '}'));
                     word.value.push(next);
@@ -171,14 +218,16 @@ impl<'a> Reader<'a> {
             }
         }
         word.source = &start[..start.len() - self.rest.len()];
+        // A word that runs into a redirection may name its descriptor, as `{fd}>file` does.
         if quoted
+            || (word.source.ends_with('}') && self.rest.starts_with(['<', '>']))
             || word.source.is_empty()
             || (has_unquoted_expansion && !word.value.is_empty() && !word.is_assignment())
         {
             return None;
         }
-        // As in Claude Code, a substitution among other quoted text leaves the word as good as known.
-        word.is_unknown &= word.value.is_empty();
+        // A substitution after some words of a message cannot turn it into a name or an option.
+        word.is_unknown &= !is_prose;
         Some(word)
     }
 

@@ -4,12 +4,16 @@ mod line;
 mod paths;
 #[cfg(test)]
 mod tests;
+mod word;
 mod wrappers;
 
 pub use paths::Folders;
 
 /// A longer command, path or pattern is not examined.
 const MAX_ARGUMENT_BYTES: usize = 10_000;
+
+/// How often a line may be the argument of a command in another.
+const MAX_QUOTED_DEPTH: usize = 2;
 
 /// The field of a tool's input that its rules test.
 pub fn tested_field(tool: &str) -> Option<&'static str> {
@@ -36,7 +40,7 @@ pub fn holds(rule: &str, tool: &str, argument: Option<&str>, folders: &Folders) 
     let Some(argument) = argument.filter(|argument| argument.len() <= MAX_ARGUMENT_BYTES) else { return true };
     let pattern = pattern.replace(r"\(", "(").replace(r"\)", ")");
     match field {
-        "command" => tool != "Bash" || line_matches(pattern.trim(), argument),
+        "command" => tool != "Bash" || line_matches(pattern.trim(), argument, 0),
         "pattern" => wildcard(&pattern, argument),
         // A leading star also reaches paths outside the working directory.
         _ => {
@@ -46,20 +50,21 @@ pub fn holds(rule: &str, tool: &str, argument: Option<&str>, folders: &Folders) 
     }
 }
 
-fn line_matches(pattern: &str, line: &str) -> bool {
-    let Some(commands) = line::commands(line) else { return true };
+fn line_matches(pattern: &str, line: &str, depth: usize) -> bool {
+    let Some(commands) = line::commands(line).filter(|_| depth <= MAX_QUOTED_DEPTH) else { return true };
     let name = [" *", ":*", "*"].iter().find_map(|end| pattern.strip_suffix(end));
     let tests_only_the_name = name.is_some_and(|name| !name.contains([' ', '*']));
     commands.iter().any(|words| {
         if !tests_only_the_name && words.iter().any(|word| word.is_unknown) {
             return true;
         }
-        wrappers::layers(words).is_none_or(|layers| {
-            layers.into_iter().any(|words| {
-                let values: Vec<_> = words.iter().map(|word| word.value.as_str()).collect();
-                let sources: Vec<_> = words.iter().map(|word| word.source).collect();
-                [values, sources].iter().any(|words| command_matches(pattern, &words.join(" ")))
-            })
+        wrappers::layers(words).is_none_or(|wrappers::Layers { commands, lines }| {
+            lines.iter().any(|inner| line_matches(pattern, inner, depth + 1))
+                || commands.into_iter().any(|words| {
+                    let values: Vec<_> = words.iter().map(|word| word.value.as_str()).collect();
+                    let sources: Vec<_> = words.iter().map(|word| word.source).collect();
+                    [values, sources].iter().any(|words| command_matches(pattern, &words.join(" ")))
+                })
         })
     })
 }

@@ -11,7 +11,7 @@ fn check(rule: &str, tool: &str, argument: &str) -> bool {
 }
 
 const HARMLESS: &[&str] =
-    &["ls", "echo 'a; b'", r#"echo "it's" \; é"#, "A=1 make 2>&1", "(cd x && ls)", "cat <<< a", "echo a#b >f"];
+    &["ls", "echo 'a; b'", r#"echo "it's" \; é"#, "A=1 make 2>&1", "(cd x && ls) | wc", "cat <<< a", "echo a#b >f"];
 const JOINTS: &[&str] = &[";", " && ", "||", " | ", "\n", " & ", " # it's\n", " <<'E'\n'\nE\n"];
 const DISGUISES: &[&str] =
     &["@", "(@)", "A=$(@)", "echo \"a `@`\"", "if @; then :; fi", "sudo -u x nice -n 1 @", ">f @", "! A='b c' @"];
@@ -29,6 +29,16 @@ proptest! {
             let line = before.clone() + &disguise.replace('@', command);
             prop_assert_eq!(check("Bash(git push *)", "Bash", &line), expected, "{}", line);
         }
+    }
+
+    #[test]
+    fn no_unknown_program_hides_a_command(
+        program in "x[a-z]{0,6}|sudo|env|time|nice",
+        options in "( --?[a-fh-m]{1,3}( [0-9]| =)?){0,4}",
+        command in select(&["git push", "'git push'", "'ls; git push'", "$X push"][..]),
+    ) {
+        let line = format!("{program}{options} {command}");
+        prop_assert!(check("Bash(git *)", "Bash", &line), "{}", line);
     }
 
     #[test]
