@@ -120,7 +120,7 @@ export declare class NativeText {
 export declare class PiBacklog {
   constructor(maxChunks: number, maxBytes: number)
   get truncated(): boolean
-  collect(): Array<PiChunk>
+  collect(): Array<PiCollectedChunk>
   restore(chunks: Array<PiChunk>): void
   /** Adds text of the adapter's own, as if from stderr. */
   note(text: string): void
@@ -555,6 +555,13 @@ export interface PiChunk {
   at: string
 }
 
+/** A `PiChunk` among many, which together may be long. */
+export interface PiCollectedChunk {
+  stream: PiStream
+  text: string
+  at: string
+}
+
 export interface PiEnd {
   exit: Exit
   /** All that its containment could hold is gone. */
@@ -750,8 +757,8 @@ export interface ShellResult {
   /** A file for each stream that was cut, with that stream from its start. Closing the shell deletes them. */
   spillPaths: Array<string>
   /**
-   * Sentences to pass on to the model: output was cut, state was not kept, the directory was gone, a process may
-   * have escaped.
+   * Sentences to pass on to the model: output was cut or came too late, state was not kept, the directory was gone,
+   * a process may have escaped.
    */
   notices: Array<string>
 }

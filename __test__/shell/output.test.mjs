@@ -5,8 +5,8 @@ import { test } from 'node:test';
 
 import { askHost } from '../support/hosts.mjs';
 import { needs } from '../support/needs.mjs';
-import { assertGone, isAlive, uniqueSleep, until } from '../support/processes.mjs';
-import { BASH, filesUnder, readUntil, scratchShell, stdoutOf, ZSH } from '../support/shells.mjs';
+import { assertGone, isAlive, scratch, uniqueSleep, until } from '../support/processes.mjs';
+import { BASH, filesUnder, readUntil, scratchShell, SHELLS, stdoutOf, ZSH } from '../support/shells.mjs';
 
 const MIB = 1024 * 1024;
 
@@ -52,6 +52,40 @@ for (const { name, open, needed } of [BASH, ZSH]) {
     await shell.close();
     sleeper.assertGone();
   });
+
+  test(`output that a function or a script holds back in ${name} gets a notice`, needed, async (t) => {
+    const [{ shell, root }, sleeper] = [await open(t), uniqueSleep()];
+    const redirect = `exec > >(${sleeper.command}; cat)`;
+    writeFileSync(join(root, 'build.sh'), `${redirect}; echo built`);
+    await shell.exec(`quiet() { ${redirect}; }`);
+    for (const line of ['quiet; echo built', 'bash build.sh', '. ./build.sh', 'exec bash build.sh']) {
+      const { ok, stdout, notices } = await shell.exec(line);
+      assert.deepEqual([ok, stdout], [true, '']);
+      assert.match(notices.join(), /still holds this command's output/, line);
+    }
+    await shell.close();
+    sleeper.assertGone();
+  });
+}
+
+for (const { name, open, needed } of SHELLS) {
+  test(`a server in ${name} gets no notice until its output is discarded, and then one`, needed, async (t) => {
+    const [{ shell, root }, sleeper] = [await open(t), uniqueSleep()];
+    // More than a pipe holds, so that some has been read by the time the file exists.
+    const round = `for i in $(seq 9999); do [ -e go$n ] && break; sleep 0.02; done; head -c ${MIB} /dev/zero; : >done$n`;
+    assert.deepEqual((await shell.exec(`(for n in 1 2; do ${round}; done; ${sleeper.command}) &`)).notices, []);
+    assert.deepEqual((await shell.exec('true')).notices, []);
+    for (const [n, expected] of [
+      [1, /^A background process of an earlier command has written/],
+      [2, /^$/],
+    ]) {
+      writeFileSync(join(root, `go${n}`), '');
+      await until(() => existsSync(join(root, `done${n}`)));
+      assert.match((await shell.exec('true')).notices.join(), expected);
+    }
+    await shell.close();
+    sleeper.assertGone();
+  });
 }
 
 test('a flood fills neither memory nor the disk', { timeout: 240_000 }, async (t) => {
@@ -81,6 +115,26 @@ test("a flooding job's log is capped, and its offsets account for every byte", {
   }
   assertGone((await job.stop()).pid);
 });
+
+for (const source of [
+  'exec',
+  'exec of ASCII',
+  'job',
+  'hook context',
+  'hook errors',
+  'qvac exec',
+  'qvac hook',
+  'qvac spawned hook',
+  'pi output',
+  'pi record',
+  'run of ASCII',
+]) {
+  test(`long text arrives whole, and stalls nothing: ${source}`, { ...needs('Linux'), timeout: 240_000 }, async (t) => {
+    const { intact, stallMs } = await askHost(t, 'long-results', { source, folder: scratch(t) });
+    t.diagnostic(`${stallMs} ms`);
+    assert.ok(intact && stallMs < 200, `${[intact, stallMs]}`);
+  });
+}
 
 test('the logs of jobs that nobody holds are freed', needs('Linux'), async (t) => {
   const [jobs, bytes] = [150, 4 * MIB];

@@ -4,6 +4,7 @@ import { abortable } from '../abort.js';
 import * as native from '../native.js';
 import { aBoolean, aName, anObject, aSignal, checkOptions, type Checks, invalidOption } from '../options.js';
 import { toNativeOptions } from '../process/options.js';
+import { wholeText } from '../text.js';
 import { type ClaudeHooks, selectHooks } from './config.js';
 import { type HookInput, occasionOf } from './matching.js';
 
@@ -66,10 +67,15 @@ export async function runHooks(hooks: ClaudeHooks, input: HookInput, options: Ho
   const outcome = await abortable(options.signal, (cancellation) =>
     native.runHooks(selected, event, toNativeOptions({ cwd, env }), cancellation),
   );
+  // One at a time: hundreds of texts that arrived together would stall the event loop as one long text does.
+  for (const report of outcome.hooks) report.error = await wholeText(report.error);
+  for (const [index, text] of outcome.context.entries()) outcome.context[index] = await wholeText(text);
   return {
     ...outcome,
-    updatedInput: JSON.parse(outcome.updatedInput ?? 'null'),
-    updatedToolOutput: JSON.parse(outcome.updatedToolOutput ?? 'null'),
+    reason: await wholeText(outcome.reason),
+    halt: await wholeText(outcome.halt),
+    updatedInput: JSON.parse((await wholeText(outcome.updatedInput)) ?? 'null'),
+    updatedToolOutput: JSON.parse((await wholeText(outcome.updatedToolOutput)) ?? 'null'),
   };
 }
 

@@ -11,6 +11,7 @@ import {
   oneOf,
   textOrBytes,
 } from '../options.js';
+import { wholeText } from '../text.js';
 import { PROCESS_CHECKS, type ProcessOptions, toNativeOptions } from './options.js';
 
 const MIB = 1024 * 1024;
@@ -92,14 +93,8 @@ export async function run(
     ['stdout', stdout],
     ['stderr', stderr],
   ] as const) {
-    if (output instanceof native.NativeText) result[name] = await joinPieces(output);
+    if (output instanceof native.NativeText) result[name] = await wholeText(output);
     else result[name] = output ?? (capture.asText ? '' : Buffer.alloc(0));
   }
   return result;
-}
-
-async function joinPieces(pieces: native.NativeText): Promise<string> {
-  let text = '';
-  for (let piece; (piece = await pieces.takeEnd()) !== '';) text = piece + text;
-  return text;
 }

@@ -1,6 +1,7 @@
 import { awaitNative } from '../error.js';
 import type { Exit, JobOutput, NativeJob } from '../native.js';
 import { anInteger, aWait, checkOptions, type Checks } from '../options.js';
+import { wholeText } from '../text.js';
 
 /** The options of `Job.read`. */
 export interface JobReadOptions {
@@ -57,7 +58,7 @@ export class ShellJob implements Job {
     const [output, ended] = await awaitNative(() => this.#native.read(options.since ?? 0, options.waitMs ?? 0));
     // A reader that loops while the status is 'running' must not spin on a log that has ended.
     if (ended) await this.exited;
-    return output;
+    return { ...output, text: await wholeText(output.text) };
   }
 
   stop(): Promise<Exit> {

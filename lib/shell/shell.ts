@@ -17,6 +17,7 @@ import {
   invalidOption,
 } from '../options.js';
 import { toNativeOptions } from '../process/options.js';
+import { wholeText } from '../text.js';
 import { type Job, ShellJob } from './job.js';
 import { Queue } from './queue.js';
 
@@ -93,6 +94,10 @@ export function openNative(options: ShellOptions, privateTmp: boolean): Promise<
   return awaitNative(() => native.openShell(shell, toNativeOptions({ cwd: root, env })));
 }
 
+export async function withWholeOutput(result: native.ShellResult): Promise<native.ShellResult> {
+  return { ...result, stdout: await wholeText(result.stdout), stderr: await wholeText(result.stderr) };
+}
+
 /** Opens a shell that keeps its directory and exported variables from line to line, and runs background jobs. */
 export function openShell(options: ShellOptions = {}): Promise<Shell> {
   return openSession(options);
@@ -128,7 +133,9 @@ class Session implements Shell {
     checkOptions(options, EXEC_CHECKS);
     const { timeoutMs = DEFAULT_TIMEOUT_MS, maxOutputBytes = MIB, signal } = options;
     return this.#lines.add(signal, () =>
-      abortable(signal, (cancellation) => this.#open().exec(line, timeoutMs, maxOutputBytes, cancellation)),
+      abortable(signal, (cancellation) => this.#open().exec(line, timeoutMs, maxOutputBytes, cancellation)).then(
+        withWholeOutput,
+      ),
     );
   }
 

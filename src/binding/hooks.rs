@@ -9,6 +9,7 @@ use crate::binding::cancel::Cancellation;
 use crate::binding::process::exit::Exit;
 use crate::binding::process::options::{NativeProcessOptions, duration};
 use crate::binding::promise::{self, Promise, Result};
+use crate::binding::text::{Text, hand_over};
 use crate::hooks::condition::{self, Folders};
 use crate::hooks::{self, Decision, Event, Hook, Outcome, Report};
 
@@ -55,7 +56,8 @@ pub struct HookReport {
     pub command: String,
     pub exit: Exit,
     /// Why it failed or was not understood. Exit code 2 is an answer, not a failure.
-    pub error: Option<String>,
+    #[napi(ts_type = "string")]
+    pub error: Option<Text>,
 }
 
 /// What the hooks of one event decided together.
@@ -64,15 +66,20 @@ pub struct NativeHookOutcome {
     /// The strongest decision: a refusal, then `'ask'`, then `'allow'`. Null if no hook decided.
     pub decision: Option<HookDecision>,
     /// The reasons given for that decision, one on each line.
-    pub reason: Option<String>,
+    #[napi(ts_type = "string")]
+    pub reason: Option<Text>,
     /// Why the whole turn should end, if a hook said `"continue": false`.
-    pub halt: Option<String>,
+    #[napi(ts_type = "string")]
+    pub halt: Option<Text>,
     /// The JSON text of an object.
-    pub updated_input: Option<String>,
+    #[napi(ts_type = "string")]
+    pub updated_input: Option<Text>,
     /// The JSON text of any value but null.
-    pub updated_tool_output: Option<String>,
+    #[napi(ts_type = "string")]
+    pub updated_tool_output: Option<Text>,
     /// Texts for the model.
-    pub context: Vec<String>,
+    #[napi(ts_type = "Array<string>")]
+    pub context: Vec<Text>,
     /// Every hook that ran, in the configuration's order.
     pub hooks: Vec<HookReport>,
 }
@@ -124,8 +131,12 @@ impl From<Outcome> for NativeHookOutcome {
             Decision::Deny => HookDecision::Deny,
             Decision::Block => HookDecision::Block,
         });
-        let report = |Report { command, exit, error }| HookReport { command, exit: exit.into(), error };
+        let report =
+            |Report { command, exit, error }| HookReport { command, exit: exit.into(), error: error.map(hand_over) };
         let hooks = hooks.into_iter().map(report).collect();
-        Self { decision, reason, halt, updated_input, updated_tool_output: updated_output, context, hooks }
+        let [reason, halt, updated_input, updated_tool_output] =
+            [reason, halt, updated_input, updated_output].map(|text| text.map(hand_over));
+        let context = context.into_iter().map(hand_over).collect();
+        Self { decision, reason, halt, updated_input, updated_tool_output, context, hooks }
     }
 }

@@ -10,3 +10,4 @@ mod mailbox;
 pub mod process;
 pub mod promise;
 pub mod shell;
+pub mod text;

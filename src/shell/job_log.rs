@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use crate::stream::boundary;
-use crate::stream::lines::decode;
 
 #[derive(Debug)]
 pub struct JobLog {
@@ -17,10 +16,10 @@ pub struct JobLog {
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Excerpt {
-    pub text: String,
+    pub bytes: Vec<u8>,
     /// Where the next read continues. Never below the offset that was asked for.
     pub next: u64,
-    /// How much was lost between the offset that was asked for and `text`.
+    /// How much was lost between the offset that was asked for and `bytes`.
     pub dropped_bytes: u64,
 }
 
@@ -58,10 +57,11 @@ impl JobLog {
     pub fn read(&self, since: u64) -> Excerpt {
         let end = self.readable_len();
         let from = usize::try_from(since.saturating_sub(self.start)).map_or(end, |from| from.min(end));
-        let bytes = self.copy(from..end);
+        let mut bytes = self.copy(from..end);
         let torn = if since < self.start { boundary::torn_start(&bytes) } else { 0 };
+        bytes.drain(..torn);
         Excerpt {
-            text: decode(&bytes[torn..]).into_owned(),
+            bytes,
             next: since.max(self.start + end as u64),
             dropped_bytes: self.start.saturating_sub(since) + torn as u64,
         }
@@ -87,8 +87,8 @@ impl JobLog {
 mod tests {
     use super::*;
 
-    fn excerpt(text: &str, next: u64, dropped_bytes: u64) -> Excerpt {
-        Excerpt { text: text.to_owned(), next, dropped_bytes }
+    fn excerpt(bytes: &[u8], next: u64, dropped_bytes: u64) -> Excerpt {
+        Excerpt { bytes: bytes.to_vec(), next, dropped_bytes }
     }
 
     #[test]
@@ -99,8 +99,11 @@ mod tests {
             for (index, chunk) in stream.as_bytes().chunks(size).enumerate() {
                 log.push(chunk);
                 if index % every == 0 {
-                    let Excerpt { text, next, dropped_bytes } = log.read(since);
-                    assert_eq!(text, stream[usize::try_from(since + dropped_bytes).unwrap()..next.try_into().unwrap()]);
+                    let Excerpt { bytes, next, dropped_bytes } = log.read(since);
+                    assert_eq!(
+                        bytes,
+                        stream.as_bytes()[usize::try_from(since + dropped_bytes).unwrap()..next.try_into().unwrap()]
+                    );
                     since = next;
                 }
             }
@@ -111,16 +114,16 @@ mod tests {
     fn half_a_character_is_no_news_until_the_log_ends() {
         let mut log = JobLog::new(16);
         log.push(b"a\xe2\x82");
-        assert_eq!(log.read(0), excerpt("a", 1, 0));
+        assert_eq!(log.read(0), excerpt(b"a", 1, 0));
         assert!(!log.has_news(1));
         log.end();
-        assert_eq!(log.read(1), excerpt("\u{fffd}", 3, 0));
+        assert_eq!(log.read(1), excerpt(b"\xe2\x82", 3, 0));
     }
 
     #[test]
     fn an_offset_past_the_end_is_not_taken_back() {
         let mut log = JobLog::new(16);
         log.push(b"abc");
-        assert_eq!(log.read(99), excerpt("", 99, 0));
+        assert_eq!(log.read(99), excerpt(b"", 99, 0));
     }
 }

@@ -30,8 +30,8 @@ pub struct Outcome {
     pub reason: Option<Reason>,
     pub status: Status,
     pub duration: Duration,
-    pub stdout: String,
-    pub stderr: String,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
     pub notices: Vec<Notice>,
 }
 
@@ -53,7 +53,8 @@ pub struct Line {
     pub substitutes: bool,
 }
 
-/// Whether a line seems to write through a process substitution, whose reader no shell waits for.
+/// Whether a line seems to write through a process substitution, whose reader no shell waits for. Such a line
+/// is given more time. No notice may rest on this alone: a function or a script can do the same.
 pub fn has_substitution(line: &str) -> bool {
     line.contains(">(")
 }
@@ -84,11 +85,12 @@ impl Line {
 
         let (reason, duration) = (control.cause(), started.elapsed());
         let [out, err] = recorders.map(Recorder::finish);
-        let unfinished = (substitutes && !closed && control.exit().is_none()).then_some(Notice::OutputUnfinished);
+        let unfinished = (!closed && control.exit().is_none()).then_some(Notice::OutputUnfinished);
+        let discarded = trees.take_discard_notice();
         let evicted = trees.linger(pass, control, outputs);
-        let notices = [out.cut, err.cut, unfinished, evicted, trees.take_escape_notice()];
+        let notices = [out.cut, err.cut, unfinished, evicted, discarded, trees.take_escape_notice()];
         let notices = notices.into_iter().flatten().collect();
-        Outcome { reason, status, duration, stdout: out.text, stderr: err.text, notices }
+        Outcome { reason, status, duration, stdout: out.bytes, stderr: err.bytes, notices }
     }
 }
 

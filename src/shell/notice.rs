@@ -14,6 +14,7 @@ pub enum Notice {
     OutputCut { stream: &'static str, total_bytes: u64, spill: Option<(PathBuf, u64)> },
     DefinitionsTooLarge { max_bytes: usize },
     OutputUnfinished,
+    OutputDiscarded,
     BackgroundStopped { max_lines: usize },
     CleanupUnconfirmed,
 }
@@ -50,6 +51,10 @@ impl fmt::Display for Notice {
             }
             Self::OutputUnfinished => f.write_str(
                 "A background process still holds this command's output. What it writes later is not shown.",
+            ),
+            Self::OutputDiscarded => f.write_str(
+                "A background process of an earlier command has written output since that command returned. \
+                 It is not shown.",
             ),
             Self::CleanupUnconfirmed => f.write_str(
                 "Processes that this shell started may still be running, and closing it will not stop them: \

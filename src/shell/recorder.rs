@@ -34,7 +34,7 @@ enum Spill {
 }
 
 pub struct Recorded {
-    pub text: String,
+    pub bytes: Vec<u8>,
     pub cut: Option<Notice>,
 }
 
@@ -57,11 +57,11 @@ impl Recorder {
 
     pub fn finish(self) -> Recorded {
         if !self.is_cut() {
-            return Recorded { text: Captured { bytes: self.pending, ..Captured::default() }.into_text(), cut: None };
+            return Recorded { bytes: self.pending, cut: None };
         }
         let Self { stream, total_bytes, .. } = self;
         let cut = Notice::OutputCut { stream, total_bytes, spill: self.spill.close() };
-        Recorded { text: mark_gap(self.ends.finish(), total_bytes), cut: Some(cut) }
+        Recorded { bytes: mark_gap(self.ends.finish(), total_bytes), cut: Some(cut) }
     }
 
     fn is_cut(&self) -> bool {
@@ -90,16 +90,16 @@ impl Spill {
 }
 
 /// Widens the gap to hold a marker, so that the text stays within the limit. A tiny limit goes to output alone.
-fn mark_gap(mut ends: Captured, total_bytes: u64) -> String {
+fn mark_gap(mut ends: Captured, total_bytes: u64) -> Vec<u8> {
     let marker = |omitted: u64| format!("\n…[{omitted} bytes omitted]…\n");
     let half = marker(total_bytes).len().div_ceil(2);
     if ends.gap_at.min(ends.bytes.len() - ends.gap_at) <= half {
-        return ends.into_text();
+        return ends.with_whole_characters().bytes;
     }
     ends.bytes.drain(ends.gap_at - half..ends.gap_at + half);
     ends.gap_at -= half;
     ends.dropped_bytes += 2 * half as u64;
     let Captured { mut bytes, dropped_bytes, gap_at } = ends.with_whole_characters();
     bytes.splice(gap_at..gap_at, marker(dropped_bytes).into_bytes());
-    Captured { bytes, ..Captured::default() }.into_text()
+    bytes
 }

@@ -14,6 +14,7 @@ use super::flavor::{self, Flavor};
 use super::line::{Line, has_substitution};
 use super::line_files::LineFiles;
 use super::script::{Interpreter, Role};
+use super::state::lists_jobs;
 use super::trees::{Pass, Trees};
 use super::{Job, Limits, Notice, Outcome, ShellError, State};
 use crate::process::{
@@ -109,7 +110,12 @@ impl Shell {
             }
             launched => launched?,
         };
-        let (outcome, report) = files.follow(Line { pass, process, started, substitutes }, limits, &self.trees).await;
+        let (mut outcome, report) =
+            files.follow(Line { pass, process, started, substitutes }, limits, &self.trees).await;
+        // After `server &`, held output is what was asked for. If any is lost, the next line's result says so.
+        if !substitutes && lists_jobs(&report) {
+            outcome.notices.retain(|notice| !matches!(notice, Notice::OutputUnfinished));
+        }
         Ok(self.take_over(outcome, &report))
     }
 

@@ -35,6 +35,11 @@ pub struct State {
 
 type Entry<'a> = (&'a [u8], &'a [u8]);
 
+/// Whether the shell had jobs of its own, started with `&`. They are listed after the state.
+pub(super) fn lists_jobs(report: &[u8]) -> bool {
+    report.splitn(4, |byte| *byte == 0).nth(3).is_some_and(|jobs| !jobs.is_empty())
+}
+
 impl State {
     /// `PWD` lets the shell keep the name that a directory was entered by, links included. The scripts' own names
     /// are left out, since they are added for each line.

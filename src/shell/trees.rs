@@ -22,6 +22,8 @@ pub struct Trees {
     lingering: Mutex<VecDeque<Control>>,
     /// A tree lost its keeper or has a survivor, and no line's result has said so yet.
     escaped: Arc<AtomicBool>,
+    /// A lingering tree has written for the first time, and no line's result has said so yet.
+    discarded: Arc<AtomicBool>,
 }
 
 /// Taken before a start and held until the tree is gone, so that no start can slip past a close.
@@ -46,6 +48,11 @@ impl Trees {
         self.escaped.swap(false, SeqCst).then_some(Notice::CleanupUnconfirmed)
     }
 
+    /// Given once for the lines whose output has begun to be discarded since the last call.
+    pub fn take_discard_notice(&self) -> Option<Notice> {
+        self.discarded.swap(false, SeqCst).then_some(Notice::OutputDiscarded)
+    }
+
     /// Lets what a line left in the background live on. Its pipes stay open, or its next write would kill it.
     pub fn linger(&self, pass: Pass, control: Control, outputs: [Option<Output>; 2]) -> Option<Notice> {
         if control.exit().is_some() {
@@ -54,7 +61,11 @@ impl Trees {
         let mut lingering = self.lingering.lock();
         lingering.retain(|control| control.exit().is_none());
         lingering.push_back(control.clone());
-        let [stdout, stderr] = outputs.map(|output| pour(output, |_| {}));
+        let (discarded, wrote) = (Arc::clone(&self.discarded), Arc::new(AtomicBool::new(false)));
+        let discard = move |_: &[u8]| {
+            discarded.fetch_or(!wrote.swap(true, SeqCst), SeqCst);
+        };
+        let [stdout, stderr] = outputs.map(|output| pour(output, discard.clone()));
         tokio::spawn(async move {
             pass.oversee(&control, async { tokio::join!(stdout, stderr, control.finished()) }).await
         });

@@ -85,7 +85,7 @@ export class ProcessWorkerAdapter implements WorkerAdapter {
 
   /** Takes the output that has gathered. While calls come less than two seconds apart, none is dropped. */
   async readOutput(handle: WorkerHandle): Promise<WorkerOutputChunk[]> {
-    return this.#worker(handle).backlog.collect();
+    return this.#worker(handle).readOutput();
   }
 
   /** Puts chunks back, ahead of what has gathered since. They count against the caps again. */

@@ -1,11 +1,13 @@
 import { endsWithin } from '../deadline.js';
 import { PiBacklog, piUserFrame, type PiWorker } from '../../native.js';
+import { Queue } from '../../shell/queue.js';
+import { wholeText } from '../../text.js';
 import { systemError } from '../../process/node-errors.js';
 import { WorkerEvents } from './events.js';
 import { InputQueue } from './input.js';
 import { launch, statusAtEnd } from './launch.js';
 import type { Settings } from './settings.js';
-import type { WorkerHandle, WorkerStartInput, WorkerStatus } from './types.js';
+import type { WorkerHandle, WorkerStartInput, WorkerOutputChunk, WorkerStatus } from './types.js';
 
 /** A write of this size succeeds into an empty pipe, whether or not anybody then reads it. */
 const PIPE_BYTES = 64 * 1024;
@@ -17,6 +19,7 @@ export class Worker {
   readonly events: WorkerEvents;
   readonly backlog: PiBacklog;
 
+  readonly #reads = new Queue();
   readonly #settings: Settings;
   readonly #queue: InputQueue;
   readonly #status: Omit<WorkerStatus, 'handle'> = { running: true };
@@ -66,6 +69,15 @@ export class Worker {
     return this.#isJsonl ? { ...status, activeRequests: this.#process?.activeRequests ?? 0 } : status;
   }
 
+  /** Queued, so that a short read cannot overtake a long one. */
+  readOutput(): Promise<WorkerOutputChunk[]> {
+    const chunks = this.backlog.collect();
+    return this.#reads.add(undefined, async () => {
+      for (const chunk of chunks) chunk.text = await wholeText(chunk.text);
+      return chunks;
+    });
+  }
+
   send(message: string, idempotencyKey: string): Promise<void> {
     const check = () => this.#refuseIfStopping();
     return this.#queue.add({ key: `message ${idempotencyKey}`, check, write: () => this.#writeMessage(message) });
@@ -104,6 +116,7 @@ export class Worker {
       if (arrival.chunk) this.#status.lastOutputAt = arrival.chunk.at;
       if (arrival.sessionId) this.handle.sessionId = arrival.sessionId;
       if (arrival.problem) this.#status.runtimeError = arrival.problem;
+      for (const record of arrival.records) record.json = await wholeText(record.json);
       this.events.announce(arrival);
     }
     Object.assign(this.#status, statusAtEnd(await process.finished()));

@@ -4,7 +4,7 @@ import type { NativeAside, NativeShell, ShellResult } from '../../native.js';
 import { aName, aTimeLimit } from '../../options.js';
 import { environmentBlock } from '../../process/environment.js';
 import { endOf } from '../../shell/job.js';
-import { aLine, openNative } from '../../shell/shell.js';
+import { aLine, openNative, withWholeOutput } from '../../shell/shell.js';
 import type { SandboxExecOptions, SandboxExecResult, SandboxService, SandboxWorkspace } from './contract.js';
 import { allowedEnvironment } from './environment.js';
 import { withSignals } from './signal.js';
@@ -49,7 +49,7 @@ function workspaceOn(shell: NativeShell): SandboxWorkspace {
           shell.exec(command, timeoutMs, MAX_STREAM_BYTES, cancellation, aside(options)),
         ),
       );
-      return toExecResult(result, timeoutMs);
+      return toExecResult(await withWholeOutput(result), timeoutMs);
     },
 
     async start(command, options = {}) {

@@ -10,6 +10,7 @@ use crate::binding::hooks::NativeHook;
 use crate::binding::process::exit::Exit;
 use crate::binding::process::options::NativeProcessOptions;
 use crate::binding::promise::{self, Promise, Result};
+use crate::binding::text::{Text, hand_over};
 use crate::hooks::Hook;
 use crate::json::{Json, MAX_VALUES, parse};
 use crate::process::{ForeignTree, Ran, Signal};
@@ -18,7 +19,8 @@ use crate::process::{ForeignTree, Ran, Signal};
 pub struct QvacHookRun {
     pub exit: Exit,
     /// Null if it was over the limit.
-    pub stdout: Option<String>,
+    #[napi(ts_type = "string")]
+    pub stdout: Option<Text>,
     pub stderr: String,
 }
 
@@ -33,7 +35,7 @@ pub fn qvac_run_hook(
     let settings = options.into_settings(env, cancellation)?;
     promise::spawn(env, async {
         let Ran { exit, stdout, stderr, .. } = Hook::from(hook).run(input.into_bytes(), settings).await?;
-        let stdout = (stdout.dropped_bytes == 0).then(|| stdout.into_text());
+        let stdout = (stdout.dropped_bytes == 0).then(|| hand_over(stdout.bytes));
         Ok(QvacHookRun { exit: exit.into(), stdout, stderr: stderr.into_text() })
     })
 }

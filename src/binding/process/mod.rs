@@ -5,4 +5,3 @@ pub mod exit;
 pub mod folder;
 pub mod options;
 pub mod run;
-pub mod text;

@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::exit::{Exit, number};
 use super::options::{NativeProcessOptions, count};
-use super::text::NativeText;
 use crate::binding::cancel::Cancellation;
 use crate::binding::json::to_json;
 use crate::binding::promise::{self, Promise, Result};
+use crate::binding::text::NativeText;
 use crate::process::{self, Caller, Command};
 use crate::stream::capture::{self, Capture, Captured};
 

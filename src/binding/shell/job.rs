@@ -7,12 +7,14 @@ use napi_derive::napi;
 use crate::binding::process::exit::{Exit, number};
 use crate::binding::process::options::{count, duration};
 use crate::binding::promise::{self, Promise, Result};
+use crate::binding::text::{Text, hand_over};
 use crate::shell::{Excerpt, Job};
 
 /// A piece of a job's log.
 #[napi(object, object_from_js = false)]
 pub struct JobOutput {
-    pub text: String,
+    #[napi(ts_type = "string")]
+    pub text: Text,
     /// The `since` of the next read. It is never below this one's.
     pub next: f64,
     /// How much the log had lost between `since` and `text`.
@@ -46,8 +48,8 @@ impl NativeJob {
         let job = self.job.clone();
         promise::spawn(env, async move {
             let wait = duration(Some(wait_ms)).unwrap_or_default();
-            let (Excerpt { text, next, dropped_bytes }, ended) = job.read(count(since) as u64, wait).await;
-            Ok((JobOutput { text, next: number(next), dropped_bytes: number(dropped_bytes) }, ended))
+            let (Excerpt { bytes, next, dropped_bytes }, ended) = job.read(count(since) as u64, wait).await;
+            Ok((JobOutput { text: hand_over(bytes), next: number(next), dropped_bytes: number(dropped_bytes) }, ended))
         })
     }
 

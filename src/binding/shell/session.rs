@@ -12,6 +12,7 @@ use crate::binding::cancel::{Cancellation, token_for};
 use crate::binding::process::exit::{ExitReason, milliseconds};
 use crate::binding::process::options::{NativeProcessOptions, count, duration};
 use crate::binding::promise::{self, Promise, Result};
+use crate::binding::text::{Text, hand_over};
 use crate::process::{Environment, Reason, as_called_now};
 use crate::shell::{Limits, Options, Outcome, Shell, State};
 
@@ -45,15 +46,17 @@ pub struct ShellResult {
     pub signal: Option<String>,
     pub duration_ms: f64,
     /// Past `maxOutputBytes`, its start and end around a marker.
-    pub stdout: String,
+    #[napi(ts_type = "string")]
+    pub stdout: Text,
     /// Past `maxOutputBytes`, its start and end around a marker.
-    pub stderr: String,
+    #[napi(ts_type = "string")]
+    pub stderr: Text,
     /// Where the next line will start.
     pub cwd: String,
     /// A file for each stream that was cut, with that stream from its start. Closing the shell deletes them.
     pub spill_paths: Vec<String>,
-    /// Sentences to pass on to the model: output was cut, state was not kept, the directory was gone, a process may
-    /// have escaped.
+    /// Sentences to pass on to the model: output was cut or came too late, state was not kept, the directory was gone,
+    /// a process may have escaped.
     pub notices: Vec<String>,
 }
 
@@ -137,8 +140,8 @@ impl ShellResult {
             cwd: text(cwd),
             spill_paths: outcome.spill_paths().map(|path| text(path)).collect(),
             notices: outcome.notices.iter().map(ToString::to_string).collect(),
-            stdout: outcome.stdout,
-            stderr: outcome.stderr,
+            stdout: hand_over(outcome.stdout),
+            stderr: hand_over(outcome.stderr),
         }
     }
 }

@@ -7,6 +7,7 @@ _hr_report() {
     [ ! -p "$2" ] || {
       command pwd || command printf '%s\n' "${PWD-}"
       command printf '\0'; export -p; command printf '\0'; _hr_list; command printf '\0'
+      command jobs -p
     } >>"$2" || :
   fi
   return "$1"

@@ -22,7 +22,7 @@ _hr_report() {
     builtin typeset -p _OLD_VIRTUAL_PATH _OLD_VIRTUAL_PYTHONHOME
     builtin alias -L
     builtin alias -sL
-    builtin printf '\0'
+    builtin printf '\0%s' "${(k)jobstates}"
   } >>$2
   return $1
 }

@@ -1,8 +1,11 @@
 // Runs one hook: on hostrun's own runner, or through the caller's `spawn`.
+import { StringDecoder } from 'node:string_decoder';
+
 import { abortable } from '../../../abort.js';
 import { MAX_TIMER_MS } from '../../deadline.js';
 import { QvacHookTree, qvacRunHook } from '../../../native.js';
 import { toNativeOptions } from '../../../process/options.js';
+import { wholeText } from '../../../text.js';
 import type { HookOutput } from './answer.js';
 
 /** The part of a process's stdout or stderr that a hook needs. */
@@ -57,7 +60,7 @@ export async function runOnEngine({ command, input, cwd, env, timeoutMs, signal 
   signal.throwIfAborted();
   if (exit.reason === 'timeout') throw timedOut(timeoutMs);
   if (stdout === null) throw flooded();
-  return { exitCode: exit.exitCode, stdout, stderr };
+  return { exitCode: exit.exitCode, stdout: await wholeText(stdout), stderr };
 }
 
 export async function runThrough(spawn: SpawnCommand, call: Call): Promise<HookOutput> {
@@ -84,21 +87,21 @@ export async function runThrough(spawn: SpawnCommand, call: Call): Promise<HookO
 
 function converse(child: CommandProcess, input: string): Promise<HookOutput> {
   return new Promise((resolve, reject) => {
-    const stdout: Buffer[] = [];
+    // Decoded as it comes: all of it in one step would stall the event loop.
+    const decoder = new StringDecoder();
+    let stdout = '';
     let stdoutBytes = 0;
     let stderr = Buffer.alloc(0);
     child.stdout?.on('data', (chunk) => {
       stdoutBytes += chunk.length;
       if (stdoutBytes > MAX_STDOUT_BYTES) reject(flooded());
-      else stdout.push(Buffer.from(chunk));
+      else stdout += decoder.write(Buffer.from(chunk));
     });
     child.stderr?.on('data', (chunk) => {
       stderr = Buffer.concat([stderr, Buffer.from(chunk)]).subarray(-MAX_STDERR_BYTES);
     });
     child.on('error', reject);
-    child.on('close', (exitCode) =>
-      resolve({ exitCode, stdout: String(Buffer.concat(stdout)), stderr: String(stderr) }),
-    );
+    child.on('close', (exitCode) => resolve({ exitCode, stdout: stdout + decoder.end(), stderr: String(stderr) }));
     // A hook need not read its input.
     child.stdin?.on('error', () => {});
     child.stdin?.write(input);

@@ -3,6 +3,7 @@
 use napi_derive::napi;
 
 use crate::binding::process::options::count;
+use crate::binding::text::{Text, hand_over};
 use crate::compat::pi::SharedBacklog;
 use crate::compat::pi::backlog::{Caps, Chunk, Source};
 
@@ -16,6 +17,15 @@ pub enum PiStream {
 pub struct PiChunk {
     pub stream: PiStream,
     pub text: String,
+    pub at: String,
+}
+
+/// A `PiChunk` among many, which together may be long.
+#[napi(object, object_from_js = false)]
+pub struct PiCollectedChunk {
+    pub stream: PiStream,
+    #[napi(ts_type = "string")]
+    pub text: Text,
     pub at: String,
 }
 
@@ -37,8 +47,9 @@ impl PiBacklog {
     }
 
     #[napi(catch_unwind)]
-    pub fn collect(&self) -> Vec<PiChunk> {
-        self.backlog.collect().into_iter().map(Into::into).collect()
+    pub fn collect(&self) -> Vec<PiCollectedChunk> {
+        let chunks = self.backlog.collect().into_iter().map(PiChunk::from);
+        chunks.map(|PiChunk { stream, text, at }| PiCollectedChunk { stream, text: hand_over(text), at }).collect()
     }
 
     #[napi(catch_unwind)]

@@ -9,6 +9,7 @@ use super::backlog::{PiBacklog, PiChunk};
 use crate::binding::process::exit::Exit;
 use crate::binding::process::options::{NativeProcessOptions, duration};
 use crate::binding::promise::{self, Failure, Promise, Result, guarded};
+use crate::binding::text::{Text, hand_over};
 use crate::compat::pi::records::Record;
 use crate::compat::pi::{Arrival, Worker};
 use crate::events::DEFAULT_MAX_LINE_BYTES;
@@ -25,7 +26,8 @@ pub enum PiRecordKind {
 #[napi(object, object_from_js = false)]
 pub struct PiRecord {
     pub kind: PiRecordKind,
-    pub json: String,
+    #[napi(ts_type = "string")]
+    pub json: Text,
 }
 
 /// What one read from a pipe brought.
@@ -158,9 +160,11 @@ impl From<Arrival> for PiArrival {
             _ => None,
         });
         let records = records.into_iter().filter_map(|record| match record {
-            Record::Plain(json) => Some(PiRecord { kind: PiRecordKind::Plain, json }),
-            Record::PermissionRequest(json) => Some(PiRecord { kind: PiRecordKind::PermissionRequest, json }),
-            Record::TurnEnd(json) => Some(PiRecord { kind: PiRecordKind::TurnEnd, json }),
+            Record::Plain(json) => Some(PiRecord { kind: PiRecordKind::Plain, json: hand_over(json) }),
+            Record::PermissionRequest(json) => {
+                Some(PiRecord { kind: PiRecordKind::PermissionRequest, json: hand_over(json) })
+            }
+            Record::TurnEnd(json) => Some(PiRecord { kind: PiRecordKind::TurnEnd, json: hand_over(json) }),
             Record::Oversized | Record::TooWide => None,
         });
         Self { chunk: chunk.map(Into::into), records: records.collect(), session_id, problem }
