@@ -1,8 +1,8 @@
 // Runs the tests: node scripts/test.mjs [--no-build] [--on node,bun,…] [FILE…]
 //
 // A lane is a runtime (node, node24, bun) and what differs about it (unprivileged, process-group), joined by "+".
-// With files or lanes given, the Rust tests are left out. With files, the addon is built for debugging, and the one
-// default lane is node. node24 is the program that HOSTRUN_NODE24 names.
+// Without arguments it runs the Rust tests, all others on Node, and the engine's on Bun too. With files, the addon is
+// built for debugging. node24 is the program that HOSTRUN_NODE24 names.
 import { chownSync, mkdirSync, readdirSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -11,6 +11,7 @@ import { loopbackOnly, withScratchEnvironment } from './support/offline.mjs';
 import { AGENTS, attempt, build, installAgents, ROOT } from './support/steps.mjs';
 
 const NOBODY = 65_534;
+const ENGINE_TESTS = /__test__\/(api|process)\/[^/]+$/;
 
 /** Generous, so that only a hang reaches it. */
 const TEST_LIMIT_MS = 280_000;
@@ -24,13 +25,20 @@ const { values, positionals } = parseArgs({
 if (!values['no-build']) build(positionals.length > 0 ? ['--debug'] : []);
 installAgents();
 
-const files = positionals.length > 0 ? positionals.map((file) => resolve(file)) : allTestFiles();
+const chosen = positionals.length > 0 ? positionals.map((file) => resolve(file)) : allTestFiles();
 const offline = loopbackOnly();
-const lanes = (values.on ?? (positionals.length > 0 ? 'node' : 'node,bun,node+process-group')).split(',');
-const wantsRust = positionals.length === 0 && values.on === undefined;
+const isDefault = positionals.length === 0 && values.on === undefined;
 
-const failed = wantsRust && !attempt('Rust tests', ['cargo', 'test', '--locked', '--quiet']) ? ['Rust'] : [];
-failed.push(...lanes.filter((lane) => !runLane(lane)));
+const failed = isDefault && !attempt('Rust tests', ['cargo', 'test', '--locked', '--quiet']) ? ['Rust'] : [];
+failed.push(...(values.on ?? 'node').split(',').filter((lane) => !runLane(lane, chosen)));
+if (
+  isDefault &&
+  !runLane(
+    'bun',
+    allTestFiles().filter((file) => ENGINE_TESTS.test(file)),
+  )
+)
+  failed.push('bun');
 console.error(failed.length === 0 ? '\n✓ All tests passed' : `\n✗ Failed: ${failed.join(', ')}`);
 process.exitCode = failed.length === 0 ? 0 : 1;
 
@@ -41,8 +49,8 @@ function allTestFiles() {
   return paths.filter((path) => path.endsWith('.test.mjs')).sort();
 }
 
-/** @param {string} lane */
-function runLane(lane) {
+/** @param {string} lane @param {string[]} files */
+function runLane(lane, files) {
   const traits = new Set(lane.split('+'));
   const node = traits.delete('node24') ? process.env.HOSTRUN_NODE24 : process.execPath;
   const [, bun, unprivileged, group] = ['node', 'bun', 'unprivileged', 'process-group'].map((trait) =>

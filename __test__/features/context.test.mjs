@@ -21,7 +21,12 @@ feature("instructions of 1 MiB add to the user's own, and new ones hold on resum
     assert.deepEqual([occurrences(sent(), 'SECOND RULE'), sent().includes('OWN RULE')], [1, true]);
   }
   for (const instructions of ['THIRD RULE', 'SECOND RULE']) await ask({ args, instructions, resume });
-  assert.equal(sent().match(/(SECOND|THIRD) RULE/g).at(-1), 'SECOND RULE');
+  assert.equal(
+    sent()
+      .match(/(SECOND|THIRD) RULE/g)
+      .at(-1),
+    'SECOND RULE',
+  );
 });
 
 feature('a directory is writable for one run, and no longer on resume', async ({ stage }) => {

@@ -102,8 +102,16 @@ feature(
   { agents: ['codex'] },
 );
 
-feature("a relative path is known by the folder that a command has changed to", async ({ stage }) => {
-  const { ask, workspace, read } = await stage(({ shell, write, say }) => [shell('mkdir sub && cd sub'), write('note.txt', 'hi'), say('done')]);
-  const { toolCalls } = await ask({ access: 'full' });
-  assert.deepEqual([toolCalls[1].paths, read('sub/note.txt')], [[join(workspace, 'sub/note.txt')], 'hi\n']);
-}, { agents: ['claude'], calls: ['runAgent'] });
+feature(
+  'a relative path is known by the folder that a command has changed to',
+  async ({ stage }) => {
+    const { ask, workspace, read } = await stage(({ shell, write, say }) => [
+      shell('mkdir sub && cd sub'),
+      write('note.txt', 'hi'),
+      say('done'),
+    ]);
+    const { toolCalls } = await ask({ access: 'full' });
+    assert.deepEqual([toolCalls[1].paths, read('sub/note.txt')], [[join(workspace, 'sub/note.txt')], 'hi\n']);
+  },
+  { agents: ['claude'], calls: ['runAgent'] },
+);

@@ -245,36 +245,62 @@ feature(
     const { finalMessage, toolCalls } = await joining;
     assert.deepEqual([finalMessage, toolCalls], ['both', []]);
     const joined = await until(() => turns[1]);
-    assert.deepEqual([verdict(joined), joined.toolCalls[0].command], [['incomplete', 'interrupted'], waitFor('second')]);
+    assert.deepEqual(
+      [verdict(joined), joined.toolCalls[0].command],
+      [['incomplete', 'interrupted'], waitFor('second')],
+    );
     await session.close();
   },
   { ...inSession, agents: ['claude'] },
 );
 
-feature('a steering message that a hook blocks is reported, and the turn ends', async ({ t, stage }) => {
-  const { options, cliHome, sent } = await stage(({ callFunction, say }) => [callFunction('pause', {}), say('done')]);
-  const hooks = { UserPromptSubmit: [{ hooks: [{ type: 'command', command: 'if grep -q BLOCKED; then exit 2; fi' }] }] };
-  writeFileSync(join(cliHome, 'settings.json'), JSON.stringify({ hooks }));
-  const session = await open(t, { ...options, tools: { pause: tool(() => session.steer('BLOCKED').then(() => 'ok')) } });
-  const result = await session.run('Go.', { timeoutMs: 60_000 });
-  assert.deepEqual([verdict(result), result.finalMessage, sent().includes('BLOCKED')], [COMPLETED, 'done', false]);
-  assert.match(result.warnings.join(), /before the model was given a steering message/);
-  await session.close();
-}, { ...inSession, agents: ['claude'] });
+feature(
+  'a steering message that a hook blocks is reported, and the turn ends',
+  async ({ t, stage }) => {
+    const { options, cliHome, sent } = await stage(({ callFunction, say }) => [callFunction('pause', {}), say('done')]);
+    const hooks = {
+      UserPromptSubmit: [{ hooks: [{ type: 'command', command: 'if grep -q BLOCKED; then exit 2; fi' }] }],
+    };
+    writeFileSync(join(cliHome, 'settings.json'), JSON.stringify({ hooks }));
+    const session = await open(t, {
+      ...options,
+      tools: { pause: tool(() => session.steer('BLOCKED').then(() => 'ok')) },
+    });
+    const result = await session.run('Go.', { timeoutMs: 60_000 });
+    assert.deepEqual([verdict(result), result.finalMessage, sent().includes('BLOCKED')], [COMPLETED, 'done', false]);
+    assert.match(result.warnings.join(), /before the model was given a steering message/);
+    await session.close();
+  },
+  { ...inSession, agents: ['claude'] },
+);
 
-feature("a subagent that outlives its turn is stopped at that turn's budget", async ({ t, stage }) => {
-  const { options, read, workspace } = await stage(({ shell, say, costly }) => [
-    ...[shell('for i in $(seq 2000); do [ -e go ] && break; sleep 0.05; done'), costly(shell('true'), 5000), shell('touch late')].map((it) => ({ ...it, when: 'HELP' })),
-    { tool_use: { name: 'Agent', input: { description: 'help', prompt: 'HELP', run_in_background: true } } },
-    { ...say('ok'), repeat: Infinity },
-  ]);
-  const turns = [];
-  const session = await open(t, { ...options, access: 'full', maxTokens: 2000, onBackgroundTurn: (turn) => turns.push(turn), transcriptPath: join(workspace, 'log') });
-  assert.deepEqual(verdict(await session.run('Go.')), COMPLETED);
-  writeFileSync(join(workspace, 'go'), '');
-  await until(() => read('log').includes('"task_notification"'));
-  turns.push(await session.run('Next.'));
-  assert.match(turns.flatMap(({ warnings }) => warnings).join(), /work in the background was stopped: .*maxTokens/);
-  assert.equal(read('late'), null);
-  await session.close();
-}, { ...inSession, agents: ['claude'] });
+feature(
+  "a subagent that outlives its turn is stopped at that turn's budget",
+  async ({ t, stage }) => {
+    const { options, read, workspace } = await stage(({ shell, say, costly }) => [
+      ...[
+        shell('for i in $(seq 2000); do [ -e go ] && break; sleep 0.05; done'),
+        costly(shell('true'), 5000),
+        shell('touch late'),
+      ].map((it) => ({ ...it, when: 'HELP' })),
+      { tool_use: { name: 'Agent', input: { description: 'help', prompt: 'HELP', run_in_background: true } } },
+      { ...say('ok'), repeat: Infinity },
+    ]);
+    const turns = [];
+    const session = await open(t, {
+      ...options,
+      access: 'full',
+      maxTokens: 2000,
+      onBackgroundTurn: (turn) => turns.push(turn),
+      transcriptPath: join(workspace, 'log'),
+    });
+    assert.deepEqual(verdict(await session.run('Go.')), COMPLETED);
+    writeFileSync(join(workspace, 'go'), '');
+    await until(() => read('log').includes('"task_notification"'));
+    turns.push(await session.run('Next.'));
+    assert.match(turns.flatMap(({ warnings }) => warnings).join(), /work in the background was stopped: .*maxTokens/);
+    assert.equal(read('late'), null);
+    await session.close();
+  },
+  { ...inSession, agents: ['claude'] },
+);

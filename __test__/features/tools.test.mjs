@@ -204,8 +204,12 @@ for (const agent of AGENTS) {
   );
 }
 
-feature('a call of a function that this run lacks is a failed call', async ({ stage }) => {
-  const { ask } = await stage(({ callFunction, say }) => [say('one'), callFunction('lookup', {}), say('two')]);
-  const { sessionId: resume } = await ask({ tools: { lookup: tool(() => '') } });
-  assert.deepEqual(statuses(await ask({ resume })), ['failed']);
-}, { calls: ['runAgent', 'openAgent'] });
+feature(
+  'a call of a function that this run lacks is a failed call',
+  async ({ stage }) => {
+    const { ask } = await stage(({ callFunction, say }) => [say('one'), callFunction('lookup', {}), say('two')]);
+    const { sessionId: resume } = await ask({ tools: { lookup: tool(() => '') } });
+    assert.deepEqual(statuses(await ask({ resume })), ['failed']);
+  },
+  { calls: ['runAgent', 'openAgent'] },
+);

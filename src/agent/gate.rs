@@ -77,7 +77,7 @@ impl Gate {
             let path = self.workspace.join(text);
             // We do not know what stood there.
             !text.contains("[redacted]")
- && !text.ends_with(|c: char| c.is_whitespace() || c == '\u{feff}')
+                && !text.ends_with(|c: char| c.is_whitespace() || c == '\u{feff}')
                 && !path.components().any(|part| part == Component::ParentDir)
                 && os::destination(&path).is_some_and(|real| is_permitted(&real))
         };

@@ -113,7 +113,9 @@ impl Messages {
                 Some(ProtocolEvent::Answered)
             }
             // A hook can block a message that joins a turn, and no result then answers it.
-            "completed" if !self.may_have_lost_result && self.taken_steers.iter().any(|id| frame.command_uuid.is(id)) => {
+            "completed"
+                if !self.may_have_lost_result && self.taken_steers.iter().any(|id| frame.command_uuid.is(id)) =>
+            {
                 self.unanswered.0.remove(place);
                 self.earlier_results.take_if(|_| self.unanswered.0.is_empty())?;
                 Some(self.answered(reader))

@@ -60,7 +60,7 @@ impl Findings {
         let mut untimed = 0;
         for (share, LoggedCall { id, name, details, end }) in self.calls {
             // The output says nothing of a call of a function that an earlier run gave the conversation.
-if share == MAIN_AGENT && name != "dynamic_tool_call" {
+            if share == MAIN_AGENT && name != "dynamic_tool_call" {
                 // The output has ids of its own, so a call is known by what it did.
                 let listed = &mut tally.tool_calls.listed_mut()[untimed..];
                 untimed += listed.iter().take_while(|call| call.end.duration_ms.is_some()).count();

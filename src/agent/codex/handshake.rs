@@ -127,7 +127,11 @@ impl Handshake {
                 has_instructions &= !record.kind.is("compacted");
                 let text = if payload.role.is("developer") { content_text(payload.content) } else { String::new() };
                 // Only the latest count. The first are among Codex's own words.
-                has_instructions = if text.starts_with(ADDED) { text == added(instructions) } else { has_instructions || text.contains(instructions) };
+                has_instructions = if text.starts_with(ADDED) {
+                    text == added(instructions)
+                } else {
+                    has_instructions || text.contains(instructions)
+                };
             }
         })
         .await;

@@ -26,14 +26,17 @@ pub fn first_allowing(homes: impl IntoIterator<Item = PathBuf>) -> Option<PathBu
 
 /// What cannot be read to its end may allow anything.
 fn allows_any(path: &Path) -> bool {
-    let text = os::read_regular(path, Links::Follow, MAX_FILE_BYTES).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let text =
+        os::read_regular(path, Links::Follow, MAX_FILE_BYTES).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     text.is_ok_and(|text| text.len() >= MAX_FILE_BYTES || has_allowing_rule(&text))
 }
 
 /// A rule allows unless it plainly says otherwise: its decision may also be absent, or computed.
 fn has_allowing_rule(text: &str) -> bool {
     let restricts = |rule: &[&str]| {
-        let is_restriction = |value: &str| matches!(value.trim_matches(['"', '\'']), "forbidden" | "prompt") && !value.starts_with(char::is_alphabetic);
+        let is_restriction = |value: &str| {
+            matches!(value.trim_matches(['"', '\'']), "forbidden" | "prompt") && !value.starts_with(char::is_alphabetic)
+        };
         rule.windows(4).any(|words| matches!(words, ["decision", "=", value, "," | ")"] if is_restriction(value)))
     };
     !tokens(text).split(|token| *token == "prefix_rule").skip(1).all(restricts)
@@ -44,7 +47,12 @@ fn tokens(mut text: &str) -> Vec<&str> {
     let (mut tokens, is_name) = (Vec::new(), |c: char| c.is_alphanumeric() || c == '_');
     while let Some(first) = text.chars().next() {
         let mut escaped = false;
-        let ends_string = |c: char| !std::mem::replace(&mut escaped, false) && { escaped = c == '\\'; c == first };
+        let ends_string = |c: char| {
+            !std::mem::replace(&mut escaped, false) && {
+                escaped = c == '\\';
+                c == first
+            }
+        };
         let length = match first {
             '#' => text.find('\n'),
             '"' | '\'' => text[1..].find(ends_string).map(|end| end + 2),
@@ -74,6 +82,8 @@ mod tests {
         ] {
             assert!(has_allowing_rule(allowing), "{allowing}");
         }
-        assert!(!has_allowing_rule("# prefix_rule(pattern=['a'])\nprefix_rule(\n  pattern = ['#'],\n  decision = 'prompt',\n)"));
+        assert!(!has_allowing_rule(
+            "# prefix_rule(pattern=['a'])\nprefix_rule(\n  pattern = ['#'],\n  decision = 'prompt',\n)"
+        ));
     }
 }

@@ -127,7 +127,9 @@ fn failure_kind(frame: &ResultFrame, omens: Omens, turn: &Turn) -> Option<Failur
         (_, "five_hour_line_reached") => FailureKind::RateLimit,
         (_, "" | "completed") if claims_success => match (no_turns, omens.hook_stopped) {
             // Of several tasks that end together, the first ones can get an empty turn.
-            (true, false) if frame.origin.as_ref().is_some_and(|origin| origin.kind.is("task-notification")) => return None,
+            (true, false) if frame.origin.as_ref().is_some_and(|origin| origin.kind.is("task-notification")) => {
+                return None;
+            }
             (true, true) => FailureKind::Hook,
             (true, false) if omens.command_failed || !frame.local_command.is_string() => FailureKind::Other,
             _ => return None,
