@@ -10,7 +10,7 @@ import { contents } from '../agent/staging.mjs';
 import { feature, occurrences, PIXEL } from './table.mjs';
 
 feature("instructions of 1 MiB add to the user's own, and new ones hold on resume", async ({ agent, stage }) => {
-  const { ask, sent, cliHome } = await stage(({ say }) => ['one', 'two', 'three'].map((text) => say(text)));
+  const { ask, sent, cliHome } = await stage(({ say }) => Array(5).fill(say('ok')));
   const args = agent === 'claude' ? ['--append-system-prompt', 'OWN RULE'] : [];
   if (agent === 'codex') appendFileSync(join(cliHome, 'config.toml'), 'developer_instructions="OWN RULE"\n');
   const long = `FIRST "RULE"\n${'x'.repeat(1 << 20)} LAST WORDS`;
@@ -20,6 +20,13 @@ feature("instructions of 1 MiB add to the user's own, and new ones hold on resum
     assert.deepEqual(verdict(await ask({ args, instructions: 'SECOND RULE', resume })), COMPLETED);
     assert.deepEqual([occurrences(sent(), 'SECOND RULE'), sent().includes('OWN RULE')], [1, true]);
   }
+  for (const instructions of ['THIRD RULE', 'SECOND RULE']) await ask({ args, instructions, resume });
+  assert.equal(
+    sent()
+      .match(/(SECOND|THIRD) RULE/g)
+      .at(-1),
+    'SECOND RULE',
+  );
 });
 
 feature('a directory is writable for one run, and no longer on resume', async ({ stage }) => {

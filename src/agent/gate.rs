@@ -75,7 +75,9 @@ impl Gate {
     fn writes_only(&self, action: &Action, is_permitted: impl Fn(&Path) -> bool) -> bool {
         let lands_well = |text: &String| {
             let path = self.workspace.join(text);
-            !text.ends_with(|c: char| c.is_whitespace() || c == '\u{feff}')
+            // We do not know what stood there.
+            !text.contains("[redacted]")
+                && !text.ends_with(|c: char| c.is_whitespace() || c == '\u{feff}')
                 && !path.components().any(|part| part == Component::ParentDir)
                 && os::destination(&path).is_some_and(|real| is_permitted(&real))
         };

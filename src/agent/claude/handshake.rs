@@ -48,7 +48,7 @@ impl Handshake {
             initialize["appendSystemPrompt"] =
                 own.into_iter().chain([instructions.as_str()]).collect::<Vec<_>>().join("\n\n").into();
         }
-        if options.resume.is_some() && (options.instructions.is_some() || !options.functions.is_empty()) {
+        if options.instructions.is_some() || (options.resume.is_some() && !options.functions.is_empty()) {
             // The conversation would keep its earlier instructions, and its functions their earlier descriptions.
             initialize["systemPromptSnapshot"] = false.into();
         }

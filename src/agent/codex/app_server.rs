@@ -16,6 +16,7 @@ use crate::agent::tools::{FunctionCall, FunctionOutput};
 use crate::events::{Failure, FailureKind, FrameKind, MAX_SUBAGENTS, Reader, short_id};
 use crate::json::{Json, fields_of, shape};
 
+const MAX_CHARACTERS: usize = 1_048_576;
 const CLEAN: &str = "thread/backgroundTerminals/clean";
 
 shape! {
@@ -188,6 +189,9 @@ impl Protocol for AppServer {
     }
 
     fn steer(&mut self, message: &Prompt, reader: &mut Reader, outgoing: &mut Outgoing) -> Result<(), AgentError> {
+        if message.map(|text| text.chars().count(), |_| 0).iter().sum::<usize>() > MAX_CHARACTERS {
+            return Err(AgentError::InvalidOption("codex takes no message of more than 1048576 characters"));
+        }
         self.turn.as_mut().ok_or(AgentError::NoTurn)?.steer(message, reader, outgoing);
         let progress = reader.progress();
         if progress.turn_running && !progress.in_tool_call {
@@ -202,13 +206,14 @@ impl Protocol for AppServer {
 
     fn interrupt(&mut self, reader: &Reader, outgoing: &mut Outgoing) {
         if let Some(turn) = &mut self.turn {
-            (turn.interrupted, self.stops_subagents) = (true, true);
+            turn.interrupted = true;
             turn.send_interrupt(reader, outgoing);
             if turn.has_ended {
                 rpc::call(CLEAN, &json!({ "threadId": reader.session_id() }), outgoing);
             }
-            self.stop_subagents(outgoing);
         }
+        self.stops_subagents = true;
+        self.stop_subagents(outgoing);
     }
 
     fn wind_down(&mut self, reader: &Reader, outgoing: &mut Outgoing) -> bool {

@@ -59,7 +59,8 @@ impl Findings {
         self.models.iter().filter(|_| self.last_turn_asked).for_each(|model| tally.note_model(model));
         let mut untimed = 0;
         for (share, LoggedCall { id, name, details, end }) in self.calls {
-            if share == MAIN_AGENT {
+            // The output says nothing of a call of a function that an earlier run gave the conversation.
+            if share == MAIN_AGENT && name != "dynamic_tool_call" {
                 // The output has ids of its own, so a call is known by what it did.
                 let listed = &mut tally.tool_calls.listed_mut()[untimed..];
                 untimed += listed.iter().take_while(|call| call.end.duration_ms.is_some()).count();
@@ -71,7 +72,7 @@ impl Findings {
                 }
             } else {
                 let parent_id = tally.subagents.find(&share).map_or(share, |subagent| subagent.call_id.clone());
-                tally.tool_calls.open(&id, name, Some(&parent_id), details);
+                tally.tool_calls.open(&id, name, Some(parent_id.as_str()).filter(|id| *id != MAIN_AGENT), details);
                 tally.tool_calls.close(&id, end);
             }
         }

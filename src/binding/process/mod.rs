@@ -6,4 +6,3 @@ pub mod folder;
 pub mod options;
 pub mod run;
 pub mod sandbox;
-pub mod text;

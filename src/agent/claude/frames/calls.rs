@@ -13,7 +13,7 @@ shape! {
         meaning = "returnCodeInterpretation": Json<'a>,
     }
     pub struct HookCallback<'a> { input: Option<HookInput<'a>>, callback_id: Json<'a> }
-    pub struct HookInput<'a> { tool_use_id: Json<'a>, duration_ms: Json<'a>, tool_response: Option<CommandOutcome<'a>> }
+    pub struct HookInput<'a> { tool_use_id: Json<'a>, duration_ms: Json<'a>, cwd: Json<'a>, agent_id: Json<'a>, tool_response: Option<CommandOutcome<'a>> }
     struct ResultMeta<'a> { id: Json<'a>, non_execution_kind: Json<'a>, call_ended: Json<'a> }
 }
 
@@ -28,6 +28,10 @@ impl CommandOutcome<'_> {
 pub fn read_hook(request: &HookCallback, tally: &mut Tally) {
     let Some(input) = request.input.as_ref().filter(|_| request.callback_id.is_string()) else { return };
     let (id, outcome) = (input.tool_use_id.text().unwrap_or_default(), input.tool_response.as_ref());
+    // A command can have changed it.
+    if input.agent_id.is_absent() {
+        super::system::read_folder(input.cwd, tally);
+    }
     // Such a call has only started the work.
     if !outcome.is_some_and(|outcome| outcome.task_id.is_string()) {
         let exit_code = outcome.filter(|_| is_command(&id, tally)).and_then(CommandOutcome::exit_code);

@@ -27,6 +27,7 @@ shape! {
         api_error_status: Json<'a>,
         num_turns: Json<'a>,
         local_command: Json<'a>,
+        origin: Option<Origin<'a>>,
         session_id: Json<'a>,
         result: Json<'a>,
         errors: Json<'a>,
@@ -44,6 +45,7 @@ shape! {
         cost = "costUSD": Json<'a>,
         cost_basis = "costBasis": Json<'a>,
     }
+    struct Origin<'a> { kind: Json<'a> }
     struct Denial<'a> { tool_use_id: Json<'a> }
 }
 
@@ -124,6 +126,10 @@ fn failure_kind(frame: &ResultFrame, omens: Omens, turn: &Turn) -> Option<Failur
         }
         (_, "five_hour_line_reached") => FailureKind::RateLimit,
         (_, "" | "completed") if claims_success => match (no_turns, omens.hook_stopped) {
+            // Of several tasks that end together, the first ones can get an empty turn.
+            (true, false) if frame.origin.as_ref().is_some_and(|origin| origin.kind.is("task-notification")) => {
+                return None;
+            }
             (true, true) => FailureKind::Hook,
             (true, false) if omens.command_failed || !frame.local_command.is_string() => FailureKind::Other,
             _ => return None,

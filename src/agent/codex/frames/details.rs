@@ -82,6 +82,7 @@ impl LoggedCall {
         let name = match &*item.kind.text()? {
             "CommandExecution" => "command_execution",
             "FileChange" => "file_change",
+            "DynamicToolCall" => "dynamic_tool_call",
             "McpToolCall" => "mcp_tool_call",
             _ => return None,
         };
