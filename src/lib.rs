@@ -11,5 +11,6 @@ pub mod hooks;
 pub mod json;
 pub mod os;
 pub mod process;
+pub mod sandbox;
 pub mod shell;
 pub mod stream;

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::input::InputQueue;
-use super::isolation::Redactor;
 use super::limits::Cut;
 use super::protocol::Outgoing;
 use super::run_folders::RunFolders;
@@ -13,6 +12,7 @@ use super::transcript::Transcript;
 use crate::events::{Circumstances, Ending, FrameKind, Reader, StreamReader, Summary};
 use crate::process::{Control, Exit, Output, Process, Reason};
 use crate::stream::capture::{Capture, Overflow};
+use crate::stream::redactor::Redactor;
 
 const STDERR_TAIL_BYTES: usize = 64 * 1024;
 /// Frames are read for this long, and then other runs have their turn. One read can hold 100,000 lines.

@@ -8,6 +8,6 @@ mod runtime;
 pub(crate) mod unix;
 
 pub use destination::destination;
-pub use runtime::{clean_up, on_own_thread, runtime};
+pub use runtime::{clean_up, on_new_thread, on_own_thread, runtime};
 #[cfg(unix)]
 pub use unix::common::*;

@@ -53,7 +53,8 @@ pub async fn clean_up<T: Default + Send + 'static>(work: impl FnOnce() -> T + Se
     on_new_thread(once.clone()).await.unwrap_or_else(|_| once())
 }
 
-async fn on_new_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
+/// As `on_own_thread`, for work that may hang. It shares no limit, so the caller has to keep one.
+pub async fn on_new_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
     let (done, outcome) = oneshot::channel();
     let runtime = runtime()?;
     std::thread::Builder::new().name("hostrun".to_owned()).spawn(move || {

@@ -5,5 +5,6 @@ pub mod capture;
 pub mod escapes;
 pub mod lines;
 pub mod omit;
+pub mod redactor;
 pub mod text;
 pub mod timestamps;

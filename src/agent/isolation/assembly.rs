@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::home::PrivateHome;
-use super::{Boundary, Conventions, Credential, IsolationError, Redactor, WorkspaceLease};
+use super::{Boundary, Conventions, Credential, IsolationError, WorkspaceLease};
 use crate::process::{Environment, Settings};
+use crate::stream::redactor::Redactor;
 
 /// Dropping it deletes the home too, but does not wait.
 pub struct Isolation {

@@ -1,7 +1,7 @@
 //! A private home and the CLI's own sandbox.
 //!
 //! `prepare` draws a `boundary`, has the agent's `cli` find its `login` and set up a `home`, and tries the sandbox in
-//! a `preflight`. While the run lasts, the `redactor` guards what the CLI prints.
+//! a `preflight`. While the run lasts, a `Redactor` guards what the CLI prints.
 
 mod assembly;
 mod boundary;
@@ -16,7 +16,6 @@ mod login;
 mod paths;
 mod preflight;
 mod prepare;
-mod redactor;
 mod user_files;
 mod variables;
 mod workspace;
@@ -32,7 +31,6 @@ pub use login::{FoundLogin, Login, LoginSearch, Secret};
 pub use paths::{literal, outermost, resolve};
 pub use preflight::{NAMESPACES, warn_of_dead_sandbox};
 pub use prepare::{IsolationOptions, Subject, prepare};
-pub use redactor::Redactor;
 pub use user_files::{cli_home, path_in, read_settings, user_home};
 pub use variables::{Variable, Variables};
 pub use workspace::WorkspaceLease;

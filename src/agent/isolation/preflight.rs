@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::{IsolatedCli, IsolationError, Redactor};
+use super::{IsolatedCli, IsolationError};
 use crate::agent::options::{Access, AgentOptions};
 use crate::events::Reader;
 use crate::process::{Command, Reason, Settings, StartError, run};
 use crate::stream::capture::{Capture, Overflow};
+use crate::stream::redactor::Redactor;
 
 const PROBE_LIMIT: Duration = Duration::from_secs(30);
 const MAX_REASON_BYTES: usize = 1024;

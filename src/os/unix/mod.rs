@@ -6,6 +6,7 @@ mod environment;
 mod error;
 mod files;
 mod folder_guard;
+mod interfaces;
 mod named_pipe;
 mod pipe;
 pub mod script;
@@ -22,6 +23,7 @@ pub mod common {
     pub use super::error::{describe, errno, errno_code, is_shortage};
     pub use super::files::*;
     pub use super::folder_guard::FolderGuard;
+    pub use super::interfaces::own_addresses;
     pub use super::named_pipe::NamedPipe;
     pub use super::pipe::{Descriptor, PipeReader, PipeWriter, Unread, is_empty, open_null};
     pub use super::signal::{Signal, ignore_broken_pipes};

@@ -5,7 +5,6 @@ use napi::bindgen_prelude::Buffer;
 use napi_derive::napi;
 
 use super::state::SevroState;
-use crate::agent::isolation::Redactor;
 use crate::binding::cancel::Cancellation;
 use crate::binding::process::exit::Exit;
 use crate::binding::process::options::NativeProcessOptions;
@@ -13,6 +12,7 @@ use crate::binding::promise::{self, Promise, Result, blocking};
 use crate::os;
 use crate::process::{self, Command, Signal, Status};
 use crate::stream::capture::{Capture, Overflow};
+use crate::stream::redactor::Redactor;
 
 #[napi(object, object_to_js = false)]
 pub struct SevroCommand {

@@ -1,4 +1,4 @@
-//! Takes a credential's keys and tokens out of what a CLI prints. An API may quote the key that it refuses.
+//! Takes keys and tokens out of what a CLI prints or a server replies. An API may quote the key that it refuses.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
