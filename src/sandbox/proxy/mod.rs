@@ -51,7 +51,8 @@ impl Proxy {
     pub fn new(allowed: AllowList, host_env: &Environment, routes: Vec<Route>) -> Result<Self, String> {
         let routes = Routes::new(routes)?;
         let dialer = Dialer::new(allowed, host_env, routes.targets())?;
-        let tasks = Tasks::new().map_err(|error| format!("the sandbox's proxy cannot start: {error}"))?;
+        let tasks =
+            Tasks::new(limits::CONNECTIONS).map_err(|error| format!("the sandbox's proxy cannot start: {error}"))?;
         Ok(Self { server: Arc::new(Server { dialer, routes }), tasks })
     }
 

@@ -127,7 +127,8 @@ impl ParsedRoute {
     fn new(route: Route) -> Result<Self, String> {
         let Route { prefix, target, paths, headers: given, mut secrets, check } = route;
         let prefix = prefix.trim_end_matches('/').to_owned();
-        if !(prefix.is_empty() || prefix.parse::<Uri>().is_ok_and(|url| url.path() == prefix && is_plain(&prefix))) {
+        let is_path = prefix.starts_with('/') && prefix.parse::<Uri>().is_ok_and(|url| url.path() == prefix);
+        if !(prefix.is_empty() || is_path && is_plain(&prefix)) {
             return Err(format!("the prefix {prefix:?} is not a plain path"));
         }
         let parsed = target.parse::<Uri>().ok().and_then(|target| Some((Origin::of(&target)?, target)));

@@ -42,9 +42,9 @@ impl Scope {
 }
 
 impl Tasks {
-    pub fn new() -> io::Result<Self> {
+    pub fn new(max_connections: usize) -> io::Result<Self> {
         let scope = Scope { runtime: os::runtime()?, ended: CancellationToken::new(), running: watch::Sender::new(()) };
-        Ok(Self { scope, connections: Arc::new(Semaphore::new(limits::CONNECTIONS)) })
+        Ok(Self { scope, connections: Arc::new(Semaphore::new(max_connections)) })
     }
 
     /// What `serve` spawns in the scope that it is given ends with that connection.

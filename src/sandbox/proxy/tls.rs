@@ -68,10 +68,15 @@ fn connector(sources: &[(&str, PathBuf)]) -> io::Result<TlsConnector> {
         let failure = |error| io::Error::other(format!("{variable} names {}: {error}", path.display()));
         roots.add_parsable_certificates(certificates.map_err(failure)?);
     }
-    let config = ClientConfig::builder_with_provider(Arc::new(crypto::ring::default_provider()))
+    let config = ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()
         .map_err(io::Error::other)?;
     Ok(Arc::new(config.with_root_certificates(roots).with_no_client_auth()).into())
+}
+
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is small and builds for every target with zig")]
+pub fn provider() -> Arc<crypto::CryptoProvider> {
+    Arc::new(crypto::ring::default_provider())
 }
 
 fn read_folder(path: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
