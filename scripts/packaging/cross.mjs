@@ -73,6 +73,7 @@ function toolchainFor(platform) {
   const env = {
     ...process.env,
     ...Object.fromEntries(targets.map(linkerVariable)),
+    ...compilerVariables(target),
     PATH: [rust, zig, process.env.PATH].join(delimiter),
     CARGO_TARGET_DIR: TARGET_FOLDER,
     CARGO_ENCODED_RUSTFLAGS: flags.join('\x1f'),
@@ -124,4 +125,27 @@ function linkerVariable(target) {
   mkdirSync(join(CACHE, 'linkers'), { recursive: true });
   writeFileSync(path, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
   return [`CARGO_TARGET_${target.toUpperCase().replaceAll('-', '_')}_LINKER`, path];
+}
+
+/**
+ * Writes the script that compiles the C and assembly of `ring` for a target, and returns the variables that name it.
+ * @param {string} target
+ */
+function compilerVariables(target) {
+  const zigTarget = target
+    .replace('-unknown', '')
+    .replace('gnu', `gnu.${GLIBC}`)
+    .replace('apple-darwin', `macos.${MACOS}`);
+  const path = join(CACHE, 'linkers', `${zigTarget}-cc`);
+  // Zig does not know LLVM's names for targets. Unoptimized, it would call a sanitizer that nothing links.
+  const script = `for argument; do
+  shift
+  case $argument in
+    --target=*) ;;
+    *) set -- "$@" "$argument" ;;
+  esac
+done
+exec zig cc -target ${zigTarget} -fno-sanitize=undefined "$@"`;
+  writeFileSync(path, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  return { [`CC_${target}`]: path, [`AR_${target}`]: 'zig ar' };
 }
