@@ -176,7 +176,7 @@ export type Agent = 'claude' | 'codex'
 
 /** Why a run did not complete. */
 export interface AgentFailure {
-  kind: 'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'hook' | 'other'
+  kind: 'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'memory' | 'processes' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'hook' | 'other'
   message: string
 }
 
@@ -299,7 +299,7 @@ export interface Exit {
 }
 
 /** The first cause of a run's end. */
-export type ExitReason = 'exited' | 'signaled' | 'timeout' | 'idle' | 'aborted' | 'stopped' | 'overflow'
+export type ExitReason = 'exited' | 'signaled' | 'timeout' | 'idle' | 'aborted' | 'stopped' | 'overflow' | 'memory' | 'processes'
 
 /** The first executable file of that name in the folders of `search_path`. */
 export declare function findProgram(name: string, searchPath: string): string | null
@@ -494,6 +494,8 @@ export interface NativeProcessOptions {
   env: string
   timeoutMs?: number
   idleTimeoutMs?: number
+  maxMemoryBytes?: number
+  maxProcesses?: number
   killGraceMs?: number
   drainMs?: number
   containment?: Containment

@@ -1,4 +1,5 @@
 // The options that every way to run an agent takes.
+import { HostrunError } from '../error.js';
 import { type Access, type Agent, agentNames, eventTypes, type NativeAgentOptions } from '../native.js';
 import {
   aBoolean,
@@ -131,6 +132,13 @@ export function toNativeAgentOptions(options: AgentOptions): NativeAgentOptions 
     onPermission,
   } = options;
   if (options.fork && options.resume === undefined) throw invalidOption('fork needs resume, the conversation to copy');
+  if (isolation && options.extraEnv) {
+    // Either guess does harm: a variable would be dropped unseen, or a key shown to the tools.
+    throw new HostrunError(
+      'UNSUPPORTED',
+      'option `extraEnv` cannot be used with `isolation`: put variables for the CLI and its tools in `isolation.env`, and a login in `env`',
+    );
+  }
   const functions = Object.entries(tools).map(([name, { description, inputSchema }]) =>
     toJson({ name, description, inputSchema }, `tools.${name}.inputSchema`),
   );

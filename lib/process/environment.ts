@@ -1,6 +1,28 @@
 // How an environment crosses to the addon: as `NAME=value` entries, each ended by a NUL.
 import { invalidOption } from '../options.js';
 
+type Variables = Record<string, string | undefined>;
+
+interface EnvironmentOptions {
+  env?: Variables | undefined;
+  extraEnv?: Variables | undefined;
+}
+
+/** What a command gets where `env` is not given. */
+export function defaultEnvironment(_options: EnvironmentOptions): Variables {
+  return process.env;
+}
+
+/** `env` or its default, with `extraEnv` on top. */
+export function chosenEnvironment(options: EnvironmentOptions): string {
+  const { env = defaultEnvironment(options), extraEnv } = options;
+  if (extraEnv === undefined) return environmentBlock(env);
+  const kept: Variables = Object.create(null);
+  for (const name in env) kept[name] = env[name];
+  for (const name in extraEnv) delete kept[name];
+  return environmentBlock(kept) + environmentBlock(extraEnv, 'extraEnv');
+}
+
 /**
  * Read here, and not by the addon. On Bun and in a worker that cannot see changes to `process.env`, and elsewhere its
  * reading would race with a worker that shares the variables. As in Node, inherited variables count.

@@ -1,7 +1,7 @@
 // The options that every kind of run takes.
 import type { Containment, NativeProcessOptions } from '../native.js';
-import { aName, anObject, aSignal, aTimeLimit, aWait, type Checks, oneOf } from '../options.js';
-import { environmentBlock } from './environment.js';
+import { aName, anInteger, anObject, aSignal, aTimeLimit, aWait, type Checks, oneOf } from '../options.js';
+import { chosenEnvironment } from './environment.js';
 
 /** The options of every call that starts a process. */
 export interface ProcessOptions {
@@ -9,6 +9,12 @@ export interface ProcessOptions {
   cwd?: string | undefined;
   /** The whole environment; its `PATH` finds the command. Default: `process.env`, at the call. */
   env?: Record<string, string | undefined> | undefined;
+  /** Variables on top of `env` or its default. One that is `undefined` is removed. */
+  extraEnv?: Record<string, string | undefined> | undefined;
+  /** Kills the tree once its processes together hold more memory. It is sampled, so it can overshoot. Default: no limit. */
+  maxMemoryBytes?: number | undefined;
+  /** Kills the tree once it has more processes at one time. Threads do not count. Default: no limit. */
+  maxProcesses?: number | undefined;
   /** Stops the tree after this long. Default: no limit. */
   timeoutMs?: number | undefined;
   /** Stops the tree after this long without output. Time paused, or held by backpressure, does not count. */
@@ -30,6 +36,9 @@ const aContainment = oneOf('auto', 'subreaper', 'process-group');
 export const PROCESS_CHECKS: Checks<ProcessOptions> = {
   cwd: aName,
   env: anObject,
+  extraEnv: anObject,
+  maxMemoryBytes: anInteger(1, Number.MAX_SAFE_INTEGER),
+  maxProcesses: anInteger(1, 2 ** 32 - 1),
   timeoutMs: aTimeLimit,
   idleTimeoutMs: aTimeLimit,
   signal: aSignal,
@@ -41,10 +50,10 @@ export const PROCESS_CHECKS: Checks<ProcessOptions> = {
 
 /** Takes options that have passed `PROCESS_CHECKS`. The signal travels apart, through `abort.ts`. */
 export function toNativeOptions(options: ProcessOptions): NativeProcessOptions {
-  const { cwd, timeoutMs, idleTimeoutMs, killGraceMs, drainMs, cgroup } = options;
-  const env = environmentBlock(options.env ?? process.env);
+  const { cwd, timeoutMs, idleTimeoutMs, killGraceMs, drainMs, cgroup, maxMemoryBytes, maxProcesses } = options;
+  const env = chosenEnvironment(options);
   const containment = chooseContainment(options.containment);
-  return { cwd, env, timeoutMs, idleTimeoutMs, killGraceMs, drainMs, containment, cgroup };
+  return { cwd, env, timeoutMs, idleTimeoutMs, killGraceMs, drainMs, containment, cgroup, maxMemoryBytes, maxProcesses };
 }
 
 function chooseContainment(asked: ProcessOptions['containment'] = 'auto'): Containment | undefined {

@@ -16,7 +16,8 @@ import {
   type Checks,
   invalidOption,
 } from '../options.js';
-import { toNativeOptions } from '../process/options.js';
+import { defaultEnvironment } from '../process/environment.js';
+import { PROCESS_CHECKS, toNativeOptions } from '../process/options.js';
 import { type Job, ShellJob } from './job.js';
 import { Queue } from './queue.js';
 
@@ -26,6 +27,12 @@ export interface ShellOptions {
   cwd?: string | undefined;
   /** The whole first environment. Default: `process.env`, at the call. */
   env?: Record<string, string | undefined> | undefined;
+  /** Variables on top of `env` or its default. One that is `undefined` is removed. */
+  extraEnv?: Record<string, string | undefined> | undefined;
+  /** For all lines and jobs together. Beyond it, the one that holds the most is killed. Default: no limit. */
+  maxMemoryBytes?: number | undefined;
+  /** The same for the number of processes, in which each line's own shell counts. Default: no limit. */
+  maxProcesses?: number | undefined;
   /** dash, bash or zsh, by name or path. Only bash and zsh keep functions and aliases. Default: `'/bin/sh'`. */
   shell?: string | undefined;
   /** How many jobs may run at once. Default: 16. */
@@ -72,7 +79,7 @@ const NON_INTERACTIVE = {
   GIT_TERMINAL_PROMPT: '0',
 };
 
-const SHELL_CHECKS: Checks<ShellOptions> = { cwd: aName, env: anObject, shell: aName, maxJobs: anInteger(1, 4096) };
+const SHELL_CHECKS: Checks<ShellOptions> = { cwd: aName, env: anObject, shell: aName, maxJobs: anInteger(1, 4096), extraEnv: PROCESS_CHECKS.extraEnv, maxMemoryBytes: PROCESS_CHECKS.maxMemoryBytes, maxProcesses: PROCESS_CHECKS.maxProcesses };
 const EXEC_CHECKS: Checks<ExecOptions> = {
   timeoutMs: aTimeLimit,
   signal: aSignal,
@@ -87,10 +94,10 @@ export const aLine: Check = (value, name) => {
 
 /** With `privateTmp`, commands get a `TMPDIR` of their own, which goes with the shell. */
 export function openNative(options: ShellOptions, privateTmp: boolean): Promise<native.NativeShell> {
-  const { shell: program = '/bin/sh', maxJobs = DEFAULT_MAX_JOBS, env } = options;
+  const { shell: program = '/bin/sh', maxJobs = DEFAULT_MAX_JOBS } = options;
   const root = resolve(options.cwd ?? '');
   const shell = { program, root, maxJobs, tmp: resolve(tmpdir()), privateTmp };
-  return awaitNative(() => native.openShell(shell, toNativeOptions({ cwd: root, env })));
+  return awaitNative(() => native.openShell(shell, toNativeOptions({ ...options, cwd: root })));
 }
 
 /** Opens a shell that keeps its directory and exported variables from line to line, and runs background jobs. */
@@ -100,7 +107,7 @@ export function openShell(options: ShellOptions = {}): Promise<Shell> {
 
 export async function openSession(options: ShellOptions, { privateTmp = false } = {}): Promise<Shell> {
   checkOptions(options, SHELL_CHECKS);
-  const env = options.env ? { ...NON_INTERACTIVE, ...options.env } : { ...process.env, ...NON_INTERACTIVE };
+  const env = options.env ? { ...NON_INTERACTIVE, ...options.env } : { ...defaultEnvironment(options), ...NON_INTERACTIVE };
   return new Session(await openNative({ ...options, env }, privateTmp));
 }
 

@@ -10,8 +10,8 @@ use super::limits::Cut;
 use super::protocol::Outgoing;
 use super::run_folders::RunFolders;
 use super::transcript::Transcript;
-use crate::events::{Circumstances, Ending, FrameKind, Reader, StreamReader, Summary};
-use crate::process::{Control, Exit, Output, Process, Reason};
+use crate::events::{Circumstances, Ending, Failure, FailureKind, FrameKind, Reader, StreamReader, Summary};
+use crate::process::{Control, Excess, Exit, Output, Process, Reason};
 use crate::stream::capture::{Capture, Overflow};
 
 const STDERR_TAIL_BYTES: usize = 64 * 1024;
@@ -175,6 +175,7 @@ impl RunningCli {
     /// How the process ended, if we `cut` it short or did not. A stop of ours without a cut does not count.
     pub fn circumstances<'a>(&self, cut: Option<Cut>, stderr: &'a str) -> Circumstances<'a> {
         let own_end = self.exit.filter(|exit| matches!(exit.reason, Reason::Exited | Reason::Signaled));
+        let excess = self.control.excess().filter(|excess| self.control.cause() == Some(excess.reason()));
         let ending = match (cut, own_end.map(|exit| exit.status)) {
             (Some(cut), status) if status.is_none() || cut.is_excess() => Ending::Cut(cut.failure()),
             (_, Some(status)) => status.code.map_or_else(
@@ -185,7 +186,7 @@ impl RunningCli {
                 },
                 Ending::Exited,
             ),
-            (_, None) => Ending::Irrelevant,
+            (_, None) => excess.map_or(Ending::Irrelevant, |excess| Ending::Cut(failure_for(excess))),
         };
         Circumstances { ending, stderr, expects_json: self.parts.expects_json }
     }
@@ -208,6 +209,14 @@ impl Drop for RunningCli {
     fn drop(&mut self) {
         self.control.stop(Reason::Stopped);
     }
+}
+
+fn failure_for(excess: Excess) -> Failure {
+    let kind = match excess {
+        Excess::Memory(_) => FailureKind::Memory,
+        Excess::Processes(_) => FailureKind::Processes,
+    };
+    Failure::new(kind, format!("the CLI and its tools had {excess}"))
 }
 
 /// Reads once, and drops the pipe at its end. After that, never returns.

@@ -90,6 +90,8 @@ async fn start(
     workspace: &Path,
     folders: &mut RunFolders,
 ) -> Result<(Plan, process::Process, Option<Transcript>), AgentError> {
+    // A probe that was killed for a limit would be taken for a broken sandbox.
+    let quota = settings.quota.take();
     let mut binary = PathBuf::from(options.binary.as_deref().unwrap_or(options.agent.name()));
     if let Some(isolation) = &options.isolation {
         // Isolation changes PATH.
@@ -123,6 +125,7 @@ async fn start(
     };
     // From here on the driver answers an abort, since the CLI first has to say what it has spent.
     settings.cancel = CancellationToken::new();
+    settings.quota = quota;
     let mut command = Command::new(binary, &plan.args, settings);
     command.stdio[0] = Stdio::Pipe;
     Ok((plan, process::start(command).await?, transcript))

@@ -59,6 +59,8 @@ pub enum FailureKind {
     Interrupted,
     Timeout,
     Idle,
+    Memory,
+    Processes,
     Aborted,
     Startup,
     NoResult,

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Caller, Environment, FolderHold, Signal};
+use super::{Caller, Environment, FolderHold, Quota, Signal};
 use crate::os::{self, Descriptor};
 
 #[derive(Debug)]
@@ -68,6 +68,8 @@ pub struct Settings {
     /// This and the idle limit end with the command.
     pub timeout: Option<Duration>,
     pub idle_timeout: Option<Duration>,
+    /// Shared by the clones of these settings, whose trees count together.
+    pub quota: Option<Arc<Quota>>,
     /// From `stop_signal` to SIGKILL.
     pub kill_grace: Duration,
     pub stop_signal: Signal,
@@ -96,6 +98,7 @@ impl Default for Settings {
             busy_limit: Duration::from_secs(1),
             timeout: None,
             idle_timeout: None,
+            quota: None,
             kill_grace: Self::DEFAULT_KILL_GRACE,
             stop_signal: Signal::TERMINATE,
             after_exit: AfterExit::Drain(Self::DEFAULT_DRAIN),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::{SetOnce, mpsc, oneshot};
 use tokio::time::Instant;
 
-use super::{Exit, Reason, Signal, Status};
+use super::{Excess, Exit, Reason, Signal, Status};
 
 /// Every method is harmless once the tree is gone. When the last clone is dropped, the tree is stopped.
 #[derive(Clone, Debug)]
@@ -21,6 +21,7 @@ pub(super) struct Shared {
     pub pid: i32,
     pub started: Instant,
     pub cause: OnceLock<Reason>,
+    pub excess: OnceLock<Excess>,
     pub status: SetOnce<Status>,
     pub exit: SetOnce<Exit>,
     active_at_micros: AtomicU64,
@@ -43,6 +44,7 @@ impl Control {
             pid,
             started,
             cause: OnceLock::new(),
+            excess: OnceLock::new(),
             status: SetOnce::new(),
             exit: SetOnce::new(),
             active_at_micros: AtomicU64::new(0),
@@ -88,7 +90,12 @@ impl Control {
 
     /// Why the run is ending, once that is known. It is set by the time that `exited` returns.
     pub fn cause(&self) -> Option<Reason> {
-        self.shared.cause.get().copied()
+        self.shared.cause.get().map(|first| self.shared.reason(*first))
+    }
+
+    /// The limit of its quota for which the tree was killed.
+    pub fn excess(&self) -> Option<Excess> {
+        self.shared.excess.get().copied()
     }
 
     /// The command's status, if it has ended.
@@ -123,6 +130,14 @@ impl Control {
 }
 
 impl Shared {
+    /// An excess outranks the command's own end: a fork bomb's first process exits at once, with 0.
+    pub fn reason(&self, first: Reason) -> Reason {
+        match (first, self.excess.get()) {
+            (Reason::Exited | Reason::Signaled, Some(excess)) => excess.reason(),
+            _ => first,
+        }
+    }
+
     pub fn note_activity(&self) {
         self.active_at_micros.store(self.started.elapsed().as_micros().try_into().unwrap_or(u64::MAX), SeqCst);
     }

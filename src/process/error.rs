@@ -27,6 +27,8 @@ pub enum StartError {
     HasNul { what: String },
     #[error("containment 'subreaper' is not available here: {why}")]
     NoKeeper { why: String },
+    #[error("maxMemoryBytes and maxProcesses cannot be kept here: the host cannot read its own process table")]
+    NoProcessTable,
     #[error("a cgroup is required, but {why}")]
     NoCgroup { why: String },
     #[error("could not make a private folder in {parent:?}: {}", describe(.source))]
@@ -51,7 +53,7 @@ impl StartError {
             | Self::System { source, .. } => source.raw_os_error().unwrap_or(errno::EIO),
             Self::TooBig { .. } => errno::E2BIG,
             Self::HasNul { .. } => errno::EINVAL,
-            Self::NoKeeper { .. } | Self::NoCgroup { .. } => errno::ENOTSUP,
+            Self::NoKeeper { .. } | Self::NoCgroup { .. } | Self::NoProcessTable => errno::ENOTSUP,
         }
     }
 }
@@ -62,7 +64,7 @@ impl Coded for StartError {
             Self::BadInterpreter { .. } => "BAD_INTERPRETER",
             Self::BadCwd { .. } => "BAD_CWD",
             Self::HasNul { .. } => "INVALID_OPTION",
-            Self::NoKeeper { .. } | Self::NoCgroup { .. } => "UNSUPPORTED",
+            Self::NoKeeper { .. } | Self::NoCgroup { .. } | Self::NoProcessTable => "UNSUPPORTED",
             _ => errno_code(&io::Error::from_raw_os_error(self.errno())),
         }
     }

@@ -15,6 +15,8 @@ pub enum Reason {
     Aborted,
     Stopped,
     Overflow,
+    Memory,
+    Processes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

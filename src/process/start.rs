@@ -37,6 +37,7 @@ pub async fn start(mut command: Command) -> Result<Process, StartError> {
     let started = Instant::now();
     let _ = LATER_CALLER.try_with(|caller| command.settings.caller = Some(Arc::clone(caller)));
     let program = Program::resolve(&command)?;
+    let quota = command.settings.quota.as_ref().map(super::Quota::admit).transpose()?;
     let (ours, theirs) = stdio::open(std::mem::take(&mut command.stdio)).map_err(StartError::system("make pipes"))?;
     let tree = tree::launch(program, &command, theirs).await?;
     let (control, requests) = Control::new(tree.pid(), started);
@@ -44,7 +45,7 @@ pub async fn start(mut command: Command) -> Result<Process, StartError> {
     let stdin = ours.stdin.map(|pipe| Input::new(pipe, &shared));
     let [stdout, stderr] = ours.outputs.map(|pipe| pipe.map(|pipe| Output::new(pipe, &shared)));
     let watches = stdout.iter().chain(&stderr).map(Output::watch).collect();
-    tokio::spawn(Supervisor::new(tree, command.settings, shared, watches).supervise(requests));
+    tokio::spawn(Supervisor::new(tree, command.settings, shared, watches).supervise(requests, quota));
     Ok(Process { control, stdin, stdout, stderr })
 }
 

@@ -10,8 +10,9 @@ use tokio::time::{Instant, sleep_until};
 
 use super::control::{IdleSuspension, Request, Shared};
 use super::pipes::OutputWatch;
+use super::quota::Watch;
 use super::tree::{Change, Ended, Tree};
-use super::{AfterExit, Exit, Reason, Settings, Status};
+use super::{AfterExit, Excess, Exit, Reason, Settings, Status};
 
 /// How long after SIGKILL a run settles even though something is still alive.
 const SETTLE_LIMIT: Duration = Duration::from_secs(5);
@@ -72,7 +73,10 @@ impl Supervisor {
         }
     }
 
-    pub async fn supervise(mut self, mut requests: mpsc::UnboundedReceiver<Request>) {
+    pub async fn supervise(mut self, mut requests: mpsc::UnboundedReceiver<Request>, mut quota: Option<Arc<Watch>>) {
+        if let Some(watch) = &quota {
+            watch.begin(self.tree.whereabouts());
+        }
         let cancel = self.settings.cancel.clone();
         let mut owned = true;
         loop {
@@ -87,6 +91,10 @@ impl Supervisor {
                     Change::Obeyed => drop(self.awaiting_obedience.pop_front()),
                     Change::Broken => self.stop(Duration::ZERO),
                 },
+                Some(excess) = async { Some(quota.as_ref()?.exceeded().await) } => {
+                    quota = None;
+                    self.kill_for(excess);
+                }
                 () = cancel.cancelled(), if !stopping => self.stop_for(Reason::Aborted),
                 request = requests.recv(), if owned => if let Some(request) = request {
                     self.serve(request);
@@ -192,6 +200,13 @@ impl Supervisor {
         self.stop(self.settings.kill_grace);
     }
 
+    /// There is no grace, since the tree would go on growing through it.
+    fn kill_for(&mut self, excess: Excess) {
+        let _ = self.shared.excess.set(excess);
+        let _ = self.shared.cause.set(excess.reason());
+        self.stop(Duration::ZERO);
+    }
+
     fn stop(&mut self, grace: Duration) {
         let settle_at = Instant::now() + grace + SETTLE_LIMIT;
         if matches!(self.phase, Phase::Stopping { settle_at: earlier } if earlier <= settle_at) {
@@ -203,7 +218,7 @@ impl Supervisor {
 
     fn publish(&self, status: Status) -> (Reason, Status) {
         let own_end = if status.code.is_some() { Reason::Exited } else { Reason::Signaled };
-        let reason = *self.shared.cause.get_or_init(|| own_end);
+        let reason = self.shared.reason(*self.shared.cause.get_or_init(|| own_end));
         let _ = self.shared.status.set(status);
         (reason, self.shared.status.get().copied().unwrap_or(status))
     }

@@ -78,6 +78,8 @@ impl Line {
             let given_up = limits.cancel.run_until_cancelled(sleep(patience));
             closed = pass.oversee(&control, Box::pin(record_until(given_up, &mut outputs, &mut recorders))).await;
         }
+        // What it left behind may have passed a limit meanwhile.
+        over(&control).await;
         for (output, recorder) in outputs.iter_mut().flatten().zip(&mut recorders) {
             output.read_buffered(|bytes| recorder.push(bytes));
         }

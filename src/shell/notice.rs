@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::process::Excess;
+
 const MAX_NAMED_VARIABLES: usize = 8;
 const MAX_NAME_CHARS: usize = 80;
 
@@ -16,6 +18,7 @@ pub enum Notice {
     OutputUnfinished,
     BackgroundStopped { max_lines: usize },
     CleanupUnconfirmed,
+    OverQuota(Excess),
 }
 
 impl fmt::Display for Notice {
@@ -54,6 +57,10 @@ impl fmt::Display for Notice {
             Self::CleanupUnconfirmed => f.write_str(
                 "Processes that this shell started may still be running, and closing it will not stop them: \
                  the process that watched over them was killed, or they could not be ended.",
+            ),
+            Self::OverQuota(excess) => write!(
+                f,
+                "This shell's commands and jobs together had {excess}, so the one that had the most was killed."
             ),
             Self::BackgroundStopped { max_lines } => write!(
                 f,

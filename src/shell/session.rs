@@ -54,6 +54,8 @@ pub struct Shell {
 impl Shell {
     /// Runs an empty line, so that a bad directory or program is an error here and not later.
     pub async fn open(mut options: Options) -> Result<Self, ShellError> {
+        // A probe that was killed for a limit would be taken for no shell.
+        let quota = options.settings.quota.take();
         options.settings.cwd = Some(options.root.clone());
         // Found once: a line may well export a PATH without it.
         options.program = options.root.join(find_program(&options.program, &options.settings)?).into();
@@ -66,7 +68,7 @@ impl Shell {
             env.set("TMPDIR", folder.path());
             options.settings.folders.push(folder.hold());
         }
-        let shell = Self {
+        let mut shell = Self {
             state: Mutex::new(State::new(options.root.clone(), env)),
             trees: Trees::default(),
             job_slots: Arc::new(Semaphore::new(options.max_jobs)),
@@ -80,6 +82,7 @@ impl Shell {
             Limits { timeout: PROBE_TIMEOUT, max_output_bytes: PROBE_OUTPUT_BYTES, cancel: CancellationToken::new() };
         let error = match shell.exec(String::new(), &limits).await {
             Ok(probe) if !probe.notices.iter().any(|notice| matches!(notice, Notice::StateNotKept)) => {
+                shell.options.settings.quota = quota;
                 return Ok(shell);
             }
             Ok(_) => ShellError::NotAShell { program: shell.options.program.clone().into() },
@@ -184,6 +187,8 @@ impl Shell {
             }
             None => outcome.notices.push(Notice::StateNotKept),
         }
+        let excess = self.options.settings.quota.as_ref().and_then(|quota| quota.take_excess());
+        outcome.notices.extend(excess.map(Notice::OverQuota));
         outcome
     }
 

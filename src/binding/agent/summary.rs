@@ -44,7 +44,7 @@ pub struct AgentSummary {
 #[derive(Serialize)]
 pub struct AgentFailure {
     #[napi(
-        ts_type = "'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'hook' | 'other'"
+        ts_type = "'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'memory' | 'processes' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'hook' | 'other'"
     )]
     pub kind: FailureKind,
     pub message: String,

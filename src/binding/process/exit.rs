@@ -19,6 +19,8 @@ pub enum ExitReason {
     Aborted,
     Stopped,
     Overflow,
+    Memory,
+    Processes,
 }
 
 /// What holds a process tree together.
@@ -86,6 +88,8 @@ impl From<process::Reason> for ExitReason {
             process::Reason::Aborted => Self::Aborted,
             process::Reason::Stopped => Self::Stopped,
             process::Reason::Overflow => Self::Overflow,
+            process::Reason::Memory => Self::Memory,
+            process::Reason::Processes => Self::Processes,
         }
     }
 }

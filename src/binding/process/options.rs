@@ -27,6 +27,8 @@ pub struct NativeProcessOptions {
     pub env: String,
     pub timeout_ms: Option<f64>,
     pub idle_timeout_ms: Option<f64>,
+    pub max_memory_bytes: Option<f64>,
+    pub max_processes: Option<f64>,
     pub kill_grace_ms: Option<f64>,
     pub drain_ms: Option<f64>,
     pub containment: Option<Containment>,
@@ -42,6 +44,7 @@ impl NativeProcessOptions {
             caller: Some(Arc::new(Caller::now())),
             timeout: duration(self.timeout_ms),
             idle_timeout: duration(self.idle_timeout_ms),
+            quota: process::Quota::new(self.max_memory_bytes.map(|max| count(max) as u64), self.max_processes.map(count)),
             kill_grace: duration(self.kill_grace_ms).unwrap_or(Settings::DEFAULT_KILL_GRACE),
             after_exit: AfterExit::Drain(duration(self.drain_ms).unwrap_or(Settings::DEFAULT_DRAIN)),
             containment: self.containment.map(|containment| match containment {

@@ -27,6 +27,7 @@ pub mod common {
     pub use super::signal::{Signal, ignore_broken_pipes};
     pub use super::status::{Resources, Status};
     pub use super::sys::{Caller, duplicate_blocking, start_time};
+    pub use super::sys::{Listed, has_process_table, held_memory, memory_share};
     pub use super::user::{account_home, user_id};
 
     pub const SHELL: &str = "/bin/sh";

@@ -34,8 +34,7 @@ impl Leaf {
     }
 
     pub fn members(&self) -> Vec<i32> {
-        let procs = fs::read_to_string(self.path.join("cgroup.procs")).unwrap_or_default();
-        procs.lines().filter_map(|pid| pid.parse().ok()).collect()
+        members_of(&self.path)
     }
 
     pub fn kill(&self) {
@@ -54,6 +53,11 @@ impl Drop for Leaf {
     fn drop(&mut self) {
         remove_tree(&self.path);
     }
+}
+
+pub(super) fn members_of(cgroup: &Path) -> Vec<i32> {
+    let procs = fs::read_to_string(cgroup.join("cgroup.procs")).unwrap_or_default();
+    procs.lines().filter_map(|pid| pid.parse().ok()).collect()
 }
 
 /// A command may have made cgroups of its own inside the leaf.

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::cgroup::Leaf;
 use super::launch::{Launch, LaunchError};
 use super::members::{FIRST_POLL, LAST_POLL, Members};
-use super::{Change, Ended, Tree};
+use super::{Change, Ended, Tree, Whereabouts};
 use crate::os::unix::child::OwnChild;
 use crate::os::unix::script;
 use crate::os::unix::sys::{self, Executable, Listed, Spawn, SpawnError, c_string};
@@ -170,6 +170,10 @@ impl Group {
 impl Tree for Group {
     fn pid(&self) -> i32 {
         self.leader.pid()
+    }
+
+    fn whereabouts(&self) -> Whereabouts {
+        Whereabouts::session(self.leader.pid(), self.leaf.as_ref().map(|leaf| leaf.path().to_owned()))
     }
 
     fn stop(&mut self, grace: Duration) {

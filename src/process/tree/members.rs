@@ -37,11 +37,18 @@ impl Members {
 
     /// The members that are alive, ancestors first.
     pub fn living(&mut self, leaf: Option<&Leaf>) -> Vec<Listed> {
+        let mut members = self.with_zombies(leaf.map(Leaf::members).unwrap_or_default());
+        members.retain(|member| member.living);
+        members
+    }
+
+    /// As `living`, with those that have ended and are not yet reaped.
+    pub fn with_zombies(&mut self, in_leaf: Vec<i32>) -> Vec<Listed> {
         // Whatever went wrong before, the system's session (0 or 1) and the host's are never a tree of ours.
         if self.leader <= 1 || [Some(own_pid()), session_of(own_pid())].contains(&Some(self.leader)) {
             return Vec::new();
         }
-        let in_leaf = leaf.map(Leaf::members).unwrap_or_default().into_iter().filter_map(sys::describe_process);
+        let in_leaf = in_leaf.into_iter().filter_map(sys::describe_process);
         let known = self
             .known
             .iter()
@@ -55,9 +62,8 @@ impl Members {
             members.extend(children.filter(|child| child.parent == parent && found.insert(child.pid)));
             visited += 1;
         }
-        members.retain(|member| member.living);
         members.sort_by_key(|member| (member.started, member.pid));
-        self.known = members.iter().map(|member| (member.pid, member.started)).collect();
+        self.known = members.iter().filter(|member| member.living).map(|member| (member.pid, member.started)).collect();
         members
     }
 

@@ -7,12 +7,14 @@ mod group;
 mod keeper;
 mod launch;
 mod members;
+mod whereabouts;
 
 use std::pin::Pin;
 use std::time::Duration;
 
 pub use foreign::ForeignTree;
 pub(super) use launch::launch;
+pub(super) use whereabouts::Whereabouts;
 
 use super::{Cleanup, Resources, Signal, Status};
 
@@ -20,6 +22,9 @@ use super::{Cleanup, Resources, Signal, Status};
 pub(super) trait Tree: Send {
     /// The command's, as the host sees it.
     fn pid(&self) -> i32;
+
+    /// Where its members are to be found, for as long as it lives.
+    fn whereabouts(&self) -> Whereabouts;
 
     /// Asks every member to end, and after `grace` ends them. A later call can only shorten the grace.
     fn stop(&mut self, grace: Duration);

@@ -3,6 +3,9 @@
 #[cfg_attr(target_os = "linux", path = "caller_linux.rs")]
 #[cfg_attr(target_os = "macos", path = "caller_macos.rs")]
 mod caller;
+#[cfg_attr(target_os = "linux", path = "memory_linux.rs")]
+#[cfg_attr(target_os = "macos", path = "memory_macos.rs")]
+mod memory;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
@@ -21,6 +24,7 @@ use super::environment::Environment;
 use super::signal::Signal;
 use super::status::Resources;
 pub use caller::Caller;
+pub use memory::{has_process_table, held_memory, memory_share};
 pub use platform::*;
 
 /// A new process: the leader of its own session, with default signal handling and no descriptors but `fds`.
@@ -65,6 +69,13 @@ pub struct Listed {
     pub started: u64,
     pub living: bool,
     pub stopped: bool,
+}
+
+/// Bounds on the bytes that one process holds, those that it shares with others included.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HeldMemory {
+    pub at_least: u64,
+    pub at_most: u64,
 }
 
 /// The caller has refused any NUL.

@@ -35,6 +35,10 @@ pub(super) struct Keeper {
 }
 
 impl Keeper {
+    pub fn pid(&self) -> i32 {
+        self.process.pid()
+    }
+
     pub fn spawn(caller: Option<&Caller>) -> Result<Self, LaunchError> {
         let (ours, theirs) = socketpair(AddressFamily::Unix, SockType::SeqPacket, None, SockFlag::SOCK_CLOEXEC)
             .map_err(|errno| SpawnError::Fork(errno.into()))?;

@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep};
 use super::cgroup::Leaf;
 use super::launch::{Launch, LaunchError};
 use super::members::{FIRST_POLL, LAST_POLL, Members};
-use super::{Change, Ended, Tree};
+use super::{Change, Ended, Tree, Whereabouts};
 use crate::os::unix::sys::{self, SpawnError};
 use crate::process::{Cleanup, Containment, Resources, Signal, Status};
 use lifeline::Keeper;
@@ -135,6 +135,10 @@ impl KeeperTree {
 impl Tree for KeeperTree {
     fn pid(&self) -> i32 {
         self.pid
+    }
+
+    fn whereabouts(&self) -> Whereabouts {
+        Whereabouts::below_keepers(self.keeper.pid(), 1)
     }
 
     fn stop(&mut self, grace: Duration) {

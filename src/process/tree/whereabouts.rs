@@ -1,0 +1,66 @@
+//! Where a tree's members are to be found, for a reader on another thread. Nothing here signals them.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use super::cgroup;
+use super::members::Members;
+use crate::os::unix::sys::{self, Listed};
+
+pub(in crate::process) struct Whereabouts(Place);
+
+enum Place {
+    BelowKeepers { outermost: i32, keepers: usize },
+    Session { members: Members, cgroup: Option<PathBuf> },
+}
+
+impl Whereabouts {
+    /// The descendants of a chain of so many `keepers`, each the only child of the one before. No keeper is a member.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has keepers"))]
+    pub(super) fn below_keepers(outermost: i32, keepers: usize) -> Self {
+        Self(Place::BelowKeepers { outermost, keepers })
+    }
+
+    /// The session of `leader`, the members of `cgroup`, and the descendants of both.
+    pub(super) fn session(leader: i32, cgroup: Option<PathBuf>) -> Self {
+        Self(Place::Session { members: Members::new(leader, u64::MAX), cgroup })
+    }
+
+    /// The living members, and the dead ones that a member has yet to reap, since those still take up a pid.
+    /// The search may end once it has found `enough`.
+    pub fn members(&mut self, enough: usize) -> Vec<Listed> {
+        let mut found = match &mut self.0 {
+            Place::BelowKeepers { outermost, keepers } => descendants(*outermost, *keepers, enough),
+            Place::Session { members, cgroup } => {
+                members.with_zombies(cgroup.as_deref().map(cgroup::members_of).unwrap_or_default())
+            }
+        };
+        let pids: HashSet<_> = found.iter().map(|member| member.pid).collect();
+        found.retain(|member| member.living || pids.contains(&member.parent));
+        found
+    }
+}
+
+fn descendants(outermost: i32, keepers: usize, enough: usize) -> Vec<Listed> {
+    let mut parents = vec![outermost];
+    for _ in 1..keepers {
+        parents = parents.into_iter().flat_map(children).map(|keeper| keeper.pid).collect();
+    }
+    let (mut found, mut seen, mut living) = (Vec::new(), HashSet::new(), 0);
+    while let Some(parent) = parents.pop() {
+        for child in children(parent).filter(|child| seen.insert(child.pid)) {
+            found.push(child);
+            parents.extend(child.living.then_some(child.pid));
+            living += usize::from(child.living);
+            if living >= enough {
+                return found;
+            }
+        }
+    }
+    found
+}
+
+fn children(parent: i32) -> impl Iterator<Item = Listed> {
+    let likely = sys::possible_children(parent).into_iter().filter_map(sys::describe_process);
+    likely.filter(move |child| child.parent == parent)
+}
