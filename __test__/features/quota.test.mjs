@@ -44,7 +44,10 @@ feature(
   async ({ stage }) => {
     const { ask, sent } = await stage(({ shell, say }) => [shell('echo "seen-$EXTRA"'), say('done')]);
     const extraEnv = { EXTRA: 'by-the-tool' };
-    await assert.rejects(ask({ extraEnv, isolation: {} }), { code: 'UNSUPPORTED', message: /extraEnv.*isolation\.env/ });
+    await assert.rejects(ask({ extraEnv, isolation: {} }), {
+      code: 'UNSUPPORTED',
+      message: /extraEnv.*isolation\.env/,
+    });
     assert.deepEqual(verdict(await ask({ access: 'full', extraEnv })), COMPLETED);
     assert.match(sent(), /seen-by-the-tool/);
   },

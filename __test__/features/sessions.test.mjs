@@ -245,7 +245,10 @@ feature(
     const { finalMessage, toolCalls } = await joining;
     assert.deepEqual([finalMessage, toolCalls], ['both', []]);
     const joined = await until(() => turns[1]);
-    assert.deepEqual([verdict(joined), joined.toolCalls[0].command], [['incomplete', 'interrupted'], waitFor('second')]);
+    assert.deepEqual(
+      [verdict(joined), joined.toolCalls[0].command],
+      [['incomplete', 'interrupted'], waitFor('second')],
+    );
     await session.close();
   },
   { ...inSession, agents: ['claude'] },

@@ -53,7 +53,18 @@ export function toNativeOptions(options: ProcessOptions): NativeProcessOptions {
   const { cwd, timeoutMs, idleTimeoutMs, killGraceMs, drainMs, cgroup, maxMemoryBytes, maxProcesses } = options;
   const env = chosenEnvironment(options);
   const containment = chooseContainment(options.containment);
-  return { cwd, env, timeoutMs, idleTimeoutMs, killGraceMs, drainMs, containment, cgroup, maxMemoryBytes, maxProcesses };
+  return {
+    cwd,
+    env,
+    timeoutMs,
+    idleTimeoutMs,
+    killGraceMs,
+    drainMs,
+    containment,
+    cgroup,
+    maxMemoryBytes,
+    maxProcesses,
+  };
 }
 
 function chooseContainment(asked: ProcessOptions['containment'] = 'auto'): Containment | undefined {

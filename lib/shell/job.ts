@@ -47,7 +47,8 @@ export class ShellJob implements Job {
     this.#native = native;
     this.exited = endOf(native).then((exit) => {
       // The shell of `server &` has exited by itself long before the server is stopped.
-      this.status = ['stopped', 'memory', 'processes'].includes(exit.reason) || exit.cleanup.killed > 0 ? 'stopped' : 'exited';
+      this.status =
+        ['stopped', 'memory', 'processes'].includes(exit.reason) || exit.cleanup.killed > 0 ? 'stopped' : 'exited';
       return exit;
     });
   }

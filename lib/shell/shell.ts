@@ -79,7 +79,15 @@ const NON_INTERACTIVE = {
   GIT_TERMINAL_PROMPT: '0',
 };
 
-const SHELL_CHECKS: Checks<ShellOptions> = { cwd: aName, env: anObject, shell: aName, maxJobs: anInteger(1, 4096), extraEnv: PROCESS_CHECKS.extraEnv, maxMemoryBytes: PROCESS_CHECKS.maxMemoryBytes, maxProcesses: PROCESS_CHECKS.maxProcesses };
+const SHELL_CHECKS: Checks<ShellOptions> = {
+  cwd: aName,
+  env: anObject,
+  shell: aName,
+  maxJobs: anInteger(1, 4096),
+  extraEnv: PROCESS_CHECKS.extraEnv,
+  maxMemoryBytes: PROCESS_CHECKS.maxMemoryBytes,
+  maxProcesses: PROCESS_CHECKS.maxProcesses,
+};
 const EXEC_CHECKS: Checks<ExecOptions> = {
   timeoutMs: aTimeLimit,
   signal: aSignal,
@@ -107,7 +115,9 @@ export function openShell(options: ShellOptions = {}): Promise<Shell> {
 
 export async function openSession(options: ShellOptions, { privateTmp = false } = {}): Promise<Shell> {
   checkOptions(options, SHELL_CHECKS);
-  const env = options.env ? { ...NON_INTERACTIVE, ...options.env } : { ...defaultEnvironment(options), ...NON_INTERACTIVE };
+  const env = options.env
+    ? { ...NON_INTERACTIVE, ...options.env }
+    : { ...defaultEnvironment(options), ...NON_INTERACTIVE };
   return new Session(await openNative({ ...options, env }, privateTmp));
 }
 

@@ -44,7 +44,10 @@ impl NativeProcessOptions {
             caller: Some(Arc::new(Caller::now())),
             timeout: duration(self.timeout_ms),
             idle_timeout: duration(self.idle_timeout_ms),
-            quota: process::Quota::new(self.max_memory_bytes.map(|max| count(max) as u64), self.max_processes.map(count)),
+            quota: process::Quota::new(
+                self.max_memory_bytes.map(|max| count(max) as u64),
+                self.max_processes.map(count),
+            ),
             kill_grace: duration(self.kill_grace_ms).unwrap_or(Settings::DEFAULT_KILL_GRACE),
             after_exit: AfterExit::Drain(duration(self.drain_ms).unwrap_or(Settings::DEFAULT_DRAIN)),
             containment: self.containment.map(|containment| match containment {

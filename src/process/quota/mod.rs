@@ -1,7 +1,7 @@
 //! Limits on the memory and the processes of a tree, or of several trees together.
 //!
 //! The kernel's own do not serve: rlimits are per process and spare root, and a cgroup's controllers are seldom ours
-//! to enable. So each quota has a thread that samples its trees. It only reads, and leaves the kill to the supervisor.
+//! to enable. So each quota has a thread that samples its trees. It leaves the kill to the supervisor.
 
 mod sample;
 
@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 
-use super::tree::Whereabouts;
+use super::tree::{Whereabouts, suspend_groups};
 use super::{Reason, StartError};
 use crate::os;
 
@@ -84,7 +84,7 @@ impl Quota {
             let began = Instant::now();
             let mut trees: Vec<_> = watches.iter().map(|watch| watch.members(self.max_processes)).collect();
             while let Some((largest, excess)) = self.judge(&trees) {
-                trees[largest].clear();
+                suspend_groups(&std::mem::take(&mut trees[largest]));
                 *self.unreported.lock() = Some(excess);
                 let _ = watches[largest].verdict.set(excess);
             }

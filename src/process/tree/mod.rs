@@ -14,7 +14,7 @@ use std::time::Duration;
 
 pub use foreign::ForeignTree;
 pub(super) use launch::launch;
-pub(super) use whereabouts::Whereabouts;
+pub(super) use whereabouts::{Whereabouts, suspend_groups};
 
 use super::{Cleanup, Resources, Signal, Status};
 

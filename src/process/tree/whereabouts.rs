@@ -1,4 +1,4 @@
-//! Where a tree's members are to be found, for a reader on another thread. Nothing here signals them.
+//! Where a tree's members are to be found, for a reader on another thread.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::cgroup;
 use super::members::Members;
 use crate::os::unix::sys::{self, Listed};
+use crate::process::Signal;
 
 pub(in crate::process) struct Whereabouts(Place);
 
@@ -38,6 +39,22 @@ impl Whereabouts {
         let pids: HashSet<_> = found.iter().map(|member| member.pid).collect();
         found.retain(|member| member.living || pids.contains(&member.parent));
         found
+    }
+}
+
+/// Suspends the process groups of members that were just found, and whose tree is about to be killed.
+///
+/// One signal reaches a whole group, and no fork slips past it. A fork bomb outruns a walk from process to process.
+/// A group lies within one session, and every member's session was made within the tree, so it holds no stranger.
+pub(in crate::process) fn suspend_groups(members: &[Listed]) {
+    let (mut suspended, own_session) = (HashSet::new(), sys::session_of(sys::own_pid()));
+    for member in members.iter().filter(|member| member.session > 1 && Some(member.session) != own_session) {
+        if let Some(group) = sys::group_of(member.pid).filter(|group| !suspended.contains(group))
+            && sys::start_time(member.pid) == Some(member.started)
+        {
+            sys::signal_group(group, Signal::STOP);
+            suspended.insert(group);
+        }
     }
 }
 
