@@ -176,7 +176,7 @@ export type Agent = 'claude' | 'codex'
 
 /** Why a run did not complete. */
 export interface AgentFailure {
-  kind: 'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'hook' | 'other'
+  kind: 'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'memory' | 'processes' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'hook' | 'other'
   message: string
 }
 
@@ -296,10 +296,12 @@ export interface Exit {
   durationMs: number
   resources: Resources
   cleanup: Cleanup
+  /** Null without the option `sandbox`. */
+  sandbox: SandboxReport | null
 }
 
 /** The first cause of a run's end. */
-export type ExitReason = 'exited' | 'signaled' | 'timeout' | 'idle' | 'aborted' | 'stopped' | 'overflow'
+export type ExitReason = 'exited' | 'signaled' | 'timeout' | 'idle' | 'aborted' | 'stopped' | 'overflow' | 'memory' | 'processes'
 
 /** The first executable file of that name in the folders of `search_path`. */
 export declare function findProgram(name: string, searchPath: string): string | null
@@ -488,16 +490,24 @@ export interface NativePart {
   mediaType?: string
 }
 
+export interface NativePort {
+  inside: number
+  host: number
+}
+
 export interface NativeProcessOptions {
   cwd?: string
   /** `NAME=value` entries, each ended by a NUL. One string crosses much faster than an object. */
   env: string
   timeoutMs?: number
   idleTimeoutMs?: number
+  maxMemoryBytes?: number
+  maxProcesses?: number
   killGraceMs?: number
   drainMs?: number
   containment?: Containment
   cgroup?: CgroupMode
+  sandbox?: NativeSandboxOptions
 }
 
 export interface NativeQuestion {
@@ -507,6 +517,18 @@ export interface NativeQuestion {
   json: string
   /** The call's `tool_call` event is on its way to a stream. */
   hasEvent: boolean
+}
+
+export interface NativeSandboxOptions {
+  write?: Array<string>
+  hide: Array<string>
+  read: Array<string>
+  anyHost: boolean
+  hosts?: Array<string>
+  ports: Array<NativePort>
+  backends?: Array<SandboxBackend>
+  /** As a block, like `env`. */
+  hostEnv: string
 }
 
 export interface NativeShellOptions {
@@ -633,6 +655,16 @@ export interface RunOutput {
   inputConsumed: boolean
   /** False if `drainMs` ran out while another process still held stdout or stderr. */
   drained: boolean
+}
+
+/** What a sandbox is made of: Linux's namespaces, its weaker Landlock, or macOS's Seatbelt. */
+export type SandboxBackend = 'namespaces' | 'landlock' | 'seatbelt'
+
+/** The sandbox that a command ran in. */
+export interface SandboxReport {
+  backend: SandboxBackend
+  /** The hosts that the command asked the proxy for, and was refused. */
+  deniedHosts: Array<string>
 }
 
 export declare function sevroAgentConcurrency(source: string): SevroConcurrency

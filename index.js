@@ -887,6 +887,7 @@ module.exports.qvacRunHook = nativeBinding.qvacRunHook
 module.exports.readRegularFile = nativeBinding.readRegularFile
 module.exports.run = nativeBinding.run
 module.exports.runHooks = nativeBinding.runHooks
+module.exports.SandboxBackend = nativeBinding.SandboxBackend
 module.exports.sevroAgentConcurrency = nativeBinding.sevroAgentConcurrency
 module.exports.sevroClaudeBelongsTo = nativeBinding.sevroClaudeBelongsTo
 module.exports.sevroCodexInstallRoots = nativeBinding.sevroCodexInstallRoots

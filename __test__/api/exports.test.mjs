@@ -16,7 +16,8 @@ const PINNED = {
       AgentTool AgentUsage CallDetails Child ChildEvents ClaudeHook ClaudeHooks Cleanup Containment ExecOptions Exit
       ExitReason FailureKind HookDecision HookInput HookOptions HookOutcome HookReport IsolationOptions Job JobOutput
       JobReadOptions McpServer Overflow PermissionDecision PermissionHandler PermissionRequest ProcessOptions Prompt
-      Resources RunAgentOptions RunOptions RunResult SessionOptions Shell ShellOptions ShellResult SpawnOptions
+      Resources RunAgentOptions RunOptions RunResult SandboxBackend SandboxOptions SandboxReport
+      SessionOptions Shell ShellOptions ShellResult SpawnOptions
       StdioEntry StreamAgentOptions StreamCounts StreamTurnOptions SummarizeOptions ToolCall ToolContext TurnOptions
       TurnResult`,
   },

@@ -1,5 +1,15 @@
 import type { NativeSandboxOptions, SandboxBackend } from '../native.js';
-import { aName, anInteger, arrayOf, type Check, checkOptions, type Checks, expecting, invalidOption, oneOf } from '../options.js';
+import {
+  aName,
+  anInteger,
+  arrayOf,
+  type Check,
+  checkOptions,
+  type Checks,
+  expecting,
+  invalidOption,
+  oneOf,
+} from '../options.js';
 import { environmentBlock } from './environment.js';
 
 /** What a command may write, see and reach. A path may be relative to `cwd`, or begin with `~`. */
@@ -17,18 +27,6 @@ export interface SandboxOptions {
   /** The first that works here is used. Default: `['namespaces', 'seatbelt']`. */
   backends?: readonly SandboxBackend[] | undefined;
 }
-
-/** Without `env`, a sandboxed command gets only these of the host's variables. */
-const HARMLESS = new RegExp(
-  `^(${[
-    'PATH HOME USER LOGNAME SHELL PWD TERM COLORTERM NO_COLOR FORCE_COLOR CI TZ LANG LANGUAGE LC_[A-Z]+',
-    'SSL_CERT_(FILE|DIR) NODE_EXTRA_CA_CERTS (REQUESTS|CURL)_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO',
-    'npm_config_registry NPM_CONFIG_REGISTRY PIP_(EXTRA_)?INDEX_URL GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)',
-    'VIRTUAL_ENV PYENV_(ROOT|VERSION) NVM_DIR VOLTA_HOME JAVA_HOME GOROOT RUSTUP_(HOME|TOOLCHAIN) CARGO_HOME',
-  ]
-    .join(' ')
-    .replaceAll(' ', '|')})$`,
-);
 
 const aPort = anInteger(1, 65_535);
 const PORT_CHECKS = { inside: aPort, host: aPort };
@@ -61,11 +59,6 @@ const SANDBOX_CHECKS: Checks<SandboxOptions> = {
 };
 
 export const aSandbox: Check = (value, name) => checkOptions(value, SANDBOX_CHECKS, name);
-
-/** An address with a password in it is left out. */
-export function harmlessVariables(): Record<string, string | undefined> {
-  return Object.fromEntries(Object.entries(process.env).filter(([name, value]) => HARMLESS.test(name) && !/:\/\/[^/]*@/.test(value ?? '')));
-}
 
 export function toNativeSandbox(options: SandboxOptions): NativeSandboxOptions {
   const { write, hide = [], read = [], network, ports = [], backends } = options;

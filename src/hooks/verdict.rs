@@ -118,7 +118,7 @@ impl Outcome {
             (reply.permission, reply.reason)
         };
 
-        let hooks = vec![Report { command: hook.command, exit, error }];
+        let hooks = vec![Report { command: hook.command, exit: exit.clone(), error }];
         if advisory {
             return Self { hooks, ..Self::default() };
         }

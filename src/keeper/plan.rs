@@ -17,8 +17,6 @@ pub const WRITABLE: u8 = 1;
 pub const DEVICES: u8 = 2;
 /// In the flags of any action: it is skipped if its path has gone.
 pub const OPTIONAL: u8 = 4;
-/// In the flags of [`Kind::Listen`].
-pub const IPV6: u8 = 8;
 
 /// A descriptor is named by its `number` among those of the request. A payload's strings each end with a NUL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +46,7 @@ pub enum Kind {
     Loopback,
     /// Names the socket over which the host is sent descriptors, and asks for unconnected sockets.
     Channel,
-    /// Sends the host a listener on the loopback port `number`.
+    /// Sends the host a listener on the port `number`. The payload is its address's 4 or 16 bytes.
     Listen,
     /// Sends the host the [`NAMESPACES`].
     Share,
@@ -64,8 +62,8 @@ const KINDS: [Kind; 18] = {
     #[allow(clippy::enum_glob_use, reason = "all are listed")]
     use Kind::*;
     [
-        Unshare, Join, Take, Place, SealAll, Seal, Mount, Folder, File, Link, AllowWrite, Loopback, Channel, Listen, Share,
-        Directory, Restrict, Filter,
+        Unshare, Join, Take, Place, SealAll, Seal, Mount, Folder, File, Link, AllowWrite, Loopback, Channel, Listen,
+        Share, Directory, Restrict, Filter,
     ]
 };
 

@@ -92,7 +92,10 @@ impl Step {
     }
 
     fn decode(code: i32) -> Option<Self> {
-        u16::try_from(code).ok().map(Self::Sandbox).or_else(|| Self::PLAIN.into_iter().find(|step| step.encode() == code))
+        u16::try_from(code)
+            .ok()
+            .map(Self::Sandbox)
+            .or_else(|| Self::PLAIN.into_iter().find(|step| step.encode() == code))
     }
 }
 

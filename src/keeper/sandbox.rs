@@ -4,7 +4,7 @@
 
 use crate::command::{Failure, Fds};
 use crate::connect;
-use crate::plan::{self, Action, DEVICES, IPV6, Kind, MAX_SLOTS, NAMESPACES, OPTIONAL, WRITABLE};
+use crate::plan::{self, Action, DEVICES, Kind, MAX_SLOTS, NAMESPACES, OPTIONAL, WRITABLE};
 use crate::protocol::Step;
 use crate::sys::{self, EBADF, EEXIST, ENOENT, Errno, Fd, confine, mounts, sockets};
 
@@ -27,7 +27,8 @@ pub fn enter(plan: &[u8], fds: &Fds) -> Result<Option<i32>, Failure> {
     let enter = || match first.kind {
         Kind::Unshare => confine::fork_into_new_namespaces(),
         Kind::Join => {
-            (0..NAMESPACES.len()).try_for_each(|index| descriptor(fds, usize::from(first.number) + index)?.join_namespace())?;
+            (0..NAMESPACES.len())
+                .try_for_each(|index| descriptor(fds, usize::from(first.number) + index)?.join_namespace())?;
             let child = sys::fork()?;
             if child.is_none() {
                 sys::become_subreaper()?;
@@ -77,8 +78,8 @@ fn act(action: Action, fds: &mut Fds, slots: &mut [Option<Fd>], services: &mut S
         }
         Kind::Listen => {
             // A kernel without IPv6 has no such loopback, and the host then gets an empty message.
-            let listener = sockets::listen(action.number, has(IPV6));
-            channel?.send_descriptors([if has(IPV6) { listener.ok() } else { Some(listener?) }])
+            let listener = sockets::listen(action.payload, action.number);
+            channel?.send_descriptors([if action.payload.len() > 4 { listener.ok() } else { Some(listener?) }])
         }
         Kind::Share => {
             let folder = Fd::open_folder(c"/proc/self/ns")?;

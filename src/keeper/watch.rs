@@ -53,7 +53,8 @@ impl<'a> Watch<'a> {
             let watched = [Some(self.signals), self.lifeline, channel.as_ref(), connects.as_ref()];
             let [signaled, ordered, host_asks, command_asks] = sys::wait_readable(watched, timeout_ms);
             // A sandbox's process 1 takes no signal from within.
-            let is_order = |(signal, sender)| !matches!(signal, SIGCHLD | SIGCONT) && (sender == 0 || sys::own_pid() != 1);
+            let is_order =
+                |(signal, sender)| !matches!(signal, SIGCHLD | SIGCONT) && (sender == 0 || sys::own_pid() != 1);
             let told_to_end = signaled && self.signals.next_signal().is_some_and(is_order);
             if !self.reap() && (self.command.is_some() || self.ending.is_some()) {
                 let Self { wait_status, killed, usage, .. } = self;
@@ -105,7 +106,9 @@ impl<'a> Watch<'a> {
         let received = self.lifeline.is_some_and(|lifeline| lifeline.read(&mut message) == Ok(MESSAGE_BYTES));
         match Order::decode(&message).filter(|_| received) {
             Some(Order::Stop { signal, grace_ms }) => self.stop(signal, grace_ms),
-            Some(Order::Signal(signal)) if self.wait_status.is_none() => self.command.iter().for_each(|pid| sys::signal_pid(*pid, signal)),
+            Some(Order::Signal(signal)) if self.wait_status.is_none() => {
+                self.command.iter().for_each(|pid| sys::signal_pid(*pid, signal))
+            }
             Some(Order::Signal(_)) => {}
             Some(Order::Pause) => {
                 // A tree that is ending keeps the use of its grace.

@@ -16,6 +16,8 @@ pub enum Reason {
     Aborted,
     Stopped,
     Overflow,
+    Memory,
+    Processes,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -89,7 +89,9 @@ impl Program {
     /// The host may see a file that the sandbox does not.
     pub fn explain_in_sandbox(&self, source: io::Error, command: &Command) -> StartError {
         match self.explain(source, command) {
-            StartError::BadInterpreter { program, interpreter } if interpreter.as_ref().is_none_or(|it| Path::new(it).exists()) => {
+            StartError::BadInterpreter { program, interpreter }
+                if interpreter.as_ref().is_none_or(|it| Path::new(it).exists()) =>
+            {
                 StartError::OutOfSight { program }
             }
             error => error,

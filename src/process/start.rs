@@ -52,7 +52,12 @@ pub async fn hold_sandbox(settings: &mut Settings) -> Result<(Control, Arc<Entry
     Ok((process.control, entry.expect("the settings have a sandbox")))
 }
 
-async fn launch(program: Program, command: &mut Command, started: Instant) -> Result<(Process, Option<Arc<Entry>>), StartError> {
+async fn launch(
+    program: Program,
+    command: &mut Command,
+    started: Instant,
+) -> Result<(Process, Option<Arc<Entry>>), StartError> {
+    let quota = command.settings.quota.as_ref().map(super::Quota::admit).transpose()?;
     let (ours, theirs) = stdio::open(std::mem::take(&mut command.stdio)).map_err(StartError::system("make pipes"))?;
     let mut entry = match command.settings.sandbox.clone() {
         Some(confinement) => Some(Box::pin(enter(&confinement, &program, &mut command.settings, &theirs)).await?),
@@ -69,7 +74,7 @@ async fn launch(program: Program, command: &mut Command, started: Instant) -> Re
     let env = std::mem::take(&mut command.settings.env);
     let mut supervisor = Supervisor::new(tree, command.settings.clone(), shared, watches);
     (command.settings.env, supervisor.sandbox) = (env, entry.clone());
-    tokio::spawn(supervisor.supervise(requests));
+    tokio::spawn(supervisor.supervise(requests, quota));
     if let Err(error) = opened {
         control.kill(super::Reason::Stopped);
         control.finished().await;
@@ -78,12 +83,19 @@ async fn launch(program: Program, command: &mut Command, started: Instant) -> Re
     Ok((Process { control, stdin, stdout, stderr }, entry))
 }
 
-async fn enter(confinement: &Confinement, program: &Program, settings: &mut Settings, stdio: &[Descriptor]) -> Result<Entry, StartError> {
+async fn enter(
+    confinement: &Confinement,
+    program: &Program,
+    settings: &mut Settings,
+    stdio: &[Descriptor],
+) -> Result<Entry, StartError> {
     let given = settings.cwd.clone().unwrap_or_default();
     let cwd = match confinement {
         // It may be a folder that only the sandbox has.
         Confinement::Shared(_) => given,
-        Confinement::Own(_) => given.join(".").canonicalize().map_err(|source| StartError::BadCwd { path: given, source })?,
+        Confinement::Own(_) => {
+            given.join(".").canonicalize().map_err(|source| StartError::BadCwd { path: given, source })?
+        }
     };
     let program = (!program.argv.is_empty()).then_some(program.path.as_path());
     Ok(sandbox::enter(confinement, Subject { program, cwd, env: &mut settings.env, stdio }).await?)

@@ -30,6 +30,7 @@ pub struct Entry {
     pub plan: linux::Plan,
     #[cfg(target_os = "linux")]
     pub(super) namespaces: Option<linux::Namespaces>,
+    pub(super) has_joined: bool,
     pub(super) proxy: Option<Arc<Proxy>>,
 }
 
@@ -85,7 +86,17 @@ impl Entry {
         Ok(())
     }
 
+    /// Call it once the tree is gone. Its published ports are then free again. A tree that only joined closes nothing.
+    pub async fn close_network(&self) {
+        if let Some(proxy) = self.proxy.as_ref().filter(|_| !self.has_joined) {
+            proxy.close().await;
+        }
+    }
+
     pub fn report(&self) -> Report {
-        Report { backend: self.backend, denied_hosts: self.proxy.iter().flat_map(|proxy| proxy.denied_hosts()).collect() }
+        Report {
+            backend: self.backend,
+            denied_hosts: self.proxy.iter().flat_map(|proxy| proxy.denied_hosts()).collect(),
+        }
     }
 }

@@ -15,7 +15,9 @@ const EXEMPTION_VARIABLES: [&str; 3] = ["NO_PROXY", "no_proxy", "npm_config_nopr
 
 /// Keeps the caller's own choice of a folder if the command can write there.
 pub fn point_to_writable(env: &mut Environment, temporary: &Path, is_writable: impl Fn(&Path) -> bool) {
-    for (name, folder) in CACHES.map(|(name, folder)| (name, temporary.join(folder))).into_iter().chain([("TMPDIR", temporary.into())]) {
+    for (name, folder) in
+        CACHES.map(|(name, folder)| (name, temporary.join(folder))).into_iter().chain([("TMPDIR", temporary.into())])
+    {
         if !env.get(name).is_some_and(|own| is_writable(Path::new(own))) {
             env.set(name, folder);
         }

@@ -32,7 +32,11 @@ impl Repositories {
                 let name = entry.file_name();
                 if name == ".git" {
                     self.add_work_tree(&folder);
-                } else if depth < MAX_DEPTH && seen < MAX_FOLDERS && entry.file_type().is_ok_and(|kind| kind.is_dir()) && !SKIPPED.iter().any(|it| name == *it) {
+                } else if depth < MAX_DEPTH
+                    && seen < MAX_FOLDERS
+                    && entry.file_type().is_ok_and(|kind| kind.is_dir())
+                    && !SKIPPED.iter().any(|it| name == *it)
+                {
                     seen += 1;
                     folders.push_back((entry.path(), depth + 1));
                 }
@@ -45,7 +49,8 @@ impl Repositories {
         let mut folders = vec![git.to_owned()];
         for _ in 0..MAX_FOLDERS {
             let Some(folder) = folders.pop() else { break };
-            let children = |parent: PathBuf| fs::read_dir(parent).into_iter().flatten().flatten().map(|entry| entry.path());
+            let children =
+                |parent: PathBuf| fs::read_dir(parent).into_iter().flatten().flatten().map(|entry| entry.path());
             if folder != git && !folder.join("HEAD").exists() {
                 // A submodule's name can have slashes.
                 folders.extend(children(folder).filter(|child| child.is_dir()));

@@ -28,7 +28,10 @@ done < /proc/net/dev
 : > /tmp/proof"#;
 
 /// The inner error is why this backend cannot serve the policy, with the cure. Only a success is remembered.
-pub fn prove(backend: Backend, policy: &Policy) -> Pin<Box<dyn Future<Output = Result<Result<(), String>, SandboxError>> + Send + '_>> {
+pub fn prove(
+    backend: Backend,
+    policy: &Policy,
+) -> Pin<Box<dyn Future<Output = Result<Result<(), String>, SandboxError>> + Send + '_>> {
     static PROVEN: [OnceCell<()>; 3] = [const { OnceCell::const_new() }; 3];
 
     Box::pin(async move {
@@ -58,7 +61,8 @@ async fn try_out(backend: Backend) -> Result<(), Flaw> {
     let (sandbox, timeout) = (Some(Confinement::Own(Arc::new(policy))), Some(PROOF_LIMIT));
     let settings = Settings { cwd: Some("/".into()), sandbox, timeout, ..Settings::default() };
     let capture = || Capture::new(OUTPUT_BYTES, Overflow::Tail);
-    match process::run(Command::new(os::SHELL, ["-c", NAMESPACES_SCRIPT], settings), None, capture(), capture()).await {
+    match process::run(Command::new(os::SHELL, ["-c", NAMESPACES_SCRIPT], settings), None, [capture(), capture()]).await
+    {
         Ok(ran) if ran.exit.ok() => Ok(()),
         Ok(ran) => {
             let said = [ran.stdout, ran.stderr].map(|output| output.into_text()).concat();
@@ -74,7 +78,8 @@ async fn try_out(backend: Backend) -> Result<(), Flaw> {
 
 fn cure(cause: &str) -> String {
     let is = |setting: &str, value: &str| {
-        std::fs::read_to_string(format!("/proc/sys/{}", setting.replace('.', "/"))).is_ok_and(|text| text.trim() == value)
+        std::fs::read_to_string(format!("/proc/sys/{}", setting.replace('.', "/")))
+            .is_ok_and(|text| text.trim() == value)
     };
     let cure = if is("user.max_user_namespaces", "0") {
         "As root, run `sysctl -w user.max_user_namespaces=15000`"

@@ -51,5 +51,10 @@ pub fn usual_places(environments: [&Environment; 2]) -> Vec<PathBuf> {
     let temporary = values("TMPDIR").chain(["/tmp", "/var/tmp"].map(PathBuf::from)).map(|folder| folder.join(&staging));
     let in_homes = homes.iter().flat_map(|home| IN_HOME.split_whitespace().map(|name| home.join(name)));
     let named = VARIABLES.into_iter().flat_map(values);
-    in_homes.chain(named).chain(temporary).chain(IN_SYSTEM.map(PathBuf::from)).filter(|path| Path::is_absolute(path)).collect()
+    in_homes
+        .chain(named)
+        .chain(temporary)
+        .chain(IN_SYSTEM.map(PathBuf::from))
+        .filter(|path| Path::is_absolute(path))
+        .collect()
 }

@@ -20,7 +20,14 @@ impl SharedSandbox {
     pub async fn open(mut policy: Policy, settings: &mut Settings) -> Result<Self, StartError> {
         let cwd = settings.cwd.clone().unwrap_or_default();
         policy.write.get_or_insert_with(|| vec![cwd.clone()]);
-        for path in policy.write.iter_mut().flatten().chain(&mut policy.hide).chain(&mut policy.read).filter(|path| !path.starts_with("~")) {
+        for path in policy
+            .write
+            .iter_mut()
+            .flatten()
+            .chain(&mut policy.hide)
+            .chain(&mut policy.read)
+            .filter(|path| !path.starts_with("~"))
+        {
             *path = cwd.join(&*path);
         }
         let backend = entry::choose(&policy).await?;

@@ -40,9 +40,14 @@ impl View {
         let given = |option, path: &Path| {
             let expanded = home.as_ref().zip(path.strip_prefix("~").ok()).map(|(home, rest)| home.join(rest));
             let path = expanded.unwrap_or_else(|| view.cwd.join(path));
-            path.canonicalize().map(|real| (path.clone(), real)).map_err(|source| SandboxError::Path { option, path, source })
+            path.canonicalize().map(|real| (path.clone(), real)).map_err(|source| SandboxError::Path {
+                option,
+                path,
+                source,
+            })
         };
-        let all = |option, paths: &[PathBuf]| paths.iter().map(|path| given(option, path)).collect::<Result<Vec<_>, _>>();
+        let all =
+            |option, paths: &[PathBuf]| paths.iter().map(|path| given(option, path)).collect::<Result<Vec<_>, _>>();
         let written = all("sandbox.write", policy.write.as_deref().unwrap_or(&[PathBuf::from(".")]))?;
         let (read, pipes) = (all("sandbox.read", &policy.read)?, all("the sandbox", &policy.pipes)?);
         let hidden = all("sandbox.hide", &policy.hide)?;
@@ -51,7 +56,12 @@ impl View {
         let usual = secrets::usual_places([&policy.host_env, env]);
         let usual: Vec<_> = usual.into_iter().filter_map(|path| Some((path.clone(), real_if_there(&path)?))).collect();
         // A usual place that is a link to the whole home, or to the root, hides too much to be meant.
-        view.rules.extend(usual.iter().filter(|(path, real)| !path.starts_with(real) || path == real).map(|(_, real)| (real.clone(), Rule::Hide)));
+        view.rules.extend(
+            usual
+                .iter()
+                .filter(|(path, real)| !path.starts_with(real) || path == real)
+                .map(|(_, real)| (real.clone(), Rule::Hide)),
+        );
         for (paths, rule) in [(&read, Rule::Read), (&written, Rule::Write), (&hidden, Rule::Hide)] {
             paths.iter().try_for_each(|(_, real)| view.add(real, rule, &hidden))?;
         }
@@ -75,12 +85,16 @@ impl View {
             Rule::Hide => "sandbox.hide",
             _ => "sandbox.read",
         };
-        let is_system = SYSTEM_FOLDERS.iter().any(|folder| real.starts_with(folder)) && (!real.starts_with("/dev/shm") || real == Path::new("/dev/shm"));
+        let is_system = SYSTEM_FOLDERS.iter().any(|folder| real.starts_with(folder))
+            && (!real.starts_with("/dev/shm") || real == Path::new("/dev/shm"));
         let flaw = match rule {
             _ if real.parent().is_none() => "it is the root of all files",
             _ if is_system => "the sandbox has its own /dev, /proc and /sys",
             Rule::Read | Rule::Write if hidden.iter().any(|(_, other)| other == real) => "sandbox.hide has it too",
-            _ => return Ok(drop(self.rules.insert(real.to_owned(), rule))),
+            _ => {
+                self.rules.insert(real.to_owned(), rule);
+                return Ok(());
+            }
         };
         Err(SandboxError::Invalid(format!("{option} cannot have {}: {flaw}", real.display())))
     }
@@ -110,7 +124,8 @@ impl View {
             return;
         }
         for link in path.ancestors().filter(|step| step.is_symlink()) {
-            let place = link.parent().and_then(real_if_there).zip(link.file_name()).map(|(folder, name)| folder.join(name));
+            let place =
+                link.parent().and_then(real_if_there).zip(link.file_name()).map(|(folder, name)| folder.join(name));
             self.pins.extend(place);
         }
     }
@@ -119,11 +134,18 @@ impl View {
     fn simplify(&mut self) {
         for (path, rule) in std::mem::take(&mut self.rules) {
             // A rule to read changes something within /tmp, which a backend may replace.
-            if !matches!((self.nearest(&path), rule), (Some((_, Rule::Hide)), Rule::Hide) | (Some((_, Rule::Write)), Rule::Write | Rule::Read)) {
+            if !matches!(
+                (self.nearest(&path), rule),
+                (Some((_, Rule::Hide)), Rule::Hide) | (Some((_, Rule::Write)), Rule::Write | Rule::Read)
+            ) {
                 self.rules.insert(path, rule);
             }
         }
-        let guarded = self.rules.keys().flat_map(|path| path.ancestors().skip(1)).chain(self.pins.iter().flat_map(|pin| pin.ancestors()));
+        let guarded = self
+            .rules
+            .keys()
+            .flat_map(|path| path.ancestors().skip(1))
+            .chain(self.pins.iter().flat_map(|pin| pin.ancestors()));
         let is_loose = |step: &&Path| !self.rules.contains_key(*step) && self.rule_for(step) == Rule::Write;
         self.pins = guarded.filter(is_loose).map(PathBuf::from).collect();
     }

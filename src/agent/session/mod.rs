@@ -105,7 +105,7 @@ impl Session {
     /// Ends when the CLI's tree is gone.
     pub fn exited(&self) -> impl Future<Output = Result<Exit, AgentError>> + use<> {
         let mut exit = self.exit.clone();
-        async move { exit.wait_for(Option::is_some).await.ok().and_then(|exit| *exit).ok_or(AgentError::NoResult) }
+        async move { exit.wait_for(Option::is_some).await.ok().and_then(|exit| exit.clone()).ok_or(AgentError::NoResult) }
     }
 
     fn slots_for(&self, prompt: &Prompt) -> Result<OwnedSemaphorePermit, AgentError> {

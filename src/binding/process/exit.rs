@@ -20,6 +20,8 @@ pub enum ExitReason {
     Aborted,
     Stopped,
     Overflow,
+    Memory,
+    Processes,
 }
 
 /// What holds a process tree together.
@@ -89,6 +91,8 @@ impl From<process::Reason> for ExitReason {
             process::Reason::Aborted => Self::Aborted,
             process::Reason::Stopped => Self::Stopped,
             process::Reason::Overflow => Self::Overflow,
+            process::Reason::Memory => Self::Memory,
+            process::Reason::Processes => Self::Processes,
         }
     }
 }

@@ -55,7 +55,13 @@ impl TryFrom<NativeSandboxOptions> for Policy {
     fn try_from(options: NativeSandboxOptions) -> Result<Self, Failure> {
         let paths = |paths: Vec<String>| paths.into_iter().map(PathBuf::from).collect();
         let listed = options.hosts.map(|hosts| AllowList::parse(&hosts)).transpose();
-        let listed = listed.map_err(|cause| Failure::new("INVALID_OPTION", format!("sandbox.network: {cause}")))?;
+        let listed = listed.map_err(|cause| Failure::new("INVALID_OPTION", cause))?;
+        if listed.as_ref().is_some_and(AllowList::has_whole_loopback) {
+            return Err(Failure::new(
+                "INVALID_OPTION",
+                "sandbox.network needs a port for a loopback address, as in '127.0.0.1:4873'",
+            ));
+        }
         let backend = |backend| match backend {
             SandboxBackend::Namespaces => Backend::Namespaces,
             SandboxBackend::Landlock => Backend::Landlock,
@@ -67,7 +73,9 @@ impl TryFrom<NativeSandboxOptions> for Policy {
             read: paths(options.read),
             network: listed.or_else(|| options.any_host.then(AllowList::any_public)),
             ports: options.ports.into_iter().map(|NativePort { inside, host }| Port { inside, host }).collect(),
-            backends: options.backends.map_or_else(|| Backend::DEFAULT.into(), |all| all.into_iter().map(backend).collect()),
+            backends: options
+                .backends
+                .map_or_else(|| Backend::DEFAULT.into(), |all| all.into_iter().map(backend).collect()),
             host_env: Environment::from_block(options.host_env.into_bytes()),
             ..Self::default()
         })

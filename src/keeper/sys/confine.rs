@@ -44,7 +44,8 @@ pub fn give_up_privileges(in_namespaces: bool) -> Result<(), Errno> {
     const ROOT_IS_ORDINARY_FOR_GOOD: usize = 0x2f;
     control(PR_SET_NO_NEW_PRIVS, 1)?;
     // Outside a namespace of its own, only root can set these, and only root needs them.
-    control(PR_SET_SECUREBITS, ROOT_IS_ORDINARY_FOR_GOOD).or_else(|errno| if in_namespaces { Err(errno) } else { Ok(()) })?;
+    control(PR_SET_SECUREBITS, ROOT_IS_ORDINARY_FOR_GOOD)
+        .or_else(|errno| if in_namespaces { Err(errno) } else { Ok(()) })?;
     drop_capabilities()
 }
 

@@ -18,7 +18,8 @@ pub fn locate(path: &CStr) -> Result<Fd, Errno> {
     const RESOLVE_NO_SYMLINKS: u64 = 4;
     let how = [(O_PATH | super::arch::O_NOFOLLOW | O_CLOEXEC) as u64, 0, RESOLVE_NO_SYMLINKS];
     // SAFETY: reads a terminated string, and one `open_how`, which is three 64-bit numbers.
-    unsafe { call(Call::OpenAt2, [AT_FDCWD, path.as_ptr() as usize, &raw const how as usize, size_of_val(&how)]) }.map(Fd)
+    unsafe { call(Call::OpenAt2, [AT_FDCWD, path.as_ptr() as usize, &raw const how as usize, size_of_val(&how)]) }
+        .map(Fd)
 }
 
 pub fn make_private() -> Result<(), Errno> {
@@ -53,7 +54,8 @@ pub fn seal(path: &CStr) -> Result<(), Errno> {
 
 fn set(mount: &Fd, flags: usize, attributes: u64) -> Result<(), Errno> {
     let change = [attributes, 0, 0, 0];
-    let arguments = [mount.0, c"".as_ptr() as usize, AT_EMPTY_PATH | flags, &raw const change as usize, size_of_val(&change)];
+    let arguments =
+        [mount.0, c"".as_ptr() as usize, AT_EMPTY_PATH | flags, &raw const change as usize, size_of_val(&change)];
     // SAFETY: reads a terminated string, and one `mount_attr`, which is four 64-bit numbers.
     unsafe { call(Call::MountSetAttr, arguments) }.map(drop)
 }

@@ -33,16 +33,13 @@ pub fn raise_loopback() -> Result<(), Errno> {
     unsafe { call(Call::Ioctl, [socket.0, SIOCSIFFLAGS, &raw const request as usize]) }.map(drop)
 }
 
-pub fn listen(port: u16, ipv6: bool) -> Result<Fd, Errno> {
+pub fn listen(host: &[u8], port: u16) -> Result<Fd, Errno> {
     const BACKLOG: usize = 1024;
-    // A `sockaddr_in6` with `::1`, or a `sockaddr_in` with 127.0.0.1 and room to spare.
-    let mut address = [0_u16; 14];
-    (address[0], address[1]) = (if ipv6 { AF_INET6 } else { AF_INET }, port.to_be());
-    if ipv6 {
-        address[11] = 1_u16.to_be();
-    } else {
-        (address[2], address[3]) = (0x7f00_u16.to_be(), 1_u16.to_be());
-    }
+    // A `sockaddr_in6`, or a `sockaddr_in` with room to spare.
+    let (mut address, ipv6) = ([0_u8; 28], host.len() > 4);
+    let (family, host_at) = if ipv6 { (AF_INET6, 8) } else { (AF_INET, 4) };
+    ([address[0], address[1]], [address[2], address[3]]) = (family.to_ne_bytes(), port.to_be_bytes());
+    address[host_at..].iter_mut().zip(host).for_each(|(place, byte)| *place = *byte);
     let socket = tcp(ipv6)?;
     // SAFETY: reads within the address.
     unsafe { call(Call::Bind, [socket.0, &raw const address as usize, size_of_val(&address)]) }?;
@@ -53,7 +50,9 @@ pub fn listen(port: u16, ipv6: bool) -> Result<Fd, Errno> {
 pub fn read_memory(thread: i32, address: usize, buffer: &mut [u8]) -> Result<(), Errno> {
     let (ours, theirs) = ([buffer.as_mut_ptr() as usize, buffer.len()], [address, buffer.len()]);
     // SAFETY: reads two iovecs, and writes within the buffer. The other address is the other process's.
-    let length = unsafe { call(Call::ProcessVmReadv, [thread as usize, &raw const ours as usize, 1, &raw const theirs as usize, 1]) }?;
+    let length = unsafe {
+        call(Call::ProcessVmReadv, [thread as usize, &raw const ours as usize, 1, &raw const theirs as usize, 1])
+    }?;
     if length == buffer.len() { Ok(()) } else { Err(EFAULT) }
 }
 

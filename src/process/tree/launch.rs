@@ -74,7 +74,9 @@ pub async fn launch(
         };
         match launched {
             Ok(tree) => return Ok(tree),
-            Err(LaunchError::NoKeeper(_)) if settings.containment.is_none() && !needs_keeper => containment = Containment::ProcessGroup,
+            Err(LaunchError::NoKeeper(_)) if settings.containment.is_none() && !needs_keeper => {
+                containment = Containment::ProcessGroup
+            }
             Err(LaunchError::NoKeeper(why)) => return Err(StartError::NoKeeper { why }),
             #[cfg(target_os = "linux")]
             Err(LaunchError::Sandbox(error)) => return Err(error.into()),
@@ -89,7 +91,9 @@ pub async fn launch(
                 SpawnError::Exec(error) => match (error.kind(), error.raw_os_error()) {
                     (ErrorKind::ExecutableFileBusy, _) if Instant::now() < busy_until => sleep(BUSY_POLL).await,
                     (_, Some(errno::ENOEXEC)) if program.fall_back_to_shell(settings) => {}
-                    (ErrorKind::NotFound, _) if sandbox.is_some() => return Err(program.explain_in_sandbox(error, command)),
+                    (ErrorKind::NotFound, _) if sandbox.is_some() => {
+                        return Err(program.explain_in_sandbox(error, command));
+                    }
                     _ => return Err(program.explain(error, command)),
                 },
             },

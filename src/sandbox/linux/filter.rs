@@ -33,13 +33,30 @@ pub static FOR_NAMESPACES: LazyLock<Vec<u8>> = LazyLock::new(|| {
         // Process 1 could otherwise be left without the descriptors or the time to end its tree.
         (libc::SYS_prlimit64, vec![vec![(0, Eq, 1)]]),
     ]);
-    compile([(absent(), errno(libc::ENOSYS)), (refused, errno(libc::EPERM)), (vec![(libc::SYS_connect, Vec::new())], libc::SECCOMP_RET_USER_NOTIF)])
+    compile([
+        (absent(), errno(libc::ENOSYS)),
+        (refused, errno(libc::EPERM)),
+        (vec![(libc::SYS_connect, Vec::new())], libc::SECCOMP_RET_USER_NOTIF),
+    ])
 });
 
 /// Programs have a way round each. A ring can make sockets, and the flags of `clone3` are where no filter can read them.
 pub fn absent() -> Calls {
-    use libc::{SYS_add_key, SYS_clone3, SYS_io_uring_enter, SYS_io_uring_register, SYS_io_uring_setup, SYS_keyctl, SYS_request_key};
-    [SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register, SYS_add_key, SYS_request_key, SYS_keyctl, SYS_clone3].map(|call| (call, Vec::new())).into()
+    use libc::{
+        SYS_add_key, SYS_clone3, SYS_io_uring_enter, SYS_io_uring_register, SYS_io_uring_setup, SYS_keyctl,
+        SYS_request_key,
+    };
+    [
+        SYS_io_uring_setup,
+        SYS_io_uring_enter,
+        SYS_io_uring_register,
+        SYS_add_key,
+        SYS_request_key,
+        SYS_keyctl,
+        SYS_clone3,
+    ]
+    .map(|call| (call, Vec::new()))
+    .into()
 }
 
 /// Typing into a terminal that was handed down, and a user namespace, in which the mounts could be rearranged.
@@ -85,7 +102,10 @@ pub fn compile<const N: usize>(verdicts: [(Calls, u32); N]) -> Vec<u8> {
         whole.extend(part);
     }
     whole.push(statement(RETURN, libc::SECCOMP_RET_ALLOW));
-    whole.iter().flat_map(|it| it.code.to_ne_bytes().into_iter().chain([it.jt, it.jf]).chain(it.k.to_ne_bytes())).collect()
+    whole
+        .iter()
+        .flat_map(|it| it.code.to_ne_bytes().into_iter().chain([it.jt, it.jf]).chain(it.k.to_ne_bytes()))
+        .collect()
 }
 
 /// It traps the calls, and kills a program of another architecture.
@@ -93,8 +113,10 @@ fn program(calls: Calls) -> BpfProgram {
     let compile = || {
         let condition = |(argument, comparison, value)| SeccompCondition::new(argument, Dword, comparison, value);
         let rule = |case: Vec<Condition>| SeccompRule::new(case.into_iter().map(condition).collect::<Result<_, _>>()?);
-        let rules = calls.into_iter().map(|(call, cases)| Ok((call, cases.into_iter().map(rule).collect::<Result<_, _>>()?)));
-        let (rules, architecture) = (rules.collect::<Result<_, seccompiler::BackendError>>()?, std::env::consts::ARCH.try_into()?);
+        let rules =
+            calls.into_iter().map(|(call, cases)| Ok((call, cases.into_iter().map(rule).collect::<Result<_, _>>()?)));
+        let (rules, architecture) =
+            (rules.collect::<Result<_, seccompiler::BackendError>>()?, std::env::consts::ARCH.try_into()?);
         BpfProgram::try_from(SeccompFilter::new(rules, SeccompAction::Allow, SeccompAction::Trap, architecture)?)
     };
     compile().expect("the rules are fixed, and the keeper exists for the same architectures")

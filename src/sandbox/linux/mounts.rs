@@ -37,7 +37,9 @@ const SPARE: u16 = 0;
 
 /// Whether the sandbox has a file system of its own there, in which the host's path does not show.
 pub fn is_replaced(view: &View, path: &Path) -> bool {
-    [TMP, SHM].iter().any(|scratch| path.starts_with(scratch) && !view.nearest(path).is_some_and(|(folder, _)| folder.starts_with(scratch)))
+    [TMP, SHM].iter().any(|scratch| {
+        path.starts_with(scratch) && !view.nearest(path).is_some_and(|(folder, _)| folder.starts_with(scratch))
+    })
 }
 
 pub fn add(view: &View, plan: &mut Plan) -> Result<(), SandboxError> {
@@ -80,7 +82,10 @@ pub fn add(view: &View, plan: &mut Plan) -> Result<(), SandboxError> {
 
     plan.add(Kind::Mount, 0, 0, &[&"/proc", &"proc"]);
     if crate::os::user_id() == 0 {
-        KERNEL_SETTINGS.iter().map(|name| Path::new("/proc").join(name)).for_each(|path| bind(&path, &path, OPTIONAL, plan));
+        KERNEL_SETTINGS
+            .iter()
+            .map(|name| Path::new("/proc").join(name))
+            .for_each(|path| bind(&path, &path, OPTIONAL, plan));
     }
     Ok(())
 }
@@ -119,7 +124,12 @@ fn add_devices(plan: &mut Plan) {
     for (name, target) in DEVICE_LINKS {
         plan.add(Kind::Link, 0, 0, &[&device(name), &target]);
     }
-    for (kind, mode, path) in [(Kind::Folder, 0o755, SHM), (Kind::Folder, 0o755, "/dev/pts"), (Kind::Folder, 0, NO_FOLDER), (Kind::File, 0, NO_FILE)] {
+    for (kind, mode, path) in [
+        (Kind::Folder, 0o755, SHM),
+        (Kind::Folder, 0o755, "/dev/pts"),
+        (Kind::Folder, 0, NO_FOLDER),
+        (Kind::File, 0, NO_FILE),
+    ] {
         plan.add(kind, 0, mode, &[&path]);
     }
     plan.add(Kind::Mount, 0, 0, &[&"/dev/pts", &"devpts", &"newinstance,ptmxmode=0666,mode=620,max=256"]);

@@ -7,10 +7,10 @@ use landlock::{AccessFs, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 
 use super::actions::{Kind, NAMESPACES};
+use super::filter;
 use super::mounts::{self, TMP};
 use super::network::Network;
 use super::plan::Plan;
-use super::filter;
 use crate::os::Descriptor;
 use crate::sandbox::entry::{Entry, Subject};
 use crate::sandbox::environment;
@@ -38,9 +38,14 @@ pub fn unshare(policy: &Policy, mut view: View, subject: Subject) -> Result<Entr
     plan.add(Kind::Unshare, 0, 0, &[]);
     let link = keep_in_sight(&mut view, subject.program);
     mounts::add(&view, &mut plan)?;
-    environment::point_to_writable(subject.env, Path::new(TMP), |path| mounts::is_replaced(&view, path) || view.rule_for(path) == Rule::Write);
+    environment::point_to_writable(subject.env, Path::new(TMP), |path| {
+        mounts::is_replaced(&view, path) || view.rule_for(path) == Rule::Write
+    });
     let homes = ["HOME", "TMPDIR"].into_iter().filter_map(|name| subject.env.get(name)).map(Path::new);
-    for folder in homes.chain(link.as_ref().and_then(|(link, _)| link.parent())).filter(|path| is_plain(path) && mounts::is_replaced(&view, path)) {
+    for folder in homes
+        .chain(link.as_ref().and_then(|(link, _)| link.parent()))
+        .filter(|path| is_plain(path) && mounts::is_replaced(&view, path))
+    {
         mounts::add_folders(&view, folder, &mut plan);
     }
     link.iter().for_each(|(link, target)| plan.add(Kind::Link, 0, 0, &[link, target]));
@@ -48,8 +53,12 @@ pub fn unshare(policy: &Policy, mut view: View, subject: Subject) -> Result<Entr
     let ruleset = write_ruleset(subject.stdio);
     if let Some(ruleset) = &ruleset {
         let number = plan.pass(copy(ruleset)?);
-        let own = ["/dev", "/proc"].into_iter().chain(mounts::is_replaced(&view, Path::new(TMP)).then_some(TMP)).map(Path::new);
-        let given = view.rules.iter().filter(|(_, rule)| **rule == Rule::Write).map(|(path, _)| path).chain(&view.pipes);
+        let own = ["/dev", "/proc"]
+            .into_iter()
+            .chain(mounts::is_replaced(&view, Path::new(TMP)).then_some(TMP))
+            .map(Path::new);
+        let given =
+            view.rules.iter().filter(|(_, rule)| **rule == Rule::Write).map(|(path, _)| path).chain(&view.pipes);
         own.chain(given.map(AsRef::as_ref)).for_each(|path| plan.add(Kind::AllowWrite, 0, number, &[&path]));
         plan.add(Kind::Restrict, 0, number, &[]);
     }
@@ -62,7 +71,13 @@ pub fn unshare(policy: &Policy, mut view: View, subject: Subject) -> Result<Entr
     }
     add_command(&view.cwd, subject.stdio, &mut plan)?;
     let shared = is_shared.then_some(Shared { namespaces: Vec::new(), ruleset });
-    Ok(Entry { backend: Backend::Namespaces, plan, namespaces: Some(Namespaces { network, shared }), proxy })
+    Ok(Entry {
+        backend: Backend::Namespaces,
+        plan,
+        namespaces: Some(Namespaces { network, shared }),
+        has_joined: false,
+        proxy,
+    })
 }
 
 pub fn join(holder: &Entry, subject: &Subject) -> Result<Entry, SandboxError> {
@@ -70,14 +85,18 @@ pub fn join(holder: &Entry, subject: &Subject) -> Result<Entry, SandboxError> {
     let shared = shared.filter(|shared| shared.namespaces.len() == NAMESPACES.len());
     let shared = shared.ok_or_else(|| SandboxError::Unavailable("Its namespaces could not be kept.".to_owned()))?;
     let mut plan = Plan::new(subject.stdio.len());
-    let numbers = shared.namespaces.iter().map(|namespace| Ok(plan.pass(copy(namespace)?))).collect::<Result<Vec<_>, SandboxError>>()?;
+    let numbers = shared
+        .namespaces
+        .iter()
+        .map(|namespace| Ok(plan.pass(copy(namespace)?)))
+        .collect::<Result<Vec<_>, SandboxError>>()?;
     plan.add(Kind::Join, 0, numbers[0], &[]);
     if let Some(ruleset) = &shared.ruleset {
         let number = plan.pass(copy(ruleset)?);
         plan.add(Kind::Restrict, 0, number, &[]);
     }
     add_command(&subject.cwd, subject.stdio, &mut plan)?;
-    Ok(Entry { backend: Backend::Namespaces, plan, namespaces: None, proxy: holder.proxy.clone() })
+    Ok(Entry { backend: Backend::Namespaces, plan, namespaces: None, has_joined: true, proxy: holder.proxy.clone() })
 }
 
 impl Namespaces {
@@ -93,7 +112,9 @@ impl Namespaces {
 
 fn add_command(cwd: &Path, stdio: &[Descriptor], plan: &mut Plan) -> Result<(), SandboxError> {
     if stdio.iter().any(|fd| nix::sys::stat::fstat(fd).is_ok_and(|it| it.st_mode & libc::S_IFMT == libc::S_IFDIR)) {
-        return Err(SandboxError::Invalid("stdio cannot have a folder's descriptor, which would lead out of the sandbox".to_owned()));
+        return Err(SandboxError::Invalid(
+            "stdio cannot have a folder's descriptor, which would lead out of the sandbox".to_owned(),
+        ));
     }
     plan.add(Kind::Directory, 0, 0, &[&cwd]);
     plan.add_bytes(Kind::Filter, 0, 1, &filter::FOR_NAMESPACES);
@@ -124,7 +145,8 @@ fn write_ruleset(stdio: &[Descriptor]) -> Option<OwnedFd> {
     let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     let ruleset = ruleset.handle_access(AccessFs::WriteFile | AccessFs::Refer).ok()?.create().ok()?;
     let mut ruleset = ruleset.add_rule(PathBeneath::new(PathFd::new("/").ok()?, AccessFs::Refer)).ok()?;
-    let is_written = |fd: &&Descriptor| fcntl(fd, FcntlArg::F_GETFL).is_ok_and(|flags| flags & OFlag::O_ACCMODE.bits() != 0);
+    let is_written =
+        |fd: &&Descriptor| fcntl(fd, FcntlArg::F_GETFL).is_ok_and(|flags| flags & OFlag::O_ACCMODE.bits() != 0);
     for fd in stdio.iter().filter(is_written) {
         // So that `> /dev/stdout` works. A pipe needs no rule, and takes none.
         drop((&mut ruleset).add_rule(PathBeneath::new(fd.as_fd(), AccessFs::WriteFile)));

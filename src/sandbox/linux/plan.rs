@@ -44,7 +44,10 @@ impl Plan {
                 _ => format!("mount {path}"),
             }
         };
-        SandboxError::System { action: actions::actions(&self.bytes).nth(index.into()).map(describe).unwrap_or_default(), source }
+        SandboxError::System {
+            action: actions::actions(&self.bytes).nth(index.into()).map(describe).unwrap_or_default(),
+            source,
+        }
     }
 
     /// The keeper has its own copies by now.
@@ -59,7 +62,8 @@ impl Plan {
     }
 
     pub(super) fn add(&mut self, kind: Kind, flags: u8, number: u16, strings: &[&dyn AsRef<OsStr>]) {
-        let terminated = strings.iter().flat_map(|string| string.as_ref().as_encoded_bytes().iter().copied().chain([0]));
+        let terminated =
+            strings.iter().flat_map(|string| string.as_ref().as_encoded_bytes().iter().copied().chain([0]));
         self.add_bytes(kind, flags, number, &terminated.collect::<Vec<_>>());
     }
 

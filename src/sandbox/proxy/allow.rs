@@ -55,6 +55,20 @@ impl AllowList {
         addresses
     }
 
+    /// Where a relay on one of those leads, in the order to try. A server on `localhost` may have either address.
+    pub fn targets_of(&self, listed: SocketAddr) -> Vec<SocketAddr> {
+        let other = SocketAddr::from((std::net::Ipv6Addr::LOCALHOST, listed.port()));
+        let is_named = self
+            .for_port(listed.port())
+            .any(|entry| [listed, other].iter().all(|it| entry.addresses().contains(&it.ip())));
+        [listed].into_iter().chain((is_named && listed != other).then_some(other)).collect()
+    }
+
+    /// Inside, the loopback is the sandbox's own, but for single ports.
+    pub fn has_whole_loopback(&self) -> bool {
+        self.entries.iter().any(|entry| entry.is_loopback() && entry.port.is_none())
+    }
+
     pub(super) fn reaches_other_machines(&self) -> bool {
         self.any_public || !self.entries.iter().all(Entry::is_loopback)
     }

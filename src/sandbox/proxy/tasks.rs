@@ -16,9 +16,12 @@ use crate::os;
 /// At the limit on descriptors, `accept` fails at once for as long as a client waits.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
 
+const LAST_DATA_WAIT: Duration = Duration::from_millis(250);
+
 pub struct Tasks {
     scope: Scope,
     connections: Arc<Semaphore>,
+    max_connections: u32,
 }
 
 /// Tasks that end together.
@@ -44,7 +47,11 @@ impl Scope {
 impl Tasks {
     pub fn new(max_connections: usize) -> io::Result<Self> {
         let scope = Scope { runtime: os::runtime()?, ended: CancellationToken::new(), running: watch::Sender::new(()) };
-        Ok(Self { scope, connections: Arc::new(Semaphore::new(max_connections)) })
+        Ok(Self {
+            scope,
+            connections: Arc::new(Semaphore::new(max_connections)),
+            max_connections: max_connections.try_into().unwrap_or(u32::MAX),
+        })
     }
 
     /// What `serve` spawns in the scope that it is given ends with that connection.
@@ -74,7 +81,9 @@ impl Tasks {
         });
     }
 
+    /// What a command sent just before its end may still be on its way.
     pub async fn end(&self) {
+        drop(tokio::time::timeout(LAST_DATA_WAIT, self.connections.acquire_many(self.max_connections)).await);
         self.scope.ended.cancel();
         self.scope.running.closed().await;
     }

@@ -147,7 +147,7 @@ impl PiWorker {
         let worker = Arc::clone(&self.worker);
         promise::spawn(env, async move {
             let exit = worker.finished().await;
-            Ok(PiEnd { exit: exit.into(), cleaned: exit.cleanup.is_thorough() })
+            Ok(PiEnd { cleaned: exit.cleanup.is_thorough(), exit: exit.into() })
         })
     }
 }

@@ -3,6 +3,9 @@
 #[cfg_attr(target_os = "linux", path = "caller_linux.rs")]
 #[cfg_attr(target_os = "macos", path = "caller_macos.rs")]
 mod caller;
+#[cfg_attr(target_os = "linux", path = "memory_linux.rs")]
+#[cfg_attr(target_os = "macos", path = "memory_macos.rs")]
+mod memory;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
@@ -15,12 +18,13 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use nix::unistd::{Pid, getsid};
+use nix::unistd::{Pid, getpgid, getsid};
 
 use super::environment::Environment;
 use super::signal::Signal;
 use super::status::Resources;
 pub use caller::Caller;
+pub use memory::{has_process_table, held_memory, memory_share};
 pub use platform::*;
 
 /// A new process: the leader of its own session, with default signal handling and no descriptors but `fds`.
@@ -67,6 +71,13 @@ pub struct Listed {
     pub stopped: bool,
 }
 
+/// Bounds on the bytes that one process holds, those that it shares with others included.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HeldMemory {
+    pub at_least: u64,
+    pub at_most: u64,
+}
+
 /// The caller has refused any NUL.
 pub fn c_string(text: impl AsRef<OsStr>) -> CString {
     CString::new(text.as_ref().as_encoded_bytes()).unwrap_or_default()
@@ -78,6 +89,10 @@ pub fn own_pid() -> i32 {
 
 pub fn session_of(pid: i32) -> Option<i32> {
     getsid(Some(Pid::from_raw(pid))).ok().map(Pid::as_raw)
+}
+
+pub fn group_of(pid: i32) -> Option<i32> {
+    getpgid(Some(Pid::from_raw(pid))).ok().map(Pid::as_raw)
 }
 
 /// In a unit of the platform's. With the pid, it names one process for good.

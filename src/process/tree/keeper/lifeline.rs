@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::socket::{
-    AddressFamily, ControlMessage, ControlMessageOwned, MsgFlags, Shutdown, SockFlag, SockType, UnixCredentials, recv, recvmsg, sendmsg, setsockopt, shutdown, socketpair, sockopt,
+    AddressFamily, ControlMessage, ControlMessageOwned, MsgFlags, Shutdown, SockFlag, SockType, UnixCredentials, recv,
+    recvmsg, sendmsg, setsockopt, shutdown, socketpair, sockopt,
 };
 use tokio::io::unix::AsyncFd;
 use tokio::time::{Instant, sleep, timeout};
@@ -35,6 +36,10 @@ pub(super) struct Keeper {
 }
 
 impl Keeper {
+    pub fn pid(&self) -> i32 {
+        self.process.pid()
+    }
+
     pub fn spawn(caller: Option<&Caller>) -> Result<Self, LaunchError> {
         let (ours, theirs) = socketpair(AddressFamily::Unix, SockType::SeqPacket, None, SockFlag::SOCK_CLOEXEC)
             .map_err(|errno| SpawnError::Fork(errno.into()))?;
@@ -136,7 +141,8 @@ impl Keeper {
 
     fn take_message(&self, message: &mut [u8]) -> Result<(usize, Option<i32>), Errno> {
         let (mut buffers, mut control) = ([IoSliceMut::new(message)], nix::cmsg_space!(UnixCredentials));
-        let received = recvmsg::<()>(self.lifeline.as_raw_fd(), &mut buffers, Some(&mut control), MsgFlags::MSG_DONTWAIT)?;
+        let received =
+            recvmsg::<()>(self.lifeline.as_raw_fd(), &mut buffers, Some(&mut control), MsgFlags::MSG_DONTWAIT)?;
         let sender = received.cmsgs()?.find_map(|message| match message {
             ControlMessageOwned::ScmCredentials(sender) => Some(sender.pid()),
             _ => None,

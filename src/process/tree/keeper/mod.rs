@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep};
 use super::cgroup::Leaf;
 use super::launch::{Launch, LaunchError};
 use super::members::{FIRST_POLL, LAST_POLL, Members};
-use super::{Change, Ended, Tree};
+use super::{Change, Ended, Tree, Whereabouts};
 use crate::os::unix::sys::{self, SpawnError};
 use crate::process::{Cleanup, Containment, Resources, Signal, Status};
 use lifeline::Keeper;
@@ -39,6 +39,8 @@ pub(super) struct KeeperTree {
     phase: Phase,
     /// Its keeper is process 1 of a sandbox.
     dies_with_keeper: bool,
+    /// With namespaces, there is a second within them.
+    keepers: usize,
 }
 
 enum Phase {
@@ -56,8 +58,20 @@ impl KeeperTree {
             Ok(Some(pid)) => {
                 keeper.set_urgent(false);
                 let (leaf, stop_signal, unsent) = (leaf.take(), launch.settings.stop_signal, VecDeque::new());
-                let (phase, dies_with_keeper) = (Phase::Serving, launch.sandbox.is_some_and(|it| it.plan.has_process_one()));
-                return Ok(Box::new(Self { keeper, leaf, pid, stop_signal, unsent, exited_at: None, phase, dies_with_keeper }));
+                let keepers = 1 + usize::from(launch.sandbox.is_some_and(|it| it.plan.has_namespaces()));
+                let (phase, dies_with_keeper) =
+                    (Phase::Serving, launch.sandbox.is_some_and(|it| it.plan.has_process_one()));
+                return Ok(Box::new(Self {
+                    keeper,
+                    leaf,
+                    pid,
+                    stop_signal,
+                    unsent,
+                    exited_at: None,
+                    phase,
+                    dies_with_keeper,
+                    keepers,
+                }));
             }
             Ok(None) => SpawnError::Fork(io::Error::other("its keeper was killed during the start")).into(),
             // It is stuck, and is reaped whenever it ends.
@@ -137,6 +151,10 @@ impl KeeperTree {
 impl Tree for KeeperTree {
     fn pid(&self) -> i32 {
         self.pid
+    }
+
+    fn whereabouts(&self) -> Whereabouts {
+        Whereabouts::below_keepers(self.keeper.pid(), self.keepers)
     }
 
     fn stop(&mut self, grace: Duration) {

@@ -82,7 +82,8 @@ async fn send(
         return Err(Errno::E2BIG);
     }
     let plan = launch.sandbox.map(|entry| &entry.plan);
-    let (plan_bytes, plan_fds) = (plan.map_or(&[][..], |plan| &plan.bytes), plan.iter().flat_map(|plan| &plan.descriptors).collect::<Vec<_>>());
+    let (plan_bytes, plan_fds) =
+        (plan.map_or(&[][..], |plan| &plan.bytes), plan.iter().flat_map(|plan| &plan.descriptors).collect::<Vec<_>>());
     let (text, fds) = (strings.concat(), [command_fds, cwd.as_slice(), &plan_fds, launch.held].concat());
     if fds.len() > MAX_FDS {
         return Err(Errno::EMFILE);
