@@ -88,6 +88,7 @@ test('a published port leads to its own server, and is free again at its end', l
   const { cwd, env, inside } = stage(t);
   const probe = createServer();
   await once(probe.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => probe.close());
   const host = probe.address().port;
   await assert.rejects(inside('true', { ports: [host] }), { code: 'EADDRINUSE', message: new RegExp(`:${host}`) });
   await once(probe.close(), 'close');

@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { constants } from 'node:os';
 import type { Readable, Writable } from 'node:stream';
 
 import { onAbort } from '../abort.js';
@@ -170,7 +171,8 @@ export class Child<
 
   #startError({ code, message, errno }: native.NativeStartFailure): NodeJS.ErrnoException {
     const cause = new HostrunError(code, message);
-    if (code === 'UNSUPPORTED') throw cause;
+    // Node has no error of its own for a containment or a sandbox that cannot be had.
+    if (errno === constants.errno.ENOTSUP) throw cause;
     const error = systemError(errno, `spawn ${this.spawnfile}`, cause);
     if (!EMITTED_FAILURES.has(error.code ?? '')) throw systemError(errno, 'spawn', cause);
     return Object.assign(error, { path: this.spawnfile, spawnargs: this.spawnargs.slice(1) });

@@ -94,6 +94,11 @@ impl Program {
             {
                 StartError::OutOfSight { program }
             }
+            StartError::NotExecutable { program, .. }
+                if os::check_executable(&from_host(&program, &command.settings)).is_ok() =>
+            {
+                StartError::OutOfSight { program }
+            }
             error => error,
         }
     }

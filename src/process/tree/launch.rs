@@ -91,7 +91,7 @@ pub async fn launch(
                 SpawnError::Exec(error) => match (error.kind(), error.raw_os_error()) {
                     (ErrorKind::ExecutableFileBusy, _) if Instant::now() < busy_until => sleep(BUSY_POLL).await,
                     (_, Some(errno::ENOEXEC)) if program.fall_back_to_shell(settings) => {}
-                    (ErrorKind::NotFound, _) if sandbox.is_some() => {
+                    (ErrorKind::NotFound | ErrorKind::PermissionDenied, _) if sandbox.is_some() => {
                         return Err(program.explain_in_sandbox(error, command));
                     }
                     _ => return Err(program.explain(error, command)),
