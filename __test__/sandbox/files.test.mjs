@@ -160,8 +160,8 @@ test('a descriptor that is handed down gives no more than it was opened for', li
   assert.equal(readFileSync(input, 'utf8'), 'textmore\n');
 
   const folder = openSync(outside, 'r');
-  const failed = new Promise((resolve) => spawn('true', { cwd, stdio: [folder], sandbox: {} }).on('error', resolve));
-  assert.match((await failed).message, /folder's descriptor/);
+  const refusal = { code: 'INVALID_OPTION', message: /folder's descriptor/ };
+  assert.throws(() => spawn('true', { cwd, stdio: [folder], sandbox: {} }), refusal);
   [stdio[0], stdio[1], folder].forEach((fd) => closeSync(fd));
 });
 

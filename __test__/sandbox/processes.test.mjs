@@ -5,6 +5,7 @@ import { test } from 'node:test';
 
 import { run, spawn } from 'hostrun';
 
+import { needs } from '../support/needs.mjs';
 import { assertGone, describeProcess, uniqueSleep } from '../support/processes.mjs';
 import { linuxOnly, python, stage } from './support.mjs';
 
@@ -36,6 +37,10 @@ test("the host's System V memory, io_uring and typing into a terminal are out of
   assert.match(await works('grep -E "^Cap(Eff|Prm)" /proc/self/status'), /^CapPrm:\t0+\nCapEff:\t0+$/);
 });
 
+test('root cannot change a setting of the kernel', needs('a throw-away machine', 'root', 'a keeper'), async (t) => {
+  await stage(t).denies(['echo 61 > /proc/sys/vm/swappiness', 'echo core > /proc/sys/kernel/core_pattern']);
+});
+
 test('process 1 can be neither ended, stopped, read nor limited, and nothing outlives it', linuxOnly, async (t) => {
   const { works, inside } = stage(t);
   const sleeper = uniqueSleep();
@@ -44,7 +49,7 @@ test('process 1 can be neither ended, stopped, read nor limited, and nothing out
   const attempts =
     'grep -q hostrun-keeper /proc/1/comm && [ $PPID = 1 ] && for signal in KILL STOP TERM; do kill -$signal $PPID; done';
   assert.equal(
-    await works(`${attempts}; ! ls /proc/1/fd/ && ! prlimit --pid $PPID --nofile=0:0 && sleep 0.1 && echo alive`),
+    await works(`${attempts}; ! readlink /proc/1/fd/* && ! prlimit --pid $PPID --nofile=0:0 && sleep 0.1 && echo alive`),
     'alive',
   );
   const { cleanup, sandbox } = await inside(`setsid ${sleeper.command} > /dev/null 2>&1 &`);

@@ -7,9 +7,10 @@ import { dirname, join } from 'node:path';
 
 import { run } from 'hostrun';
 
-import { childrenOf, onLinux } from '../support/processes.mjs';
+import { needs } from '../support/needs.mjs';
+import { childrenOf } from '../support/processes.mjs';
 
-export const linuxOnly = { skip: !onLinux && 'namespaces need Linux' };
+export const linuxOnly = needs('Linux', 'a keeper');
 
 export function plant(path, content) {
   mkdirSync(dirname(path), { recursive: true });

@@ -1,7 +1,7 @@
 // What a test may need of its lane or its machine. Every lane defines the same tests, and reports those that it cannot
 // run as skipped: `test('…', needs('Linux', 'root'), …)`. A skipped `describe` would hide the tests in it.
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 
 import { canMakeCgroups } from './cgroups.mjs';
 import { containment, isRoot, onBun, onLinux } from './processes.mjs';
@@ -13,6 +13,7 @@ const MET = {
   'a keeper': containment === 'subreaper',
   'a writable cgroup': canMakeCgroups,
   'no writable cgroup': !canMakeCgroups,
+  'a throw-away machine': onLinux && readFileSync('/proc/cmdline', 'utf8').includes('hostrun.throwaway'),
   '/dev/full': existsSync('/dev/full'),
 };
 
