@@ -5,8 +5,8 @@ import { Bun, execaUrl } from './measure.mjs';
 
 const MAX_BYTES = 2 ** 30;
 
-/** @type {Record<string, () => Promise<Runner>>} */
-const RUNNERS = {
+/** @satisfies {Record<string, () => Promise<Runner>>} */
+export const RUNNERS = {
   async hostrun() {
     const { run } = await import('hostrun');
     return (command, args) =>
