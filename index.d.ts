@@ -799,6 +799,11 @@ export interface ShellResult {
    * a process may have escaped.
    */
   notices: Array<string>
+  /**
+   * With the hosts that any line or job was refused while this line ran. Null without the option `sandbox`, and for a
+   * line that was skipped.
+   */
+  sandbox: SandboxReport | null
 }
 
 /** Blocks until the command has been executed, since the caller needs its pid at once. */

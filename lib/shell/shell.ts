@@ -18,6 +18,7 @@ import {
 } from '../options.js';
 import { defaultEnvironment } from '../process/environment.js';
 import { PROCESS_CHECKS, toNativeOptions } from '../process/options.js';
+import type { SandboxOptions } from '../process/sandbox.js';
 import { wholeText } from '../text.js';
 import { type Job, ShellJob } from './job.js';
 import { Queue } from './queue.js';
@@ -26,7 +27,7 @@ import { Queue } from './queue.js';
 export interface ShellOptions {
   /** Where the shell starts, and returns to if its directory is deleted. Default: the host's directory. */
   cwd?: string | undefined;
-  /** The whole first environment. Default: `process.env`, at the call. */
+  /** The whole first environment. Default: `process.env` at the call, or with `sandbox` its harmless variables. */
   env?: Record<string, string | undefined> | undefined;
   /** Variables on top of `env` or its default. One that is `undefined` is removed. */
   extraEnv?: Record<string, string | undefined> | undefined;
@@ -34,6 +35,8 @@ export interface ShellOptions {
   maxMemoryBytes?: number | undefined;
   /** The same for the number of processes, in which each line's own shell counts. Default: no limit. */
   maxProcesses?: number | undefined;
+  /** One sandbox for all lines and jobs, which share its `/tmp`, its loopback and its processes. Default: none. */
+  sandbox?: SandboxOptions | undefined;
   /** dash, bash or zsh, by name or path. Only bash and zsh keep functions and aliases. Default: `'/bin/sh'`. */
   shell?: string | undefined;
   /** How many jobs may run at once. Default: 16. */
@@ -88,6 +91,7 @@ const SHELL_CHECKS: Checks<ShellOptions> = {
   extraEnv: PROCESS_CHECKS.extraEnv,
   maxMemoryBytes: PROCESS_CHECKS.maxMemoryBytes,
   maxProcesses: PROCESS_CHECKS.maxProcesses,
+  sandbox: PROCESS_CHECKS.sandbox,
 };
 const EXEC_CHECKS: Checks<ExecOptions> = {
   timeoutMs: aTimeLimit,
@@ -118,7 +122,7 @@ export function openShell(options: ShellOptions = {}): Promise<Shell> {
   return openSession(options);
 }
 
-export async function openSession(options: ShellOptions, { privateTmp = false } = {}): Promise<Shell> {
+export async function openSession(options: ShellOptions, { privateTmp = false } = {}): Promise<Session> {
   checkOptions(options, SHELL_CHECKS);
   const env = options.env
     ? { ...NON_INTERACTIVE, ...options.env }
@@ -126,7 +130,7 @@ export async function openSession(options: ShellOptions, { privateTmp = false } 
   return new Session(await openNative({ ...options, env }, privateTmp));
 }
 
-class Session implements Shell {
+export class Session implements Shell {
   readonly #native: native.NativeShell;
   readonly #jobs = new Set<Job>();
   #jobCount = 0;
@@ -135,6 +139,16 @@ class Session implements Shell {
 
   constructor(shell: native.NativeShell) {
     this.#native = shell;
+  }
+
+  /** Runs a line at once, beside the others. Its state is not kept. */
+  static async execAside(
+    session: Session,
+    line: string,
+    aside: native.NativeAside,
+    timeoutMs: number,
+  ): Promise<native.ShellResult> {
+    return withWholeOutput(await awaitNative(() => session.#open().exec(line, timeoutMs, MIB, undefined, aside)));
   }
 
   get cwd(): string {

@@ -82,7 +82,8 @@ fn act(action: Action, fds: &mut Fds, slots: &mut [Option<Fd>], services: &mut S
             channel?.send_descriptors([if action.payload.len() > 4 { listener.ok() } else { Some(listener?) }])
         }
         Kind::Share => {
-            let folder = Fd::open_folder(c"/proc/self/ns")?;
+            // A shielded process may not list this folder, unless it is root.
+            let folder = Fd::open_folder(c"/proc/self")?.locate(c"ns")?;
             channel?.send_descriptors(NAMESPACES.map(|name| folder.open(name).ok()))
         }
         Kind::Directory | Kind::Restrict | Kind::Filter => Ok(()),

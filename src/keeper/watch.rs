@@ -106,6 +106,8 @@ impl<'a> Watch<'a> {
         let received = self.lifeline.is_some_and(|lifeline| lifeline.read(&mut message) == Ok(MESSAGE_BYTES));
         match Order::decode(&message).filter(|_| received) {
             Some(Order::Stop { signal, grace_ms }) => self.stop(signal, grace_ms),
+            // What descends from the holder of a sandbox has lost its own keeper.
+            Some(Order::Signal(signal)) if self.command.is_none() => self.signal_tree(&[signal], Guards::Included),
             Some(Order::Signal(signal)) if self.wait_status.is_none() => {
                 self.command.iter().for_each(|pid| sys::signal_pid(*pid, signal))
             }

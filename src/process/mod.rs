@@ -26,7 +26,7 @@ pub use pipes::{Input, Output};
 pub use program::find_program;
 pub use quota::{Excess, Quota};
 pub use run::{Ran, run};
-pub use start::{Process, as_called_now, hold_sandbox, runtime, start};
+pub use start::{Process, as_called_now, hold_sandbox, runtime, start, start_with_entry};
 pub use tree::ForeignTree;
 
 pub use crate::os::{Caller, Environment, Resources, Signal, Status};

@@ -34,11 +34,16 @@ pub struct Process {
 }
 
 /// Returns once the command has been executed. Must be polled within `runtime()`.
-pub async fn start(mut command: Command) -> Result<Process, StartError> {
+pub async fn start(command: Command) -> Result<Process, StartError> {
+    Ok(start_with_entry(command).await?.0)
+}
+
+/// For a caller that reports on the sandbox before the tree has ended.
+pub async fn start_with_entry(mut command: Command) -> Result<(Process, Option<Arc<Entry>>), StartError> {
     let started = Instant::now();
     let _ = LATER_CALLER.try_with(|caller| command.settings.caller = Some(Arc::clone(caller)));
     let program = Program::resolve(&command)?;
-    Ok(launch(program, &mut command, started).await?.0)
+    launch(program, &mut command, started).await
 }
 
 /// Starts a tree without a command, whose sandbox others can join until it is stopped. The variables of `settings` are

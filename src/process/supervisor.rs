@@ -234,7 +234,7 @@ impl Supervisor {
         let (reason, status) = self.publish(status.unwrap_or_default());
         let drained = self.drained && (cleanup.confirmed || !self.outputs.iter().any(OutputWatch::is_held));
         let (pid, duration) = (self.shared.pid, self.shared.started.elapsed());
-        let sandbox = self.sandbox.take().map(|entry| entry.report());
+        let sandbox = self.sandbox.take().map(|entry| entry.report(self.shared.started));
         let _ = self.shared.exit.set(Exit { reason, status, pid, duration, resources, cleanup, sandbox, drained });
     }
 }

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tokio::time::Instant;
+
 use super::error::SandboxError;
 #[cfg(target_os = "linux")]
 use super::linux;
@@ -91,12 +93,15 @@ impl Entry {
         if let Some(proxy) = self.proxy.as_ref().filter(|_| !self.has_joined) {
             proxy.close().await;
         }
+        #[cfg(target_os = "linux")]
+        self.namespaces.iter().for_each(linux::Namespaces::release);
     }
 
-    pub fn report(&self) -> Report {
+    /// A shared proxy has also refused hosts before this tree `started`.
+    pub fn report(&self, started: Instant) -> Report {
         Report {
             backend: self.backend,
-            denied_hosts: self.proxy.iter().flat_map(|proxy| proxy.denied_hosts()).collect(),
+            denied_hosts: self.proxy.iter().flat_map(|proxy| proxy.denied_since(started)).collect(),
         }
     }
 }

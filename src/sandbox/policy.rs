@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::entry::Entry;
 use super::proxy::{AllowList, Route};
+use super::view::View;
 use crate::os::Environment;
 
 /// Each sandbox has a loopback of its own, so all can use the same.
@@ -33,6 +34,8 @@ pub struct Policy {
     pub read: Vec<PathBuf>,
     /// Named pipes that can be written, although their folders are only in `read`.
     pub pipes: Vec<PathBuf>,
+    /// Stands for all the paths above, which are then not looked at again.
+    pub resolved: Option<Arc<View>>,
     /// `None` is no network.
     pub network: Option<AllowList>,
     /// Served at [`PROXY_PORT`], with or without a network.

@@ -17,12 +17,12 @@ pub enum Rule {
     Read,
     Write,
     Hide,
-    /// Read-only within a writable folder, because Git trusts it.
+    /// Read-only within a writable folder, because Git or the host trusts it.
     Protect,
 }
 
 /// Its paths exist. They have no links, but for the last part of a pin.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct View {
     pub cwd: PathBuf,
     /// A folder comes before all that is in it. Whatever has no rule is read-only.
@@ -35,6 +35,9 @@ pub struct View {
 impl View {
     /// `cwd` has no links.
     pub fn resolve(policy: &Policy, cwd: PathBuf, env: &Environment) -> Result<Self, SandboxError> {
+        if let Some(view) = &policy.resolved {
+            return Ok(Self { cwd, ..Self::clone(view) });
+        }
         let mut view = Self { cwd, ..Self::default() };
         let home = policy.host_env.get("HOME").map(PathBuf::from);
         let given = |option, path: &Path| {
@@ -64,6 +67,11 @@ impl View {
         );
         for (paths, rule) in [(&read, Rule::Read), (&written, Rule::Write), (&hidden, Rule::Hide)] {
             paths.iter().try_for_each(|(_, real)| view.add(real, rule, &hidden))?;
+        }
+        for folder in view.pipes.iter().filter_map(|pipe| pipe.parent()) {
+            if folder.parent().is_some_and(|outer| view.rule_for(outer) == Rule::Write) {
+                view.rules.insert(folder.to_owned(), Rule::Protect);
+            }
         }
         view.protect_git(written.iter().map(|(_, real)| real.as_path()));
         hidden.iter().chain(&usual).for_each(|(path, _)| view.pin_links(path));

@@ -22,6 +22,10 @@ pub enum ShellError {
     NotAShell { program: PathBuf },
     #[error("could not make the pipe for the shell's state in {folder:?}: {source}")]
     NoChannel { folder: PathBuf, source: io::Error },
+    #[error(
+        "the shell's private folder {folder:?} was deleted, and its sandbox cannot be given another; open a new shell"
+    )]
+    FolderLost { folder: PathBuf },
 }
 
 impl Coded for ShellError {
@@ -33,6 +37,7 @@ impl Coded for ShellError {
             Self::DirectoryLost(_) => "BAD_CWD",
             Self::NotAShell { .. } => "UNSUPPORTED",
             Self::NoChannel { source, .. } => errno_code(source),
+            Self::FolderLost { .. } => "SANDBOX_UNAVAILABLE",
         }
     }
 }

@@ -10,6 +10,7 @@ use super::Notice;
 use super::recorder::Recorder;
 use super::trees::{Pass, Trees, stop_on};
 use crate::process::{Control, Output, Process, Reason, Status};
+use crate::sandbox::Report;
 
 /// How long others may go on writing after a line's shell has exited. `server &` waits for all of it.
 const LATE_OUTPUT_WAIT: Duration = Duration::from_millis(250);
@@ -33,6 +34,7 @@ pub struct Outcome {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     pub notices: Vec<Notice>,
+    pub sandbox: Option<Report>,
 }
 
 impl Outcome {
@@ -89,10 +91,11 @@ impl Line {
         let [out, err] = recorders.map(Recorder::finish);
         let unfinished = (!closed && control.exit().is_none()).then_some(Notice::OutputUnfinished);
         let discarded = trees.take_discard_notice();
+        let sandbox = pass.entry.as_ref().map(|entry| entry.report(started));
         let evicted = trees.linger(pass, control, outputs);
         let notices = [out.cut, err.cut, unfinished, evicted, discarded, trees.take_escape_notice()];
         let notices = notices.into_iter().flatten().collect();
-        Outcome { reason, status, duration, stdout: out.bytes, stderr: err.bytes, notices }
+        Outcome { reason, status, duration, stdout: out.bytes, stderr: err.bytes, notices, sandbox }
     }
 }
 

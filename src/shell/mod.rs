@@ -4,6 +4,7 @@
 //! through a `channel` as it exits. That `state` is what the next line starts with.
 
 mod channel;
+mod confine;
 mod error;
 mod exports;
 mod flavor;

@@ -19,6 +19,7 @@ pub enum Notice {
     OutputDiscarded,
     BackgroundStopped { max_lines: usize },
     CleanupUnconfirmed,
+    StraysKilled,
     OverQuota(Excess),
 }
 
@@ -62,6 +63,9 @@ impl fmt::Display for Notice {
             Self::CleanupUnconfirmed => f.write_str(
                 "Processes that this shell started may still be running, and closing it will not stop them: \
                  the process that watched over them was killed, or they could not be ended.",
+            ),
+            Self::StraysKilled => f.write_str(
+                "The process that watched over a command of this shell was killed, so that command's processes are too.",
             ),
             Self::OverQuota(excess) => write!(
                 f,

@@ -10,6 +10,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::confine::confine;
 use super::flavor::{self, Flavor};
 use super::line::{Line, has_substitution};
 use super::line_files::LineFiles;
@@ -60,37 +61,41 @@ impl Shell {
         options.settings.cwd = Some(options.root.clone());
         // Found once: a line may well export a PATH without it.
         options.program = options.root.join(find_program(&options.program, &options.settings)?).into();
-        let interpreter = Interpreter { program: options.program.clone(), flavor: ask_flavor(&options).await? };
-        let mut env = std::mem::take(&mut options.settings.env);
-        options.settings.after_exit = AfterExit::Linger;
-        let private_tmp =
-            options.private_tmp.then(|| PrivateFolder::create(&options.tmp, "hostrun-tmp-")).transpose()?;
+        let (sandbox, files) = confine(&mut options).await?.unzip();
+        let private_tmp = options.private_tmp && sandbox.is_none();
+        let private_tmp = private_tmp.then(|| PrivateFolder::create(&options.tmp, "hostrun-tmp-")).transpose()?;
         if let Some(folder) = &private_tmp {
-            env.set("TMPDIR", folder.path());
+            options.settings.env.set("TMPDIR", folder.path());
             options.settings.folders.push(folder.hold());
         }
         let mut shell = Self {
-            state: Mutex::new(State::new(options.root.clone(), env)),
-            trees: Trees::default(),
+            state: Mutex::new(State::new(options.root.clone(), std::mem::take(&mut options.settings.env))),
+            trees: Trees::within(sandbox),
             job_slots: Arc::new(Semaphore::new(options.max_jobs)),
-            files: tokio::sync::Mutex::new(None),
+            files: tokio::sync::Mutex::new(files),
             private_tmp: Mutex::new(private_tmp),
-            interpreter,
+            interpreter: Interpreter { program: options.program.clone(), flavor: Flavor::Posix },
             options,
         };
+        if let Err(error) = shell.probe().await {
+            shell.close().await;
+            return Err(error);
+        }
+        shell.options.settings.quota = quota;
+        Ok(shell)
+    }
 
+    async fn probe(&mut self) -> Result<(), ShellError> {
+        let env = self.state.get_mut().env.clone();
+        self.interpreter.flavor = ask_flavor(&self.options, env).await?;
+        self.options.settings.after_exit = AfterExit::Linger;
         let limits =
             Limits { timeout: PROBE_TIMEOUT, max_output_bytes: PROBE_OUTPUT_BYTES, cancel: CancellationToken::new() };
-        let error = match shell.exec(String::new(), &limits).await {
-            Ok(probe) if !probe.notices.iter().any(|notice| matches!(notice, Notice::StateNotKept)) => {
-                shell.options.settings.quota = quota;
-                return Ok(shell);
-            }
-            Ok(_) => ShellError::NotAShell { program: shell.options.program.clone().into() },
-            Err(error) => error,
-        };
-        shell.close().await;
-        Err(error)
+        let probe = self.exec(String::new(), &limits).await?;
+        if probe.notices.iter().any(|notice| matches!(notice, Notice::StateNotKept)) {
+            return Err(ShellError::NotAShell { program: self.options.program.clone().into() });
+        }
+        Ok(())
     }
 
     pub fn cwd(&self) -> PathBuf {
@@ -101,9 +106,15 @@ impl Shell {
     pub async fn exec(&self, line: String, limits: &Limits) -> Result<Outcome, ShellError> {
         let mut files = self.files.lock().await;
         let (mut pass, started) = (self.trees.admit()?, Instant::now());
-        let files = match files.take().filter(|files| files.channel.is_in_place()) {
-            Some(intact) => files.insert(intact),
-            None => files.insert(LineFiles::create(&self.options.tmp)?),
+        if let Some(lost) = files.as_ref().filter(|files| !files.channel.is_in_place()) {
+            if self.options.settings.sandbox.is_some() {
+                return Err(ShellError::FolderLost { folder: lost.folder.path().to_owned() });
+            }
+            *files = None;
+        }
+        let files = match &mut *files {
+            Some(intact) => intact,
+            absent => absent.insert(LineFiles::create(&self.options.tmp)?),
         };
         let settings = self.settings(Some(limits.timeout), Some(files.folder.hold()));
         let substitutes = has_substitution(&line);
@@ -205,8 +216,8 @@ impl Shell {
     }
 }
 
-async fn ask_flavor(Options { program, settings, .. }: &Options) -> Result<Flavor, ShellError> {
-    let mut settings = Settings { timeout: Some(PROBE_TIMEOUT), ..settings.clone() };
+async fn ask_flavor(Options { program, settings, .. }: &Options, env: Environment) -> Result<Flavor, ShellError> {
+    let mut settings = Settings { timeout: Some(PROBE_TIMEOUT), env, ..settings.clone() };
     for name in flavor::MISLEADING_VARIABLES {
         settings.env.remove(name);
     }

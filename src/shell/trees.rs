@@ -9,7 +9,8 @@ use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 use tokio_util::sync::CancellationToken;
 
 use super::{Notice, ShellError};
-use crate::process::{Control, Output, Reason, runtime};
+use crate::process::{Control, Exit, Output, Reason, runtime};
+use crate::sandbox::{Entry, SharedSandbox};
 
 /// Each costs a keeper and three descriptors of the host.
 const MAX_LINGERING: usize = 64;
@@ -20,10 +21,17 @@ pub struct Trees {
     /// Read by every `Pass`. Closing waits for its turn to write.
     gate: Arc<RwLock<()>>,
     lingering: Mutex<VecDeque<Control>>,
-    /// A tree lost its keeper or has a survivor, and no line's result has said so yet.
-    escaped: Arc<AtomicBool>,
+    boundary: Arc<Boundary>,
     /// A lingering tree has written for the first time, and no line's result has said so yet.
     discarded: Arc<AtomicBool>,
+}
+
+/// What becomes of a tree that lost its keeper or has a survivor.
+#[derive(Debug, Default)]
+struct Boundary {
+    sandbox: Option<SharedSandbox>,
+    /// Until a line's result has said so.
+    unreported: Mutex<Option<Notice>>,
 }
 
 /// Taken before a start and held until the tree is gone, so that no start can slip past a close.
@@ -33,19 +41,25 @@ pub struct Pass {
     closing: CancellationToken,
     held: Option<OwnedRwLockReadGuard<()>>,
     tree: Option<Control>,
-    escaped: Arc<AtomicBool>,
+    /// The tree's way into its sandbox.
+    pub entry: Option<Arc<Entry>>,
+    boundary: Arc<Boundary>,
 }
 
 impl Trees {
+    pub fn within(sandbox: Option<SharedSandbox>) -> Self {
+        Self { boundary: Arc::new(Boundary { sandbox, unreported: Mutex::default() }), ..Self::default() }
+    }
+
     pub fn admit(&self) -> Result<Pass, ShellError> {
         let held = Arc::clone(&self.gate).try_read_owned().ok().filter(|_| !self.closing.is_cancelled());
         let held = Some(held.ok_or(ShellError::Closed)?);
-        Ok(Pass { closing: self.closing.clone(), held, tree: None, escaped: Arc::clone(&self.escaped) })
+        Ok(Pass { closing: self.closing.clone(), held, tree: None, entry: None, boundary: Arc::clone(&self.boundary) })
     }
 
     /// Given once for the trees that may have let something escape since the last call.
     pub fn take_escape_notice(&self) -> Option<Notice> {
-        self.escaped.swap(false, SeqCst).then_some(Notice::CleanupUnconfirmed)
+        self.boundary.unreported.lock().take()
     }
 
     /// Given once for the lines whose output has begun to be discarded since the last call.
@@ -78,6 +92,18 @@ impl Trees {
     pub async fn close(&self) {
         self.closing.cancel();
         drop(self.gate.write().await);
+        if let Some(sandbox) = &self.boundary.sandbox {
+            sandbox.close().await;
+        }
+    }
+}
+
+impl Boundary {
+    fn tree_ended(&self, exit: &Exit) {
+        if !exit.cleanup.is_thorough() {
+            let is_held = self.sandbox.as_ref().is_some_and(SharedSandbox::kill_strays);
+            *self.unreported.lock() = Some(if is_held { Notice::StraysKilled } else { Notice::CleanupUnconfirmed });
+        }
     }
 }
 
@@ -85,14 +111,14 @@ impl Drop for Pass {
     fn drop(&mut self) {
         let Some(tree) = self.tree.take() else { return };
         if let Some(exit) = tree.exit() {
-            self.escaped.fetch_or(!exit.cleanup.is_thorough(), SeqCst);
+            self.boundary.tree_ended(&exit);
             return;
         }
         tree.stop(Reason::Stopped);
-        let (held, escaped) = (self.held.take(), Arc::clone(&self.escaped));
+        let (held, boundary) = (self.held.take(), Arc::clone(&self.boundary));
         if let Ok(runtime) = runtime() {
             runtime.spawn(async move {
-                escaped.fetch_or(!tree.finished().await.cleanup.is_thorough(), SeqCst);
+                boundary.tree_ended(&tree.finished().await);
                 drop(held);
             });
         }

@@ -1,4 +1,5 @@
 import { anArgument, aSignal, expecting } from '../../options.js';
+import { refuseGuards } from '../unconfined.js';
 import { checkTokenTtlAdmission, refuseTools } from './admission.js';
 import { attempt } from './attempt.js';
 import { requireBinary, unqualified } from './binary.js';
@@ -38,6 +39,7 @@ export class OfficialClaudeCodeCliRunner {
   readonly #options: OfficialClaudeCodeCliRunnerOptions;
 
   constructor(options: OfficialClaudeCodeCliRunnerOptions = {}) {
+    refuseGuards(options, 'OfficialClaudeCodeCliRunner');
     this.binaryPath = options.binaryPath ?? '';
     this.capabilities = options.capabilities;
     this.maxFrameBytes = options.maxFrameBytes ?? DEFAULT_MAX_FRAME_BYTES;
@@ -61,6 +63,7 @@ export class OfficialClaudeCodeCliRunner {
 
   /** The answer as it arrives, then one `result` or `error`. By then no process of the run is alive, and its folder is gone. */
   run(input: ClaudeRunInput): AsyncIterableIterator<ClaudeRunEvent> {
+    refuseGuards(input, 'run');
     const left = new AbortController();
     const events = this.#events(input, left.signal);
     // A generator would take `return` only after a pending `next`, which may be waiting on a silent CLI.

@@ -1,4 +1,5 @@
 import { anArgument, arrayOf, aString } from '../../options.js';
+import { refuseGuards } from '../unconfined.js';
 import { permissionFrame, resuming, withProtocolFlags } from './claude.js';
 import { assertSafeWorkerCommand } from './policy.js';
 import { type ProcessWorkerAdapterOptions, type Settings, settingsFrom } from './settings.js';
@@ -24,6 +25,7 @@ export class ProcessWorkerAdapter implements WorkerAdapter {
   readonly #workers = new Map<string, Worker>();
 
   constructor(options: ProcessWorkerAdapterOptions = {}) {
+    refuseGuards(options, 'ProcessWorkerAdapter');
     this.#settings = settingsFrom(options);
   }
 
@@ -39,6 +41,7 @@ export class ProcessWorkerAdapter implements WorkerAdapter {
    * If either of the last two fails, the error's `workerHandle` leads to the status and the output.
    */
   async start(input: WorkerStartInput): Promise<WorkerHandle> {
+    refuseGuards(input, 'start');
     aString(input.task ?? '', 'task');
     arrayOf(anArgument)(input.args ?? [], 'args');
     return this.#start(input);

@@ -1,4 +1,5 @@
 import { run, type RunResult } from '../../process/run.js';
+import { refuseGuards } from '../unconfined.js';
 import { workerEnvironment } from './environment.js';
 import { spawnError } from './launch.js';
 import { assertSafeWorkerCommand } from './policy.js';
@@ -26,13 +27,16 @@ const MAX_OUTPUT = 256 * 1024;
 /**
  * Runs a check in `cwd`, with a worker's environment. Whatever it started is gone when the result comes.
  *
- * It rejects only if the policy does not allow the command. A `timeoutMs` of 0 sets no limit.
+ * It rejects only if the policy does not allow the command, or for an option that it cannot honour.
+ * A `timeoutMs` of 0 sets no limit.
  */
 export async function verify(
   cwd: string,
-  { command, args = [] }: VerificationCommand = { command: 'git', args: ['diff', '--check'] },
+  check: VerificationCommand = { command: 'git', args: ['diff', '--check'] },
   timeoutMs = 120_000,
 ): Promise<VerificationResult> {
+  refuseGuards(check, 'verify');
+  const { command, args = [] } = check;
   assertSafeWorkerCommand(command, args);
   const line = [command, ...args].join(' ');
   const verdict = (exitCode: number, output: string): VerificationResult => ({

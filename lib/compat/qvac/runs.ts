@@ -1,7 +1,8 @@
 import { HostrunError } from '../../error.js';
+import type { SandboxOptions } from '../../process/sandbox.js';
 import type { Job } from '../../shell/job.js';
 import { Queue } from '../../shell/queue.js';
-import { openSession, type Shell } from '../../shell/shell.js';
+import { openSession, type Session, type Shell } from '../../shell/shell.js';
 import { allowedEnvironment } from './environment.js';
 import { Guidance } from './project.js';
 
@@ -22,16 +23,23 @@ export class Run {
   readonly jobs = new Map<string, RunJob>();
   /** Its foreground commands. */
   readonly calls = new Queue();
-  readonly #shells = new Map<string, Promise<Shell>>();
+  readonly #shells = new Map<string, Promise<Session>>();
+  readonly #policy: () => SandboxOptions | undefined;
   #starting = 0;
   #ended = false;
 
-  async shell(root: string): Promise<Shell> {
+  /** `policy` is asked for each new shell. */
+  constructor(policy: () => SandboxOptions | undefined) {
+    this.#policy = policy;
+  }
+
+  async shell(root: string): Promise<Session> {
     // A call that was under way must not open a shell that nobody would close.
     if (this.#ended) throw new Error('the run has ended');
     let shell = this.#shells.get(root);
     if (!shell) {
-      shell = openSession({ cwd: root, env: allowedEnvironment() }, { privateTmp: true });
+      const sandbox = this.#policy();
+      shell = openSession({ cwd: root, env: allowedEnvironment(sandbox), sandbox }, { privateTmp: true });
       this.#shells.set(root, shell);
       shell.catch(() => this.#shells.delete(root));
     }

@@ -1,10 +1,12 @@
 import { abortable } from '../../abort.js';
 import { awaitNative } from '../../error.js';
 import type { NativeAside, NativeShell, ShellResult } from '../../native.js';
-import { aName, aTimeLimit } from '../../options.js';
+import { aName, aTimeLimit, checkOptions } from '../../options.js';
 import { environmentBlock } from '../../process/environment.js';
+import { aSandbox, type SandboxOptions } from '../../process/sandbox.js';
 import { endOf } from '../../shell/job.js';
 import { aLine, openNative, withWholeOutput } from '../../shell/shell.js';
+import { refuseGuards } from '../unconfined.js';
 import type { SandboxExecOptions, SandboxExecResult, SandboxService, SandboxWorkspace } from './contract.js';
 import { allowedEnvironment } from './environment.js';
 import { withSignals } from './signal.js';
@@ -24,14 +26,17 @@ class AbortedError extends Error {
   }
 }
 
-/** A sandbox service for `@qvac/harness`. It cleans up after its commands, but does not isolate them. */
-export function createSandbox(): SandboxService {
+/** A sandbox service for `@qvac/harness`. It cleans up after its commands, and with `sandbox` it isolates them. */
+export function createSandbox(options: { sandbox?: SandboxOptions | undefined } = {}): SandboxService {
+  checkOptions(options, { sandbox: aSandbox });
+  const sandbox = structuredClone(options.sandbox);
   return {
     name: SANDBOX_NAME,
-    isolated: false,
+    isolated: sandbox !== undefined,
     async open(workspaceDir) {
       aName(workspaceDir, 'workspaceDir');
-      return workspaceOn(await openNative({ cwd: workspaceDir, env: allowedEnvironment(), maxJobs: MAX_JOBS }, true));
+      const env = allowedEnvironment(sandbox);
+      return workspaceOn(await openNative({ cwd: workspaceDir, env, maxJobs: MAX_JOBS, sandbox }, true));
     },
   };
 }
@@ -41,6 +46,7 @@ function workspaceOn(shell: NativeShell): SandboxWorkspace {
     async exec(command, options = {}) {
       const { timeoutMs = DEFAULT_TIMEOUT_MS, signal } = options;
       aLine(command, 'command');
+      refuseGuards(options, 'exec');
       // A caller's budget may be down to a fraction of a millisecond, which it rounds to none.
       if (timeoutMs !== 0) aTimeLimit(timeoutMs, 'timeoutMs');
       if (signal?.aborted) throw new AbortedError();
@@ -54,6 +60,7 @@ function workspaceOn(shell: NativeShell): SandboxWorkspace {
 
     async start(command, options = {}) {
       aLine(command, 'command');
+      refuseGuards(options, 'start');
       const job = await awaitNative(() => shell.start(command, aside(options)));
       const exited = endOf(job).then(({ exitCode }) => exitCode ?? 1);
       const stop = async (): Promise<void> => {

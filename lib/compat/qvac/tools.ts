@@ -1,12 +1,17 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+
 import { aName, arrayOf, checkOptions } from '../../options.js';
+import { aSandbox, type SandboxOptions } from '../../process/sandbox.js';
 import type { SandboxExecResult, ToolArguments, ToolDefinition, ToolExecuteContext } from './contract.js';
 import { capOutput } from './output-cap.js';
 import { Guidance, locate, projectRoot, refuseSandboxMode } from './project.js';
+import { quote } from './quote.js';
 import { Run } from './runs.js';
 import { MAX_STREAM_BYTES, SANDBOX_NAME, toExecResult } from './sandbox.js';
 import { withSignals } from './signal.js';
 import { DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS, SHELL, SHELL_JOBS, type ToolSpec, WRITE_FILE } from './tool-specs.js';
-import { writeProjectFile } from './write-file.js';
+import { writeInSandbox, writeProjectFile } from './write-file.js';
 
 /** The three coding tools, and the means to clean up after them. */
 export interface CodingTools {
@@ -20,11 +25,29 @@ export interface CodingTools {
 
 type Action = (args: ToolArguments, ctx: ToolExecuteContext | undefined, run: Run) => Promise<unknown>;
 
-/** The coding tools of `@qvac/harness`. They refuse a project that overlaps one of `deniedRoots`. */
-export function codingTools(options: { deniedRoots?: readonly string[] | undefined } = {}): CodingTools {
-  checkOptions(options, { deniedRoots: arrayOf(aName) });
+/**
+ * The coding tools of `@qvac/harness`. They refuse a project that overlaps one of `deniedRoots`.
+ *
+ * With `sandbox` they are isolated: each run's commands and writes go through one sandbox, which hides `deniedRoots`.
+ */
+export function codingTools(
+  options: { deniedRoots?: readonly string[] | undefined; sandbox?: SandboxOptions | undefined } = {},
+): CodingTools {
+  checkOptions(options, { deniedRoots: arrayOf(aName), sandbox: aSandbox });
   const deniedRoots = [...(options.deniedRoots ?? [])];
-  const policyVersion = JSON.stringify({ sandbox: SANDBOX_NAME, isolated: false, deniedRoots: deniedRoots.toSorted() });
+  const sandbox = structuredClone(options.sandbox);
+  const isolated = sandbox !== undefined;
+  const policyVersion = JSON.stringify({
+    sandbox: SANDBOX_NAME,
+    isolated,
+    deniedRoots: deniedRoots.toSorted(),
+    policy: sandbox,
+  });
+  const policy = (): SandboxOptions | undefined =>
+    sandbox && {
+      ...sandbox,
+      hide: [...(sandbox.hide ?? []), ...deniedRoots.map((path) => resolve(path)).filter(existsSync)],
+    };
   const runs = new Map<string, Run>();
   let jobs = 0;
 
@@ -32,13 +55,13 @@ export function codingTools(options: { deniedRoots?: readonly string[] | undefin
     ...spec,
     toolset: 'coding',
     policyVersion,
-    // Only an isolated sandbox could promise that a call changes nothing outside, plan mode or not.
-    effect: () => 'write',
+    // To the harness, a call that can change nothing outside its sandbox is a read. A plan may not change the project.
+    effect: (_args, ctx) => (isolated && !ctx?.planMode ? 'read' : 'write'),
     async execute(args, ctx) {
-      const run = runs.get(ctx?.runId ?? '') ?? new Run();
-      if (spec === SHELL) runs.set(ctx?.runId ?? '', run);
+      const run = runs.get(ctx?.runId ?? '') ?? new Run(policy);
+      if (spec === SHELL || (isolated && spec === WRITE_FILE)) runs.set(ctx?.runId ?? '', run);
       try {
-        refuseSandboxMode(ctx);
+        if (!isolated) refuseSandboxMode(ctx);
         const problem = spec.validate(args);
         return problem ? { error: problem } : await action(args, ctx, run);
       } catch (error) {
@@ -74,11 +97,14 @@ export function codingTools(options: { deniedRoots?: readonly string[] | undefin
     return { stdout: await capOutput(stdout, 'stdout', ctx), stderr: await capOutput(stderr, 'stderr', ctx), exitCode };
   };
 
-  const writeFile: Action = async ({ path, content }, ctx) => {
-    return {
-      path,
-      written: await writeProjectFile(await projectRoot(ctx, deniedRoots), String(path), String(content)),
-    };
+  const writeFile: Action = async ({ path, content }, ctx, run) => {
+    const root = await projectRoot(ctx, deniedRoots);
+    const target = await locate(root, String(path));
+    if (target.isRoot) throw new Error('path names the project folder, not a file');
+    const written = isolated
+      ? await writeInSandbox(await run.shell(root), target.path, String(content))
+      : await writeProjectFile(target.path, String(content));
+    return { path, written };
   };
 
   const ending = new Set<Promise<void>>();
@@ -134,5 +160,3 @@ function failure(error: unknown, ctx: ToolExecuteContext | undefined): { error: 
   if (ctx?.signal?.aborted) return { error: 'command aborted' };
   return { error: error instanceof Error ? error.message : String(error) };
 }
-
-const quote = (word: string): string => `'${word.replaceAll("'", String.raw`'\''`)}'`;

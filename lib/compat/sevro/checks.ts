@@ -4,6 +4,7 @@ import { isAbsolute, join } from 'node:path';
 
 import { readRegularFile } from '../../native.js';
 import { aString } from '../../options.js';
+import { refuseGuards } from '../unconfined.js';
 import { entryAt } from './paths.js';
 import type { HostOptions, HostRequest } from './types.js';
 
@@ -27,6 +28,7 @@ export const occurrences = (token: string, text = ''): number => text.split(toke
 
 /** `verdicts` says whether each of the host's own options is valid. The message is fixed, so `cause` names them. */
 export function checkOptions(host: HostName, options: HostOptions, verdicts: Record<string, boolean>): void {
+  refuseGuards(options, `the ${host} host`);
   const { additionalProtectedRoots: roots } = options;
   const invalid = Object.entries({
     binary: isPath(options.binary),
@@ -44,7 +46,9 @@ export function checkOptions(host: HostName, options: HostOptions, verdicts: Rec
   }
 }
 
-export function checkPrompts(host: HostName, { prompt, followUpPrompt }: HostRequest): void {
+export function checkPrompts(host: HostName, request: HostRequest): void {
+  refuseGuards(request, `the ${host} host`);
+  const { prompt, followUpPrompt } = request;
   aString(prompt, 'prompt');
   const hasText = typeof followUpPrompt === 'string' && followUpPrompt.trim() !== '';
   if (followUpPrompt !== undefined && !hasText) throw new Error(`${host} follow-up prompt must be nonempty`);

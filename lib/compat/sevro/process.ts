@@ -2,6 +2,7 @@ import { abortable } from '../../abort.js';
 import * as native from '../../native.js';
 import { aName, anArgument, arrayOf, aString, checkOptions } from '../../options.js';
 import { PROCESS_CHECKS, toNativeOptions } from '../../process/options.js';
+import { refuseGuards } from '../unconfined.js';
 import type { HostName } from './checks.js';
 import { MAX_STREAM_BYTES } from './events.js';
 
@@ -53,6 +54,7 @@ export async function runCodexProcess(options: Command): Promise<Omit<Output, 'e
 }
 
 export async function execute(host: HostName, command: Command, state?: native.SevroState): Promise<Output> {
+  refuseGuards(command, `run${host}Process`);
   const { argv, cwd, env, input, timeoutMs } = command;
   const signal = command.signal ?? undefined;
   const cancelled = `${host} run cancelled`;

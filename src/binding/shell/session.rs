@@ -11,6 +11,7 @@ use super::job::NativeJob;
 use crate::binding::cancel::{Cancellation, token_for};
 use crate::binding::process::exit::{ExitReason, milliseconds};
 use crate::binding::process::options::{NativeProcessOptions, count, duration};
+use crate::binding::process::sandbox::SandboxReport;
 use crate::binding::promise::{self, Promise, Result};
 use crate::binding::text::{Text, hand_over};
 use crate::process::{Environment, Reason, as_called_now};
@@ -58,6 +59,9 @@ pub struct ShellResult {
     /// Sentences to pass on to the model: output was cut or came too late, state was not kept, the directory was gone,
     /// a process may have escaped.
     pub notices: Vec<String>,
+    /// With the hosts that any line or job was refused while this line ran. Null without the option `sandbox`, and for a
+    /// line that was skipped.
+    pub sandbox: Option<SandboxReport>,
 }
 
 #[napi]
@@ -140,6 +144,7 @@ impl ShellResult {
             cwd: text(cwd),
             spill_paths: outcome.spill_paths().map(|path| text(path)).collect(),
             notices: outcome.notices.iter().map(ToString::to_string).collect(),
+            sandbox: outcome.sandbox.map(Into::into),
             stdout: hand_over(outcome.stdout),
             stderr: hand_over(outcome.stderr),
         }

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use landlock::{AccessFs, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use parking_lot::Mutex;
 
 use super::actions::{Kind, NAMESPACES};
 use super::filter;
@@ -23,8 +24,8 @@ use crate::sandbox::view::{Rule, View};
 #[derive(Debug)]
 pub struct Namespaces {
     network: Option<Network>,
-    /// Only if other trees are to join.
-    shared: Option<Shared>,
+    /// Only while other trees can join.
+    shared: Mutex<Option<Shared>>,
 }
 
 #[derive(Debug)]
@@ -70,7 +71,7 @@ pub fn unshare(policy: &Policy, mut view: View, subject: Subject) -> Result<Entr
         environment::point_to_proxy(subject.env);
     }
     add_command(&view.cwd, subject.stdio, &mut plan)?;
-    let shared = is_shared.then_some(Shared { namespaces: Vec::new(), ruleset });
+    let shared = Mutex::new(is_shared.then_some(Shared { namespaces: Vec::new(), ruleset }));
     Ok(Entry {
         backend: Backend::Namespaces,
         plan,
@@ -81,9 +82,10 @@ pub fn unshare(policy: &Policy, mut view: View, subject: Subject) -> Result<Entr
 }
 
 pub fn join(holder: &Entry, subject: &Subject) -> Result<Entry, SandboxError> {
-    let shared = holder.namespaces.as_ref().and_then(|namespaces| namespaces.shared.as_ref());
-    let shared = shared.filter(|shared| shared.namespaces.len() == NAMESPACES.len());
-    let shared = shared.ok_or_else(|| SandboxError::Unavailable("Its namespaces could not be kept.".to_owned()))?;
+    let held = holder.namespaces.as_ref().map(|namespaces| namespaces.shared.lock());
+    let shared = held.as_ref().and_then(|held| held.as_ref()).filter(|it| it.namespaces.len() == NAMESPACES.len());
+    let shared = shared
+        .ok_or_else(|| SandboxError::Unavailable("The shell's sandbox has ended. Open a new shell.".to_owned()))?;
     let mut plan = Plan::new(subject.stdio.len());
     let numbers = shared
         .namespaces
@@ -103,10 +105,15 @@ impl Namespaces {
     pub fn attach(&mut self, proxy: Option<&Proxy>) -> Result<(), SandboxError> {
         let Some((network, proxy)) = self.network.take().zip(proxy) else { return Ok(()) };
         let namespaces = network.attach(proxy).map_err(SandboxError::system("set up its network"))?;
-        if let Some(shared) = &mut self.shared {
+        if let Some(shared) = self.shared.get_mut() {
             shared.namespaces = namespaces;
         }
         Ok(())
+    }
+
+    /// These descriptors would keep the mounts, and all that is in the private /tmp.
+    pub fn release(&self) {
+        self.shared.lock().take();
     }
 }
 

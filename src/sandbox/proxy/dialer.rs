@@ -8,6 +8,7 @@ use hyper::header::{HOST, HeaderValue, PROXY_AUTHORIZATION};
 use hyper::{Request, StatusCode};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
+use tokio::time::Instant;
 use tokio::time::timeout;
 
 use super::address::is_public;
@@ -26,7 +27,8 @@ pub struct Dialer {
     parents: Parents,
     pub resolver: Resolver,
     tls: Tls,
-    denied: Mutex<Vec<String>>,
+    /// Each with the time of its latest refusal.
+    denied: Mutex<Vec<(String, Instant)>>,
 }
 
 /// Who chose a destination.
@@ -64,8 +66,8 @@ impl Dialer {
         Ok(Self { allowed, parents, resolver: Resolver::system(), tls: Tls::new(host_env), denied: Mutex::default() })
     }
 
-    pub fn denied_hosts(&self) -> Vec<String> {
-        self.denied.lock().clone()
+    pub fn denied_hosts(&self, since: Option<Instant>) -> Vec<String> {
+        self.denied.lock().iter().filter(|(_, at)| Some(*at) >= since).map(|(name, _)| name.clone()).collect()
     }
 
     pub async fn tunnel(&self, to: &Destination) -> Result<Box<dyn Stream>, Failure> {
@@ -143,8 +145,10 @@ impl Dialer {
     fn deny(&self, to: &Destination) -> String {
         let name = if matches!(to.port, 80 | 443) { to.host.to_string() } else { to.to_string() };
         let mut denied = self.denied.lock();
-        if denied.len() < limits::DENIED_HOSTS && !denied.contains(&name) {
-            denied.push(name.clone());
+        if let Some((_, at)) = denied.iter_mut().find(|(known, _)| *known == name) {
+            *at = Instant::now();
+        } else if denied.len() < limits::DENIED_HOSTS {
+            denied.push((name.clone(), Instant::now()));
         }
         name
     }

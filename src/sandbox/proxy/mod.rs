@@ -81,7 +81,11 @@ impl Proxy {
 
     /// In the order of their first refusal, each with its port unless that is 80 or 443.
     pub fn denied_hosts(&self) -> Vec<String> {
-        self.server.dialer.denied_hosts()
+        self.server.dialer.denied_hosts(None)
+    }
+
+    pub fn denied_since(&self, since: tokio::time::Instant) -> Vec<String> {
+        self.server.dialer.denied_hosts(Some(since))
     }
 
     /// As dropping it, but it waits until every socket is closed, so that a published port can be bound again.

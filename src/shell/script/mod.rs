@@ -9,7 +9,7 @@ use super::State;
 use super::flavor::Flavor;
 use super::trees::Pass;
 use crate::os::{self, PipeWriter};
-use crate::process::{Command, Control, Environment, Process, Settings, StartError, Stdio, start};
+use crate::process::{Command, Control, Environment, Process, Settings, StartError, Stdio, start_with_entry};
 
 /// A longer line, or longer definitions, go through a pipe, which costs one more process.
 const MAX_INLINE_BYTES: usize = 32 * 1024;
@@ -94,8 +94,9 @@ impl Interpreter {
         prelude += self.restoring();
         env.append("_hr_prelude", prelude);
 
-        let mut process = start(command).await?;
+        let (mut process, entry) = start_with_entry(command).await?;
         pass.own(&process.control);
+        pass.entry = entry;
         if let Some(mut stdin) = process.stdin.take() {
             tokio::spawn(async move { stdin.write_all((line + "_hr_end").as_bytes()).await });
         }

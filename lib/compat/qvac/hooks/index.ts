@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 
 import { spawn } from '../../../process/spawn.js';
 import { isObject } from '../../../options.js';
+import { refuseGuards } from '../../unconfined.js';
 import type { SignalLike } from '../contract.js';
 import { allowedEnvironment } from '../environment.js';
 import { withSignals } from '../signal.js';
@@ -56,7 +57,10 @@ export class CommandHooks {
   static readonly EVENTS: typeof EVENTS = EVENTS;
 
   /** Starts a line in `/bin/sh`, with three pipes. Nothing that it starts outlives it. */
-  static readonly spawn: SpawnCommand = (command, { cwd, env }) => spawn('/bin/sh', ['-c', command], { cwd, env });
+  static readonly spawn: SpawnCommand = (command, options) => {
+    refuseGuards(options, 'CommandHooks.spawn');
+    return spawn('/bin/sh', ['-c', command], { cwd: options.cwd, env: options.env });
+  };
 
   readonly name = 'command-hooks';
   readonly api = 1;
@@ -70,6 +74,7 @@ export class CommandHooks {
   readonly #stops = new Map<string, { previous: boolean; current: boolean }>();
 
   constructor(hooks: ClaudeHooks | undefined = {}, options: CommandHooksOptions = {}) {
+    refuseGuards(options, 'CommandHooks');
     this.#config = hooks;
     this.#cwd = resolve(options.cwd ?? '');
     this.#spawn = options.spawn === CommandHooks.spawn ? undefined : options.spawn;
