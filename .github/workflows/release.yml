@@ -80,6 +80,7 @@ jobs:
           __test__/process/{run,start-errors,spawn,spawn-parity,stopping,inheritance,folders}.test.mjs
           __test__/agent/{summarize,saved}.test.mjs __test__/isolation/keychain.test.mjs
           __test__/shell/{state,definitions,output,lifecycle}.test.mjs __test__/qvac/{sandbox,tools}.test.mjs
+          __test__/sandbox/seatbelt.test.mjs
 
   test-musl:
     name: test linux-${{ matrix.system.cpu }}-musl

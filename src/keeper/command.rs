@@ -88,7 +88,7 @@ impl Command<'_> {
     fn fork(&self, lifeline: &Fd, services: &mut Services) -> Result<i32, Failure> {
         let forking = |errno| (Step::Fork, errno);
         // The child has descriptors of its own, so it has to send its filter's listener.
-        let pair = sandbox::has_namespaces(self.plan).then(sys::sockets::pair).transpose().map_err(forking)?;
+        let pair = sandbox::has_listener(self.plan).then(sys::sockets::pair).transpose().map_err(forking)?;
         let mut failure = None;
         let pid = sys::vfork(|| {
             lifeline.send(&Report::Forked { pid: sys::own_pid() }.encode());

@@ -19,6 +19,7 @@ mod process;
 #[allow(dead_code, reason = "each end of the lifeline uses half of the protocol")]
 mod protocol;
 mod sandbox;
+mod signals;
 #[allow(unsafe_code, reason = "system calls")]
 mod sys;
 mod tree;

@@ -18,6 +18,9 @@ pub const DEVICES: u8 = 2;
 /// In the flags of any action: it is skipped if its path has gone.
 pub const OPTIONAL: u8 = 4;
 
+/// The `number` of a [`Kind::Filter`] that passes signals on, for the keeper to judge.
+pub const SIGNALS: u16 = 2;
+
 /// A descriptor is named by its `number` among those of the request. A payload's strings each end with a NUL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

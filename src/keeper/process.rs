@@ -11,6 +11,7 @@ pub struct Process {
     folder: Fd,
     pub pid: i32,
     pub parent: i32,
+    pub group: i32,
     pub state: u8,
     /// The low bits of the start time, in clock ticks.
     pub started: u32,
@@ -31,10 +32,11 @@ impl Process {
         let mut fields = stat.get(..length)?.rsplit(|byte| *byte == b')').next()?.split(|byte| *byte == b' ');
         let state = *fields.nth(1)?.first()?;
         let parent = decimal(fields.next()?)?.try_into().ok()?;
-        let has_threads = decimal(fields.nth(15)?)? > 1;
+        let group = fields.next().and_then(decimal).and_then(|group| group.try_into().ok()).unwrap_or(0);
+        let has_threads = decimal(fields.nth(14)?)? > 1;
         let started = (decimal(fields.nth(1)?)? & 0xffff_ffff).try_into().ok()?;
         let [blocked, caught] = [9, 1].map(|skipped| fields.nth(skipped).and_then(decimal).unwrap_or(0));
-        Some(Self { folder, pid, parent, state, started, has_threads, is_sh, awaited: caught & !blocked })
+        Some(Self { folder, pid, parent, group, state, started, has_threads, is_sh, awaited: caught & !blocked })
     }
 
     /// A thread has a folder in /proc too, and gVisor lists threads among a process's children.

@@ -3,10 +3,10 @@
 //! With namespaces, the keeper goes on as a child within them. The first process stays outside, and only waits.
 
 use crate::command::{Failure, Fds};
-use crate::connect;
-use crate::plan::{self, Action, DEVICES, Kind, MAX_SLOTS, NAMESPACES, OPTIONAL, WRITABLE};
+use crate::plan::{self, Action, DEVICES, Kind, MAX_SLOTS, NAMESPACES, OPTIONAL, SIGNALS, WRITABLE};
 use crate::protocol::Step;
 use crate::sys::{self, EBADF, EEXIST, ENOENT, Errno, Fd, confine, mounts, sockets};
+use crate::{connect, signals};
 
 /// What the keeper does for its sandbox while the tree lives.
 #[derive(Default)]
@@ -15,6 +15,12 @@ pub struct Services {
     pub channel: Option<Fd>,
     /// The command's `connect` calls arrive here.
     pub connects: Option<Fd>,
+    /// Its signals arrive there instead.
+    judges_signals: bool,
+}
+
+pub fn has_listener(plan: &[u8]) -> bool {
+    plan::actions(plan).any(|action| action.kind == Kind::Filter && action.number != 0)
 }
 
 pub fn has_namespaces(plan: &[u8]) -> bool {
@@ -85,7 +91,11 @@ fn act(action: Action, fds: &mut Fds, slots: &mut [Option<Fd>], services: &mut S
             let folder = Fd::open_folder(c"/proc/self/ns")?;
             channel?.send_descriptors(NAMESPACES.map(|name| folder.open(name).ok()))
         }
-        Kind::Directory | Kind::Restrict | Kind::Filter => Ok(()),
+        Kind::Filter => {
+            services.judges_signals = action.number == SIGNALS;
+            Ok(())
+        }
+        Kind::Directory | Kind::Restrict => Ok(()),
     }
 }
 
@@ -118,7 +128,7 @@ impl Services {
     pub fn serve_command(&mut self) {
         // Once nothing is left that has the filter, the listener is for ever ready.
         self.connects.take_if(|listener| !listener.has_input());
-        self.connects.iter().for_each(connect::serve);
+        self.connects.iter().for_each(if self.judges_signals { signals::serve } else { connect::serve });
     }
 }
 

@@ -49,7 +49,7 @@ impl<'a> Watch<'a> {
     pub fn outlive_tree(mut self) -> Report {
         loop {
             let timeout_ms = self.ending.map(|ending| (ending.kill_at_ms - sys::now_ms()).max(0));
-            let Services { channel, connects } = &self.services;
+            let Services { channel, connects, .. } = &self.services;
             let watched = [Some(self.signals), self.lifeline, channel.as_ref(), connects.as_ref()];
             let [signaled, ordered, host_asks, command_asks] = sys::wait_readable(watched, timeout_ms);
             // A sandbox's process 1 takes no signal from within.

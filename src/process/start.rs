@@ -63,7 +63,15 @@ async fn launch(
         Some(confinement) => Some(Box::pin(enter(&confinement, &program, &mut command.settings, &theirs)).await?),
         None => None,
     };
-    let tree = tree::launch(program, command, theirs, entry.as_ref()).await?;
+    let tree = match launch_in(entry.as_ref(), program, command, theirs).await {
+        Ok(tree) => tree,
+        Err(error) => {
+            if let Some(entry) = &entry {
+                entry.close().await;
+            }
+            return Err(error);
+        }
+    };
     let opened = entry.as_mut().map_or(Ok(()), Entry::open_network);
     let entry = entry.map(Arc::new);
     let (control, requests) = Control::new(tree.pid(), started);
@@ -81,6 +89,21 @@ async fn launch(
         return Err(error.into());
     }
     Ok((Process { control, stdin, stdout, stderr }, entry))
+}
+
+async fn launch_in(
+    entry: Option<&Entry>,
+    mut program: Program,
+    command: &mut Command,
+    stdio: Vec<Descriptor>,
+) -> Result<Box<dyn tree::Tree>, StartError> {
+    if let Some(entry) = entry {
+        command.settings.folders.extend(entry.folder());
+        let cwd = command.settings.cwd.clone().unwrap_or_default();
+        let wrapped = entry.wrap(&mut program.path, &mut program.argv, &cwd, command.argv0.is_some())?;
+        wrapped.map_err(|source| program.explain(source, command))?;
+    }
+    tree::launch(program, command, stdio, entry).await
 }
 
 async fn enter(

@@ -115,7 +115,7 @@ impl Supervisor {
             }
         }
         if let Some(entry) = &self.sandbox {
-            entry.close_network().await;
+            entry.close().await;
         }
         self.settle();
     }

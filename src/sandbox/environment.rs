@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::policy::PROXY_PORT;
 use crate::os::Environment;
 
 /// With the folder that each gets in the sandbox's temporary folder. The home is read-only.
@@ -24,10 +23,15 @@ pub fn point_to_writable(env: &mut Environment, temporary: &Path, is_writable: i
     }
 }
 
-/// The host's own proxy is out of the command's reach. hostrun's passes requests on to it.
+#[cfg(target_os = "linux")]
 pub fn point_to_proxy(env: &mut Environment) {
+    point_to_proxy_at(env, &format!("http://127.0.0.1:{}", super::PROXY_PORT));
+}
+
+/// The host's own proxy is out of the command's reach. hostrun's passes requests on to it.
+pub fn point_to_proxy_at(env: &mut Environment, url: &str) {
     for name in PROXY_VARIABLES {
-        env.set(name, format!("http://127.0.0.1:{PROXY_PORT}"));
+        env.set(name, url);
     }
     for name in EXEMPTION_VARIABLES {
         env.set(name, "localhost,127.0.0.1,::1");

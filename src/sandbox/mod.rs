@@ -12,6 +12,8 @@ mod linux;
 mod policy;
 mod proof;
 pub mod proxy;
+mod scratch;
+mod seatbelt;
 mod secrets;
 mod shared;
 mod view;

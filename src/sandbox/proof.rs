@@ -1,5 +1,7 @@
 //! Has a backend prove, at its first use, that it denies what it should.
 
+use std::ffi::OsString;
+use std::net::{Ipv4Addr, TcpListener};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,6 +10,7 @@ use tokio::sync::OnceCell;
 
 use super::error::SandboxError;
 use super::policy::{Backend, Confinement, Policy};
+use super::scratch;
 use crate::os::{self, is_shortage};
 use crate::process::{self, Command, Settings, StartError};
 use crate::stream::capture::{Capture, Overflow};
@@ -27,6 +30,16 @@ while read -r name _; do
 done < /proc/net/dev
 : > /tmp/proof"#;
 
+/// These backends judge a write only when it is tried, so `$1` is a folder of the proof's own, and `$2` its own port.
+/// SIGURG does nothing to a process that gets it.
+const SHARED_SYSTEM_SCRIPT: &str = r#"
+fail() { echo "$1"; exit 1; }
+(: < /etc/passwd) 2> /dev/null && fail 'a hidden file could be read'
+(: > "$1/proof") 2> /dev/null && fail 'a folder outside could be written'
+kill -s URG "$PPID" 2> /dev/null && fail 'a process outside could be signalled'
+[ -n "$2" ] && /bin/bash -c ': > "/dev/tcp/127.0.0.1/$0"' "$2" 2> /dev/null && fail 'a server outside could be reached'
+kill -s URG $$ && : > "$TMPDIR/proof""#;
+
 /// The inner error is why this backend cannot serve the policy, with the cure. Only a success is remembered.
 pub fn prove(
     backend: Backend,
@@ -35,16 +48,13 @@ pub fn prove(
     static PROVEN: [OnceCell<()>; 3] = [const { OnceCell::const_new() }; 3];
 
     Box::pin(async move {
-        if backend != Backend::Namespaces || !cfg!(target_os = "linux") {
-            return Ok(Err("this system does not have it.".to_owned()));
-        }
         if policy.is_proof {
             return Ok(Ok(()));
         }
-        match PROVEN[backend as usize].get_or_try_init(|| try_out(backend)).await {
+        match PROVEN[backend as usize].get_or_try_init(|| try_out(backend, policy)).await {
             Ok(()) => Ok(Ok(())),
             Err(Flaw::Passing(error)) => Err(error),
-            Err(Flaw::Lasting(cause)) => Ok(Err(format!("{cause}. {}", cure(&cause)))),
+            Err(Flaw::Lasting(cause)) => Ok(Err(format!("{cause}. {}", cure(backend, &cause, policy)))),
         }
     })
 }
@@ -55,33 +65,67 @@ enum Flaw {
     Passing(SandboxError),
 }
 
-async fn try_out(backend: Backend) -> Result<(), Flaw> {
-    let hide = vec![HIDDEN.into()];
-    let policy = Policy { write: Some(Vec::new()), hide, backends: vec![backend], is_proof: true, ..Policy::default() };
+impl From<SandboxError> for Flaw {
+    fn from(error: SandboxError) -> Self {
+        match &error {
+            SandboxError::System { source, .. } if is_shortage(source) => Self::Passing(error),
+            _ => Self::Lasting(error.to_string()),
+        }
+    }
+}
+
+async fn try_out(backend: Backend, asked: &Policy) -> Result<(), Flaw> {
+    let host_env = asked.host_env.get("TMPDIR").map(|folder| ("TMPDIR", folder)).into_iter().collect();
+    let (write, hide, backends) = (Some(Vec::new()), vec![HIDDEN.into()], vec![backend]);
+    let policy = Policy { write, hide, backends, host_env, is_proof: true, ..Policy::default() };
+    if backend == Backend::Namespaces {
+        return run_script(policy, vec![NAMESPACES_SCRIPT.into()]).await;
+    }
+    let outside = scratch::create(&policy)?;
+    // Without a loopback there is no server to reach.
+    let server = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).ok();
+    let port = server.as_ref().and_then(|server| server.local_addr().ok()).map(|address| address.port().to_string());
+    let script = vec![SHARED_SYSTEM_SCRIPT.into(), "sh".into(), outside.path().into(), port.unwrap_or_default().into()];
+    let verdict = run_script(Policy { read: vec![outside.path().into()], ..policy }, script).await;
+    outside.close().await;
+    verdict
+}
+
+async fn run_script(policy: Policy, script: Vec<OsString>) -> Result<(), Flaw> {
     let (sandbox, timeout) = (Some(Confinement::Own(Arc::new(policy))), Some(PROOF_LIMIT));
     let settings = Settings { cwd: Some("/".into()), sandbox, timeout, ..Settings::default() };
     let capture = || Capture::new(OUTPUT_BYTES, Overflow::Tail);
-    match process::run(Command::new(os::SHELL, ["-c", NAMESPACES_SCRIPT], settings), None, [capture(), capture()]).await
-    {
+    let command = Command::new(os::SHELL, ["-c".into()].into_iter().chain(script), settings);
+    match process::run(command, None, [capture(), capture()]).await {
         Ok(ran) if ran.exit.ok() => Ok(()),
         Ok(ran) => {
             let said = [ran.stdout, ran.stderr].map(|output| output.into_text()).concat();
             Err(Flaw::Lasting(format!("its trial failed ({})", said.trim())))
         }
         Err(StartError::System { action, source }) => Err(Flaw::Passing(SandboxError::system(action)(source))),
-        Err(StartError::Sandbox(SandboxError::System { action, source })) if is_shortage(&source) => {
-            Err(Flaw::Passing(SandboxError::System { action, source }))
-        }
+        Err(StartError::Sandbox(error)) => Err(error.into()),
         Err(error) => Err(Flaw::Lasting(error.to_string())),
     }
 }
 
-fn cure(cause: &str) -> String {
+fn cure(backend: Backend, cause: &str, policy: &Policy) -> String {
+    match backend {
+        Backend::Namespaces if policy.backends.contains(&Backend::Landlock) => format!("{}.", namespaces_cure(cause)),
+        Backend::Namespaces => {
+            format!("{}, or accept a weaker sandbox with `backends: ['namespaces', 'landlock']`.", namespaces_cure(cause))
+        }
+        _ if cause.contains("temporary folder") => "Make /tmp writable, or set TMPDIR to a folder that is.".to_owned(),
+        Backend::Landlock => "Run it outside any other sandbox, or allow the `landlock_*` and `seccomp` calls there.".to_owned(),
+        Backend::Seatbelt => "It needs /usr/bin/sandbox-exec, which cannot run within another sandbox.".to_owned(),
+    }
+}
+
+fn namespaces_cure(cause: &str) -> &'static str {
     let is = |setting: &str, value: &str| {
         std::fs::read_to_string(format!("/proc/sys/{}", setting.replace('.', "/")))
             .is_ok_and(|text| text.trim() == value)
     };
-    let cure = if is("user.max_user_namespaces", "0") {
+    if is("user.max_user_namespaces", "0") {
         "As root, run `sysctl -w user.max_user_namespaces=15000`"
     } else if is("kernel.unprivileged_userns_clone", "0") {
         "As root, run `sysctl -w kernel.unprivileged_userns_clone=1`"
@@ -92,6 +136,5 @@ fn cure(cause: &str) -> String {
     } else {
         "In Docker, start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined \
          --security-opt systempaths=unconfined`; it cannot be made in a chroot or within another sandbox"
-    };
-    format!("{cure}, or accept a weaker sandbox with `backends: ['namespaces', 'landlock']`.")
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::entry;
+use super::entry::{self, Entry, Subject};
 use super::policy::{Backend, Confinement, Policy};
 use crate::process::{self, Control, Reason, Settings, StartError};
 
@@ -11,6 +11,8 @@ use crate::process::{self, Control, Reason, Settings, StartError};
 pub struct SharedSandbox {
     /// A tree without a command. Only namespaces need one.
     holder: Option<Control>,
+    /// Without one, this has the rules, the temporary folder and the proxy.
+    entry: Option<Arc<Entry>>,
 }
 
 impl SharedSandbox {
@@ -30,21 +32,29 @@ impl SharedSandbox {
         {
             *path = cwd.join(&*path);
         }
-        let backend = entry::choose(&policy).await?;
+        let cwd = cwd.join(".").canonicalize().map_err(|source| StartError::BadCwd { path: cwd, source })?;
+        let (backend, view) = entry::choose(&Arc::new(policy.clone()), cwd.clone(), &settings.env).await?;
+        if backend != Backend::Namespaces {
+            let subject = Subject { program: None, cwd, env: &mut settings.env, stdio: &[] };
+            let entry = Arc::new(entry::prepare(backend, &policy, view, subject).await?);
+            settings.folders.extend(entry.folder());
+            settings.sandbox = Some(Confinement::Shared(Arc::clone(&entry)));
+            return Ok(Self { holder: None, entry: Some(entry) });
+        }
         policy.backends = vec![backend];
         settings.sandbox = Some(Confinement::Own(Arc::new(policy)));
-        if backend != Backend::Namespaces {
-            return Ok(Self { holder: None });
-        }
         let (holder, entry) = process::hold_sandbox(settings).await?;
         settings.sandbox = Some(Confinement::Shared(entry));
-        Ok(Self { holder: Some(holder) })
+        Ok(Self { holder: Some(holder), entry: None })
     }
 
     pub async fn close(&self) {
         if let Some(holder) = &self.holder {
             holder.kill(Reason::Stopped);
             holder.finished().await;
+        }
+        if let Some(entry) = &self.entry {
+            entry.close().await;
         }
     }
 }

@@ -82,6 +82,10 @@ impl Notification {
         [4, 5, 6].map(|index| self.0[index] as usize)
     }
 
+    pub fn first_integer(&self) -> i32 {
+        self.0[4] as i32
+    }
+
     pub fn check_waiting(&self, listener: &Fd) -> Result<(), Errno> {
         const NOTIF_ID_VALID: usize = 0x4008_2102;
         // SAFETY: reads one 64-bit number.
@@ -89,10 +93,19 @@ impl Notification {
     }
 
     pub fn answer(&self, listener: &Fd, result: Result<(), Errno>) {
+        self.respond(listener, result.err().map_or(0, |Errno(errno)| -errno), 0);
+    }
+
+    /// Only for a call that was judged by its registers alone: its memory can still change.
+    pub fn let_through(&self, listener: &Fd) {
+        const CONTINUE: u64 = 1;
+        self.respond(listener, 0, CONTINUE);
+    }
+
+    fn respond(&self, listener: &Fd, error: i32, flags: u64) {
         const NOTIF_SEND: usize = 0xc018_2101;
-        let error = result.err().map_or(0, |Errno(errno)| -errno);
-        // The id, the call's value, and then its error and no flags.
-        let mut response = [self.0[0], 0, u64::from(error as u32)];
+        // The id, the call's value, and then its error and flags.
+        let mut response = [self.0[0], 0, u64::from(error as u32) | flags << 32];
         // SAFETY: reads one `seccomp_notif_resp`.
         let _ = unsafe { call(Call::Ioctl, [listener.0, NOTIF_SEND, &raw mut response as usize]) };
     }

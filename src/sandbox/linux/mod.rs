@@ -4,6 +4,7 @@
 #[path = "../../keeper/plan.rs"]
 mod actions;
 mod filter;
+pub mod landlock;
 mod mounts;
 mod namespaces;
 mod network;

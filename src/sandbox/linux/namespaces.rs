@@ -71,13 +71,7 @@ pub fn unshare(policy: &Policy, mut view: View, subject: Subject) -> Result<Entr
     }
     add_command(&view.cwd, subject.stdio, &mut plan)?;
     let shared = is_shared.then_some(Shared { namespaces: Vec::new(), ruleset });
-    Ok(Entry {
-        backend: Backend::Namespaces,
-        plan,
-        namespaces: Some(Namespaces { network, shared }),
-        has_joined: false,
-        proxy,
-    })
+    Ok(Entry { plan, namespaces: Some(Namespaces { network, shared }), proxy, ..Entry::new(Backend::Namespaces) })
 }
 
 pub fn join(holder: &Entry, subject: &Subject) -> Result<Entry, SandboxError> {
@@ -96,7 +90,7 @@ pub fn join(holder: &Entry, subject: &Subject) -> Result<Entry, SandboxError> {
         plan.add(Kind::Restrict, 0, number, &[]);
     }
     add_command(&subject.cwd, subject.stdio, &mut plan)?;
-    Ok(Entry { backend: Backend::Namespaces, plan, namespaces: None, has_joined: true, proxy: holder.proxy.clone() })
+    Ok(Entry { plan, has_joined: true, proxy: holder.proxy.clone(), ..Entry::new(Backend::Namespaces) })
 }
 
 impl Namespaces {

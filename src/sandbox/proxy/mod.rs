@@ -19,6 +19,7 @@ mod tasks;
 #[cfg(test)]
 mod tests;
 mod tls;
+mod token;
 mod transfer;
 mod upstream;
 
@@ -37,6 +38,7 @@ use dialer::Dialer;
 use route::Routes;
 use server::Server;
 use tasks::Tasks;
+use token::Token;
 
 pub type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 
@@ -53,7 +55,12 @@ impl Proxy {
         let dialer = Dialer::new(allowed, host_env, routes.targets())?;
         let tasks =
             Tasks::new(limits::CONNECTIONS).map_err(|error| format!("the sandbox's proxy cannot start: {error}"))?;
-        Ok(Self { server: Arc::new(Server { dialer, routes }), tasks })
+        Ok(Self { server: Arc::new(Server { dialer, routes, token: Token::default() }), tasks })
+    }
+
+    /// For a listener that others can reach too. Gives the `user:password` that each request must have from now on.
+    pub fn require_token(&self) -> &str {
+        self.server.token.require()
     }
 
     /// Serves CONNECT, requests with an absolute URL, and requests for the routes.

@@ -18,12 +18,14 @@ use super::limits;
 use super::message::{Body, Failure, remove_hop_headers, whole};
 use super::route::Routes;
 use super::tasks::Scope;
+use super::token::Token;
 use super::transfer::{self, Stream};
 use super::upstream::Upstream;
 
 pub struct Server {
     pub dialer: Dialer,
     pub routes: Routes,
+    pub token: Token,
 }
 
 /// One connection from the sandbox.
@@ -59,7 +61,10 @@ impl Server {
 
 impl Client {
     async fn answer(&self, mut request: Request<Incoming>) -> Result<Response<Body>, Failure> {
-        let Server { dialer, routes } = &*self.server;
+        let Server { dialer, routes, token } = &*self.server;
+        if let Some(challenge) = token.challenge(request.headers()) {
+            return Ok(challenge);
+        }
         if request.method() == Method::CONNECT {
             let to = Destination::of(request.uri(), None);
             let server =
