@@ -73,6 +73,11 @@ jobs:
           tar -xzf target/packages/hostrun-binding-"$PLATFORM"-*.tgz --strip-components 1 "package/hostrun.$PLATFORM.node"
       - if: runner.os == 'Linux'
         run: node scripts/test.mjs --no-build --on node,bun
+      - name: Run the Landlock sandbox where AppArmor forbids namespaces
+        if: runner.os == 'Linux'
+        run: |
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=1
+          node scripts/test.mjs --no-build __test__/sandbox/landlock.test.mjs
       - name: Run the suites that need neither /proc nor setsid
         if: runner.os == 'macOS'
         run: >-

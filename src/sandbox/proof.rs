@@ -112,10 +112,15 @@ fn cure(backend: Backend, cause: &str, policy: &Policy) -> String {
     match backend {
         Backend::Namespaces if policy.backends.contains(&Backend::Landlock) => format!("{}.", namespaces_cure(cause)),
         Backend::Namespaces => {
-            format!("{}, or accept a weaker sandbox with `backends: ['namespaces', 'landlock']`.", namespaces_cure(cause))
+            format!(
+                "{}, or accept a weaker sandbox with `backends: ['namespaces', 'landlock']`.",
+                namespaces_cure(cause)
+            )
         }
         _ if cause.contains("temporary folder") => "Make /tmp writable, or set TMPDIR to a folder that is.".to_owned(),
-        Backend::Landlock => "Run it outside any other sandbox, or allow the `landlock_*` and `seccomp` calls there.".to_owned(),
+        Backend::Landlock => {
+            "Run it outside any other sandbox, or allow the `landlock_*` and `seccomp` calls there.".to_owned()
+        }
         Backend::Seatbelt => "It needs /usr/bin/sandbox-exec, which cannot run within another sandbox.".to_owned(),
     }
 }

@@ -52,10 +52,8 @@ pub struct Gaps {
 pub fn for_landlock(gaps: Gaps) -> Vec<u8> {
     let (unix, netlink) = (number(libc::AF_UNIX), number(libc::AF_NETLINK));
     // Programs list the network's interfaces through netlink.
-    let mut sockets = vec![
-        vec![(0, Ne, unix), (0, Ne, netlink)],
-        vec![(0, Eq, netlink), (2, Ne, number(libc::NETLINK_ROUTE))],
-    ];
+    let mut sockets =
+        vec![vec![(0, Ne, unix), (0, Ne, netlink)], vec![(0, Eq, netlink), (2, Ne, number(libc::NETLINK_ROUTE))]];
     let mut pairs = vec![vec![(0, Ne, unix)]];
     if gaps.unix_sockets {
         sockets.push(vec![(0, Eq, unix)]);

@@ -58,7 +58,7 @@ pub fn refusal(policy: &Policy, view: &View) -> Option<String> {
         )
     } else if VERSION.is_none() {
         "it needs Linux 5.19 or later, with `landlock` in /sys/kernel/security/lsm: if that lacks it, add it to the \
-         kernel's `lsm=` parameter. In a container it needs Docker 23 or later, or Podman; gVisor has none."
+         kernel's `lsm=` parameter. A container's seccomp profile must allow `landlock_*`; gVisor has none."
             .to_owned()
     } else {
         return None;
@@ -189,5 +189,33 @@ impl Rules {
     fn add(&mut self, fd: impl AsFd, rights: BitFlags<AccessFs>) -> io::Result<()> {
         let rule = PathBeneath::new(fd, rights & handled(self.version));
         (&mut self.ruleset).add_rule(rule).map(drop).map_err(system_error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::process::{self, Command, Settings};
+    use crate::sandbox::SharedSandbox;
+    use crate::stream::capture::{Capture, Overflow};
+
+    #[test]
+    fn the_trees_of_a_shared_sandbox_have_one_temporary_folder_until_it_is_closed() {
+        let outside = tempfile::tempdir().unwrap();
+        let env = [("OUT", outside.path())].into_iter().collect();
+        let mut settings = Settings { cwd: Some("/".into()), env, ..Settings::default() };
+        let policy = Policy { write: Some(Vec::new()), backends: vec![Backend::Landlock], ..Policy::default() };
+        os::runtime().unwrap().block_on(async {
+            let opened = SharedSandbox::open(policy, &mut settings).await;
+            assert_eq!(opened.is_ok(), VERSION.is_some(), "{opened:?}");
+            let Ok(sandbox) = opened else { return };
+            for (line, is_ok) in [(": > $TMPDIR/a", true), (": < $TMPDIR/a", true), (": > $OUT/a", false)] {
+                let command = Command::new(os::SHELL, ["-c", line], settings.clone());
+                let ran = process::run(command, None, [(); 2].map(|()| Capture::new(99, Overflow::Tail))).await;
+                assert_eq!(ran.unwrap().exit.ok(), is_ok, "{line}");
+            }
+            sandbox.close().await;
+            assert!(!Path::new(settings.env.get("TMPDIR").unwrap()).exists());
+        });
     }
 }
