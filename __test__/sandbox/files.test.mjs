@@ -28,7 +28,7 @@ test('nothing outside can be changed', linuxOnly, async (t) => {
     python("os.truncate(os.environ['OUT'] + '/file', 1)"),
     'chmod 600 $OUT/file',
     'touch -d yesterday $OUT/file',
-    python("os.setxattr(os.environ['OUT'] + '/file', 'user.mark', b'x')"),
+    python("os.setxattr(os.environ['OUT'] + '/file', 'system.posix_acl_access', bytes.fromhex('02000000 01000600ffffffff 04000400ffffffff 20000400ffffffff'))"),
     'ln -sf $OUT/file link && echo x >> link',
     'ln $OUT/file hard',
     'mv $OUT/new $OUT/moved',
@@ -160,8 +160,8 @@ test('a descriptor that is handed down gives no more than it was opened for', li
   assert.equal(readFileSync(input, 'utf8'), 'textmore\n');
 
   const folder = openSync(outside, 'r');
-  const failed = new Promise((resolve) => spawn('true', { cwd, stdio: [folder], sandbox: {} }).on('error', resolve));
-  assert.match((await failed).message, /folder's descriptor/);
+  const refusal = { code: 'INVALID_OPTION', message: /folder's descriptor/ };
+  assert.throws(() => spawn('true', { cwd, stdio: [folder], sandbox: {} }), refusal);
   [stdio[0], stdio[1], folder].forEach((fd) => closeSync(fd));
 });
 
