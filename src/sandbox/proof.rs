@@ -13,7 +13,7 @@ use super::policy::{Backend, Confinement, Policy};
 use super::scratch;
 use crate::os::{self, is_shortage};
 use crate::process::{self, Command, Settings, StartError};
-use crate::stream::capture::{Capture, Overflow};
+use crate::stream::capture::{Capture, Captured, Overflow};
 
 const PROOF_LIMIT: Duration = Duration::from_secs(60);
 const OUTPUT_BYTES: usize = 1024;
@@ -40,11 +40,11 @@ kill -s URG "$PPID" 2> /dev/null && fail 'a process outside could be signalled'
 [ -n "$2" ] && /bin/bash -c ': > "/dev/tcp/127.0.0.1/$0"' "$2" 2> /dev/null && fail 'a server outside could be reached'
 kill -s URG $$ && : > "$TMPDIR/proof""#;
 
-/// The inner error is why this backend cannot serve the policy, with the cure. Only a success is remembered.
-pub fn prove(
-    backend: Backend,
-    policy: &Policy,
-) -> Pin<Box<dyn Future<Output = Result<Result<(), String>, SandboxError>> + Send + '_>> {
+/// The inner error is why a backend does not work here, with the cure.
+type Verdict = Result<Result<(), String>, SandboxError>;
+
+/// Only a success is remembered.
+pub fn prove(backend: Backend, policy: &Policy) -> Pin<Box<dyn Future<Output = Verdict> + Send + '_>> {
     static PROVEN: [OnceCell<()>; 3] = [const { OnceCell::const_new() }; 3];
 
     Box::pin(async move {
@@ -99,7 +99,7 @@ async fn run_script(policy: Policy, script: Vec<OsString>) -> Result<(), Flaw> {
     match process::run(command, None, [capture(), capture()]).await {
         Ok(ran) if ran.exit.ok() => Ok(()),
         Ok(ran) => {
-            let said = [ran.stdout, ran.stderr].map(|output| output.into_text()).concat();
+            let said = [ran.stdout, ran.stderr].map(Captured::into_text).concat();
             Err(Flaw::Lasting(format!("its trial failed ({})", said.trim())))
         }
         Err(StartError::System { action, source }) => Err(Flaw::Passing(SandboxError::system(action)(source))),
