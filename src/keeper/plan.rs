@@ -18,6 +18,9 @@ pub const DEVICES: u8 = 2;
 /// In the flags of any action: it is skipped if its path has gone.
 pub const OPTIONAL: u8 = 4;
 
+/// The `number` of a [`Kind::Filter`] that passes signals on, for the keeper to judge.
+pub const SIGNALS: u16 = 2;
+
 /// A descriptor is named by its `number` among those of the request. A payload's strings each end with a NUL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -79,8 +82,8 @@ impl<'a> Action<'a> {
     /// The payload follows it.
     #[expect(clippy::cast_possible_truncation, reason = "a payload is a few paths, or a filter")]
     pub fn header(self) -> [u8; HEADER_BYTES] {
-        let ([a, b], [c, d, e, f]) = (self.number.to_ne_bytes(), (self.payload.len() as u32).to_ne_bytes());
-        [self.kind as u8, self.flags, a, b, c, d, e, f]
+        let (number, length) = (self.number.to_ne_bytes(), (self.payload.len() as u32).to_ne_bytes());
+        [self.kind as u8, self.flags, number[0], number[1], length[0], length[1], length[2], length[3]]
     }
 
     pub fn string(self, index: usize) -> &'a CStr {
@@ -91,9 +94,9 @@ impl<'a> Action<'a> {
 
 pub fn actions(mut plan: &[u8]) -> impl Iterator<Item = Action<'_>> + Clone {
     core::iter::from_fn(move || {
-        let (&[kind, flags, a, b, c, d, e, f], rest) = plan.split_first_chunk::<HEADER_BYTES>()?;
+        let (&[kind, flags, a, b, length @ ..], rest) = plan.split_first_chunk::<HEADER_BYTES>()?;
         let payload;
-        (payload, plan) = rest.split_at_checked(u32::from_ne_bytes([c, d, e, f]) as usize)?;
+        (payload, plan) = rest.split_at_checked(u32::from_ne_bytes(length) as usize)?;
         Some(Action { kind: *KINDS.get(usize::from(kind))?, flags, number: u16::from_ne_bytes([a, b]), payload })
     })
 }

@@ -68,7 +68,9 @@ impl Repositories {
         if git.is_dir() {
             return self.add_git_folder(&git, folder);
         }
-        pointer(&git, "gitdir: ").into_iter().for_each(|target| self.add_git_folder(&target, folder));
+        if let Some(target) = pointer(&git, "gitdir: ") {
+            self.add_git_folder(&target, folder);
+        }
         self.trusted.push(git);
     }
 }

@@ -1,44 +1,39 @@
 //! One sandbox for several trees, such as a shell's lines and jobs.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
-use super::entry;
-use super::error::SandboxError;
+use super::entry::{self, Entry, Subject};
 use super::policy::{Backend, Confinement, Policy};
-use super::view::View;
-use crate::os;
-use crate::process::{self, Control, PrivateFolder, Reason, Settings, Signal, StartError};
+use crate::process::{self, Control, Reason, Settings, Signal, StartError};
 
 /// Dropping it ends the sandbox.
 #[derive(Debug)]
 pub enum SharedSandbox {
     /// This tree has no command. It holds the namespaces open, and all that is in them dies with it.
     Held(Control),
-    /// Each tree is confined by itself, under the same rules. This folder stands in for a common /tmp.
-    Repeated(Mutex<Option<PrivateFolder>>),
+    /// Each tree is confined by itself, with this entry's rules, temporary folder and proxy.
+    Repeated(Arc<Entry>),
 }
 
 impl SharedSandbox {
     /// Changes `settings`, so that every tree that is started with them is in this sandbox. Their `cwd` has no links.
-    /// A private folder, if one is needed, is made in `tmp`.
-    pub async fn open(mut policy: Policy, settings: &mut Settings, tmp: &Path) -> Result<Self, StartError> {
-        let backend = entry::choose(&policy).await?;
-        policy.backends = vec![backend];
-        if backend == Backend::Namespaces {
-            settings.sandbox = Some(resolve_once(policy, settings).await?);
-            let (holder, entry) = process::hold_sandbox(settings).await?;
-            settings.sandbox = Some(Confinement::Shared(entry));
-            return Ok(Self::Held(holder));
+    ///
+    /// The paths are resolved once: a later tree may have another directory, and an earlier one may have made links.
+    pub async fn open(mut policy: Policy, settings: &mut Settings) -> Result<Self, StartError> {
+        let cwd = settings.cwd.clone().unwrap_or_default();
+        let (backend, view) = entry::choose(&Arc::new(policy.clone()), cwd.clone(), &settings.env).await?;
+        if backend != Backend::Namespaces {
+            let subject = Subject { program: None, cwd, env: &mut settings.env, stdio: &[] };
+            let entry = Arc::new(entry::prepare(backend, &policy, view, subject).await?);
+            settings.folders.extend(entry.folder());
+            settings.sandbox = Some(Confinement::Shared(Arc::clone(&entry)));
+            return Ok(Self::Repeated(entry));
         }
-        let folder = PrivateFolder::create(tmp, "hostrun-tmp-")?;
-        policy.write.get_or_insert_with(|| vec![".".into()]).push(folder.path().to_owned());
-        settings.env.set("TMPDIR", folder.path());
-        settings.folders.push(folder.hold());
-        settings.sandbox = Some(resolve_once(policy, settings).await?);
-        Ok(Self::Repeated(Mutex::new(Some(folder))))
+        (policy.backends, policy.resolved) = (vec![backend], Some(Arc::new(view)));
+        settings.sandbox = Some(Confinement::Own(Arc::new(policy)));
+        let (holder, entry) = process::hold_sandbox(settings).await?;
+        settings.sandbox = Some(Confinement::Shared(entry));
+        Ok(Self::Held(holder))
     }
 
     /// Kills what is left of the trees whose keepers have died, which no limit would count any more. Returns false if
@@ -56,22 +51,7 @@ impl SharedSandbox {
                 holder.kill(Reason::Stopped);
                 holder.finished().await;
             }
-            Self::Repeated(folder) => {
-                let folder = folder.lock().take();
-                if let Some(folder) = folder {
-                    folder.close().await;
-                }
-            }
+            Self::Repeated(entry) => entry.close().await,
         }
     }
-}
-
-/// A later tree may have another directory, and an earlier one may have put a link where the policy has a path.
-async fn resolve_once(mut policy: Policy, settings: &Settings) -> Result<Confinement, SandboxError> {
-    let (cwd, env) = (settings.cwd.clone().unwrap_or_default(), settings.env.clone());
-    let resolved = os::on_own_thread(move || {
-        policy.resolved = Some(Arc::new(View::resolve(&policy, cwd, &env)?));
-        Ok(Confinement::Own(Arc::new(policy)))
-    });
-    resolved.await.map_err(SandboxError::system("start a thread"))?
 }

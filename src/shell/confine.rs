@@ -21,7 +21,7 @@ pub async fn confine(options: &mut Options) -> Result<Option<(SharedSandbox, Lin
     let files = LineFiles::create(tmp)?;
     policy.read.push(files.folder.path().to_owned());
     policy.pipes.push(files.channel.path().to_owned());
-    match SharedSandbox::open(policy, settings, tmp).await {
+    match SharedSandbox::open(policy, settings).await {
         Ok(sandbox) => Ok(Some((sandbox, files))),
         Err(error) => {
             files.folder.close().await;

@@ -75,7 +75,7 @@ pub async fn launch(
         match launched {
             Ok(tree) => return Ok(tree),
             Err(LaunchError::NoKeeper(_)) if settings.containment.is_none() && !needs_keeper => {
-                containment = Containment::ProcessGroup
+                containment = Containment::ProcessGroup;
             }
             Err(LaunchError::NoKeeper(why)) => return Err(StartError::NoKeeper { why }),
             #[cfg(target_os = "linux")]

@@ -62,7 +62,7 @@ impl Network {
             plan.add(Kind::Share, 0, 0, &[]);
         }
         let exits = exits.into_iter().map(|exit| exit.map(|address| allowed.targets_of(address).into())).collect();
-        let published = policy.ports.iter().map(publish).collect::<Result<_, _>>()?;
+        let published = policy.ports.iter().copied().map(publish).collect::<Result<_, _>>()?;
         Ok(Some((Self { channel, exits, published, is_shared }, Arc::new(proxy))))
     }
 
@@ -90,7 +90,7 @@ impl Network {
     }
 }
 
-fn publish(&Port { inside, host }: &Port) -> Result<(TcpListener, u16), SandboxError> {
+fn publish(Port { inside, host }: Port) -> Result<(TcpListener, u16), SandboxError> {
     const BACKLOG: u32 = 1024;
     let listen = || {
         let socket = TcpSocket::new_v4()?;
