@@ -5,7 +5,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { spawn } from 'hostrun';
+import { openShell, spawn } from 'hostrun';
 
 import { askHost, startHost } from '../support/hosts.mjs';
 import { needs } from '../support/needs.mjs';
@@ -150,3 +150,13 @@ a.bind('own'); a.listen(); b.connect('own')`;
     assert.equal(left, 'text');
   });
 }
+
+test("a shell's lines share one temporary folder, and the rules of its start", usable, async (t) => {
+  const { cwd, env, outside } = stage(t);
+  const shell = await openShell({ cwd, env, sandbox: { backends } });
+  const { stdout: folder, sandbox } = await shell.exec('echo kept > "$TMPDIR/file"; printf %s "$TMPDIR"; cd "$OUT"');
+  const later = await shell.exec('cat "$TMPDIR/file"; touch here');
+  await shell.close();
+  assert.deepEqual([sandbox.backend, later.stdout, later.ok], ['landlock', 'kept\n', false]);
+  assert.deepEqual([existsSync(join(outside, 'here')), existsSync(folder)], [false, false]);
+});

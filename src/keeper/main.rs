@@ -58,7 +58,9 @@ fn serve(lifeline: &Fd) -> Result<(), Failure> {
         leaf.remove();
     }
     drop(fds);
-    ended.into_iter().for_each(|ended| lifeline.send(&ended.encode()));
+    if let Some(ended) = ended {
+        lifeline.send(&ended.encode());
+    }
     Ok(())
 }
 

@@ -109,7 +109,7 @@ impl<'a> Watch<'a> {
             // What descends from the holder of a sandbox has lost its own keeper.
             Some(Order::Signal(signal)) if self.command.is_none() => self.signal_tree(&[signal], Guards::Included),
             Some(Order::Signal(signal)) if self.wait_status.is_none() => {
-                self.command.iter().for_each(|pid| sys::signal_pid(*pid, signal))
+                self.command.iter().for_each(|pid| sys::signal_pid(*pid, signal));
             }
             Some(Order::Signal(_)) => {}
             Some(Order::Pause) => {

@@ -118,6 +118,7 @@ impl Fd {
     }
 
     /// Sends one byte, with those of the descriptors that there are.
+    #[expect(clippy::needless_pass_by_value, reason = "they are closed once they are sent")]
     pub fn send_descriptors<const N: usize>(&self, fds: [Option<Self>; N]) -> Result<(), Errno> {
         const SOL_SOCKET_AND_SCM_RIGHTS: usize = 1 | 1 << 32;
         const DONT_WAIT_OR_SIGNAL: usize = 0x40 | 0x4000;
@@ -133,7 +134,7 @@ impl Fd {
             *place = fd.number();
             rights.header[0] += size_of::<i32>();
         }
-        let vector = [b"\0".as_ptr() as usize, 1];
+        let vector = [c"".as_ptr() as usize, 1];
         let message = [0, 0, &raw const vector as usize, 1, &raw const rights as usize, rights.header[0], 0];
         // SAFETY: reads one `msghdr`, one byte, and the filled part of `rights`.
         unsafe { call(Call::SendMsg, [self.0, &raw const message as usize, DONT_WAIT_OR_SIGNAL]) }.map(drop)
