@@ -426,6 +426,12 @@ export interface NativeDelivery {
   ends: Array<NativeFeedEnd>
 }
 
+export interface NativeEnclosureOptions {
+  /** What the CLI is to get of the run's variables. */
+  env: string
+  hasOpenNetwork: boolean
+}
+
 export interface NativeFeedEnd {
   ticket: number
   /** As JSON. */
@@ -482,6 +488,8 @@ export interface NativeIsolationOptions {
   /** As in `NativeProcessOptions`. */
   env: string
   stateDir?: string
+  /** With the option `sandbox`. */
+  enclosure?: NativeEnclosureOptions
 }
 
 export interface NativePart {

@@ -52,7 +52,7 @@ const SUBTASK = 'Do the subtask.';
 const use = (name, input) => ({ tool_use: { name, input } });
 
 /** Further kinds of response. `delegate` gives a whole script, in which the main agent waits for a subagent. */
-const MORE = {
+export const MORE = {
   claude: {
     think: (thinking, text) => ({ thinking, text }),
     callFunction: (name, input) => use(`mcp__host__${name}`, input),

@@ -1,14 +1,16 @@
 import type { NativeIsolationOptions } from '../native.js';
 import { aName, anObject, arrayOf, type Check, checkOptions, type Checks } from '../options.js';
-import { environmentBlock } from '../process/environment.js';
+import { chosenEnvironment, environmentBlock } from '../process/environment.js';
+import { harmlessVariables } from '../process/harmless.js';
+import type { ProcessOptions } from '../process/options.js';
 
-/** A private home and the CLI's own sandbox: tools can write only the workspace, and have no network. */
+/** A private home, and without `sandbox` the CLI's own sandbox: tools can write only the workspace, and have no network. */
 export interface IsolationOptions {
   /** The login to copy. Default: the one that the CLI would use, with its endpoint. */
   credentialFile?: string | undefined;
   /** Files and folders that tools cannot read, besides the credential, `stateDir` and the CLIs' homes. */
   protectedPaths?: readonly string[] | undefined;
-  /** Further variables for the CLI, which otherwise gets only a few harmless ones. Tools can read them, keys too. */
+  /** Further variables for the CLI, which otherwise gets only a few harmless ones. Tools can read them, and without `sandbox` the login too. */
   env?: Record<string, string | undefined> | undefined;
   /** Where conversations are kept, so that they can be resumed. It is never deleted, and never holds the credential. */
   stateDir?: string | undefined;
@@ -23,7 +25,17 @@ const ISOLATION_CHECKS: Checks<IsolationOptions> = {
 
 export const anIsolation: Check = (value, name) => checkOptions(value, ISOLATION_CHECKS, name);
 
-export function toNativeIsolation(options: IsolationOptions): NativeIsolationOptions {
+export function toNativeIsolation(options: IsolationOptions, run: ProcessOptions): NativeIsolationOptions {
   const { credentialFile, protectedPaths = [], env = {}, stateDir } = options;
-  return { credentialFile, protectedPaths: [...protectedPaths], env: environmentBlock(env, 'isolation.env'), stateDir };
+  const enclosure = run.sandbox && {
+    env: chosenEnvironment({ env: harmlessVariables(run.env), extraEnv: run.extraEnv }),
+    hasOpenNetwork: run.sandbox.network === true,
+  };
+  return {
+    credentialFile,
+    protectedPaths: [...protectedPaths],
+    env: environmentBlock(env, 'isolation.env'),
+    stateDir,
+    enclosure,
+  };
 }

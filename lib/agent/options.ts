@@ -1,6 +1,13 @@
 // The options that every way to run an agent takes.
 import { HostrunError } from '../error.js';
-import { type Access, type Agent, agentNames, eventTypes, type NativeAgentOptions } from '../native.js';
+import {
+  type Access,
+  type Agent,
+  agentNames,
+  eventTypes,
+  type NativeAgentOptions,
+  type NativeProcessOptions,
+} from '../native.js';
 import {
   aBoolean,
   aFunction,
@@ -18,7 +25,7 @@ import {
   oneOf,
   toJson,
 } from '../options.js';
-import { PROCESS_CHECKS, type ProcessOptions } from '../process/options.js';
+import { PROCESS_CHECKS, type ProcessOptions, toNativeOptions } from '../process/options.js';
 import { anIsolation, type IsolationOptions, toNativeIsolation } from './isolation.js';
 import type { PermissionHandler } from './permissions.js';
 import { type AgentTool, type McpServer, someMcpServers, someTools } from './tools.js';
@@ -74,6 +81,8 @@ export interface AgentOptions extends ProcessOptions {
   transcriptPath?: string | undefined;
   /** Runs the CLI in a private home and a sandbox, which outranks `access`. Default: the user's login and settings. */
   isolation?: IsolationOptions | undefined;
+  /** Isolates the agent, with hostrun's sandbox around the whole CLI. Its key stays outside. */
+  sandbox?: ProcessOptions['sandbox'];
 }
 
 export const anAgent = oneOf(...agentNames());
@@ -132,7 +141,7 @@ export function toNativeAgentOptions(options: AgentOptions): NativeAgentOptions 
     onPermission,
   } = options;
   if (options.fork && options.resume === undefined) throw invalidOption('fork needs resume, the conversation to copy');
-  if (isolation && options.extraEnv) {
+  if (isolation && options.extraEnv && !options.sandbox) {
     // Either guess does harm: a variable would be dropped unseen, or a key shown to the tools.
     throw new HostrunError(
       'UNSUPPORTED',
@@ -157,6 +166,11 @@ export function toNativeAgentOptions(options: AgentOptions): NativeAgentOptions 
     reportsBackgroundTurns: false,
     args: args as string[] | undefined,
     outputSchema: outputSchema && toJson(outputSchema, 'outputSchema'),
-    isolation: isolation && toNativeIsolation(isolation),
+    isolation: (isolation ?? options.sandbox) && toNativeIsolation(isolation ?? {}, options),
   };
+}
+
+/** With `sandbox`, the login is still looked for in the whole environment. The addon keeps that from the CLI. */
+export function toNativeCliOptions(options: AgentOptions): NativeProcessOptions {
+  return toNativeOptions(options.sandbox ? { ...options, env: options.env ?? process.env } : options);
 }

@@ -2,10 +2,9 @@ import { abortable, type AbortLink, linkAbort } from '../abort.js';
 import { awaitNative } from '../error.js';
 import * as native from '../native.js';
 import { checkOptions, type Checks } from '../options.js';
-import { toNativeOptions } from '../process/options.js';
 import { CallOrder } from './call-order.js';
 import { eventsOf, resultOf } from './events.js';
-import { AGENT_CHECKS, type AgentOptions, someEvents, toNativeAgentOptions } from './options.js';
+import { AGENT_CHECKS, type AgentOptions, someEvents, toNativeAgentOptions, toNativeCliOptions } from './options.js';
 import { aPrompt, type Prompt, toParts } from './prompt.js';
 import { serveQuestions } from './questions.js';
 import type { AgentEvent, AgentResult } from './results.js';
@@ -75,7 +74,7 @@ async function start(
   const questions = (onPermission ?? tools) && new native.NativeQuestions();
   const feed = await native.startAgent(
     agentOptions,
-    toNativeOptions(options),
+    toNativeCliOptions(options),
     toParts(options.prompt, 'prompt'),
     events as string[] | undefined,
     questions,

@@ -2,10 +2,9 @@ import { linkAbort, onAbort } from '../abort.js';
 import { awaitNative, callNative, fromNative } from '../error.js';
 import * as native from '../native.js';
 import { aFunction, aName, aSignal, aTimeLimit, checkOptions, type Checks, isObject } from '../options.js';
-import { toNativeOptions } from '../process/options.js';
 import { CallOrder } from './call-order.js';
 import { eventsOf, resultOf } from './events.js';
-import { AGENT_CHECKS, type AgentOptions, someEvents, toNativeAgentOptions } from './options.js';
+import { AGENT_CHECKS, type AgentOptions, someEvents, toNativeAgentOptions, toNativeCliOptions } from './options.js';
 import { aPrompt, type Prompt, toParts } from './prompt.js';
 import { serveQuestions } from './questions.js';
 import type { AgentEvent, TurnResult } from './results.js';
@@ -169,7 +168,7 @@ export async function openAgent(options: SessionOptions): Promise<AgentSession> 
       asksCaller: true,
       reportsBackgroundTurns: !!onBackgroundTurn,
     };
-    const session = await native.openAgent(agentOptions, toNativeOptions(options), questions, cancellation);
+    const session = await native.openAgent(agentOptions, toNativeCliOptions(options), questions, cancellation);
     const order = new CallOrder();
     const ended = Promise.all([
       session.exited(),

@@ -11,8 +11,10 @@ const HARMLESS = new RegExp(
 );
 
 /** An address with a password in it is left out. */
-export function harmlessVariables(): Record<string, string | undefined> {
+export function harmlessVariables(
+  env: Record<string, string | undefined> = process.env,
+): Record<string, string | undefined> {
   return Object.fromEntries(
-    Object.entries(process.env).filter(([name, value]) => HARMLESS.test(name) && !/:\/\/[^/]*@/.test(value ?? '')),
+    Object.entries(env).filter(([name, value]) => HARMLESS.test(name) && !/:\/\/[^/]*@/.test(value ?? '')),
   );
 }

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::isolation::Boundary;
-use super::options::Access;
+use super::options::{Access, AgentOptions};
 use super::permission::{Action, ActionKind, Concern, Decision};
 use crate::os;
 
@@ -11,6 +11,7 @@ const LEAVES_SANDBOX: &str = "Not permitted: this run is isolated, and that woul
 const WRITES_OUTSIDE: &str =
     "Not permitted: this run is isolated, and may change only ordinary files of its workspace.";
 const READS_HIDDEN: &str = "Not permitted: this run is isolated, and may not read that path.";
+const READ_ONLY: &str = "Not permitted: this run has 'read' access, so its workspace is read-only.";
 
 #[derive(Debug)]
 pub struct Gate {
@@ -21,9 +22,22 @@ pub struct Gate {
     pub directories: Vec<PathBuf>,
     /// An isolated run's.
     pub boundary: Option<Boundary>,
+    /// The whole CLI is in hostrun's sandbox, which holds whatever is allowed here.
+    pub is_enclosed: bool,
 }
 
 impl Gate {
+    pub fn new(options: &AgentOptions, workspace: &Path) -> Self {
+        let is_enclosed = options.enclosure().is_some();
+        Self {
+            access: if is_enclosed && !options.asks_within_enclosure() { Access::Full } else { options.access },
+            workspace: workspace.to_owned(),
+            directories: options.directories.clone(),
+            boundary: None,
+            is_enclosed,
+        }
+    }
+
     /// `None` if the action goes beyond `access`, and is the caller's to decide.
     pub fn rule(&self, action: &Action, concern: Concern) -> Option<Decision> {
         let allowed = || self.is_within_access(action, concern).then_some(Decision::Allow { updated_input: None });
@@ -33,6 +47,12 @@ impl Gate {
     /// Isolation outranks `access` and the caller. It is needed because a CLI runs its file tools itself, or runs what
     /// was approved without its sandbox.
     pub fn veto(&self, action: &Action) -> Option<Decision> {
+        if self.is_enclosed {
+            // The caller is not asked for what it cannot grant.
+            let is_futile = (self.access, action.kind) == (Access::Read, ActionKind::Edit)
+                && self.writes_only(action, |real| self.is_inside(real));
+            return is_futile.then(|| Decision::Deny { message: READ_ONLY.to_owned() });
+        }
         let boundary = self.boundary.as_ref()?;
         // A CLI trims a path, and may have another directory than the workspace by now.
         let is_hidden =
@@ -60,15 +80,17 @@ impl Gate {
         match (self.access, action.kind) {
             (Access::Full, kind) => kind != ActionKind::Question,
             (_, ActionKind::Granted) => true,
-            (_, ActionKind::Read) => concern != Concern::Other,
+            (_, ActionKind::Read) => self.is_enclosed || concern != Concern::Other,
             // The CLI's own check also passes the further folders of the user's settings.
             (Access::Edit, ActionKind::Edit) => {
-                let is_inside =
-                    |real: &Path| self.directories.iter().chain([&self.workspace]).any(|it| real.starts_with(it));
-                concern == Concern::None && self.writes_only(action, is_inside)
+                (self.is_enclosed || concern == Concern::None) && self.writes_only(action, |real| self.is_inside(real))
             }
             _ => false,
         }
+    }
+
+    fn is_inside(&self, real: &Path) -> bool {
+        self.directories.iter().chain([&self.workspace]).any(|folder| real.starts_with(folder))
     }
 
     /// False too for a path that a CLI could read otherwise than the system does.
@@ -106,6 +128,7 @@ mod tests {
             workspace: boundary.workspace.clone(),
             directories: Vec::new(),
             boundary: Some(boundary),
+            is_enclosed: false,
         };
         let passes = |kind, paths: &[PathBuf]| {
             let paths = paths.iter().map(|path| path.display().to_string()).collect();

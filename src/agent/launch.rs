@@ -10,7 +10,7 @@ use super::cli::{RunParts, RunningCli};
 use super::dialogue::Dialogue;
 use super::error::AgentError;
 use super::gate::Gate;
-use super::isolation::{self, Subject};
+use super::isolation::{self, Contents, Subject};
 use super::limits::{Limits, MAX_WIND_DOWN};
 use super::options::{Access, AgentOptions, Mode};
 use super::prompt::TurnRequest;
@@ -40,6 +40,7 @@ pub async fn launch(
     only_turn: Option<&TurnRequest>,
     Asker { questions, answers }: Asker,
 ) -> Result<Launch, AgentError> {
+    let named_directories = options.directories.clone();
     resolve_directories(&mut options)?;
     let limits = Limits {
         timeout: settings.timeout.take(),
@@ -53,27 +54,28 @@ pub async fn launch(
     let workspace = cwd.join(".").canonicalize().map_err(|source| StartError::BadCwd { path: cwd, source })?;
     let abort = settings.cancel.clone();
     let mut folders = RunFolders::default();
-    let (plan, process, transcript) = match start(&options, settings, only_turn, &workspace, &mut folders).await {
-        Ok(started) => started,
-        Err(error) => {
-            folders.close().await;
-            return Err(error);
-        }
-    };
+    let (plan, process, transcript) =
+        match start(&mut options, settings, only_turn, &workspace, &named_directories, &mut folders).await {
+            Ok(started) => started,
+            Err(error) => {
+                folders.close().await;
+                return Err(error);
+            }
+        };
     let boundary = folders.isolation.as_ref().map(|isolation| isolation.boundary.clone());
     let stream = StreamReader::new(plan.reader, options.max_line_bytes);
-    let mut redactor = folders.isolation.as_ref().map(|isolation| isolation.redactor.clone()).unwrap_or_default();
+    let mut redactor = folders.redactor();
     redactor.add(options.mcp_servers.values().flat_map(McpServer::secrets));
     let expects_json = options.output_schema.is_some();
     let parts = RunParts { stream, transcript, folders, redactor, abort, expects_json };
-    let gate = Gate { access: options.access, workspace, directories: options.directories, boundary };
+    let gate = Gate { boundary, ..Gate::new(&options, &workspace) };
     let dialogue = Dialogue::new(plan.protocol, gate, questions, options.asks_caller);
     Ok(Launch { cli: RunningCli::new(process, parts), dialogue, answers, limits, session_id: plan.session_id })
 }
 
 fn resolve_directories(options: &mut AgentOptions) -> Result<(), AgentError> {
-    if options.isolation.is_some() && !options.directories.is_empty() {
-        let message = "option `directories` cannot be used with `isolation`, whose boundary has one workspace";
+    if options.is_isolated_by_cli() && !options.directories.is_empty() {
+        let message = "option `directories` cannot be used with `isolation` alone, whose boundary has one workspace: add `sandbox`";
         return Err(AgentError::Unsupported(message.to_owned()));
     }
     for path in &mut options.directories {
@@ -84,10 +86,11 @@ fn resolve_directories(options: &mut AgentOptions) -> Result<(), AgentError> {
 }
 
 async fn start(
-    options: &AgentOptions,
+    options: &mut AgentOptions,
     mut settings: Settings,
     only_turn: Option<&TurnRequest>,
     workspace: &Path,
+    named_directories: &[PathBuf],
     folders: &mut RunFolders,
 ) -> Result<(Plan, process::Process, Option<Transcript>), AgentError> {
     // A probe that was killed for a limit would be taken for a broken sandbox.
@@ -110,14 +113,28 @@ async fn start(
             is_session: only_turn.is_none(),
             args: &options.args,
         };
-        folders.leases = isolation::prepare(isolation, subject, &mut settings, &mut folders.isolation).await?;
+        if let Some(enclosure) = &isolation.enclosure {
+            let contents = Contents {
+                options: enclosure,
+                directories: &options.directories,
+                named_directories,
+                resume: options.resume.as_deref(),
+                forks: options.fork,
+                transcript: options.transcript_path.as_deref(),
+                mcp_servers: &mut options.mcp_servers,
+            };
+            Box::pin(isolation::enclose(isolation, subject, contents, &mut settings, &mut folders.enclosure)).await?;
+        } else {
+            folders.leases = isolation::prepare(isolation, subject, &mut settings, &mut folders.isolation).await?;
+        }
     }
+    let options = &*options;
     let mode = if only_turn.is_some() { Mode::SingleRun } else { Mode::Session };
     let mut plan =
         options.agent.plan(Planning { options, mode, only_turn, workspace, settings: &mut settings, folders })?;
     workspace.clone_into(&mut plan.reader.tally.folder);
     plan.protocol.prepare(&mut plan.reader).await?;
-    folders.isolation.iter().flat_map(|isolation| &isolation.warnings).for_each(|warning| plan.reader.warn(warning));
+    folders.warnings().for_each(|warning| plan.reader.warn(warning));
     isolation::warn_of_dead_sandbox(options, &binary, workspace, &settings, &mut plan.reader).await;
     let transcript = match &options.transcript_path {
         Some(path) => Some(Transcript::open(path, plan.reader.private_prefixes()).await?),
@@ -126,7 +143,10 @@ async fn start(
     // From here on the driver answers an abort, since the CLI first has to say what it has spent.
     settings.cancel = CancellationToken::new();
     settings.quota = quota;
-    let mut command = Command::new(binary, &plan.args, settings);
+    // A link to the CLI may lie in a folder that the sandbox hides.
+    let real = options.enclosure().and_then(|_| binary.canonicalize().ok());
+    let mut command = Command::new(real.as_ref().unwrap_or(&binary), &plan.args, settings);
+    command.argv0 = real.map(|_| binary.into());
     command.stdio[0] = Stdio::Pipe;
     Ok((plan, process::start(command).await?, transcript))
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::value::RawValue;
 
 use super::adapter::Adapter;
-use super::isolation::IsolationOptions;
+use super::isolation::{EnclosureOptions, IsolationOptions};
 use super::limits::Budget;
 use super::tools::{Function, McpServer};
 
@@ -61,4 +61,21 @@ pub struct AgentOptions {
     pub max_line_bytes: usize,
     pub transcript_path: Option<PathBuf>,
     pub isolation: Option<IsolationOptions>,
+}
+
+impl AgentOptions {
+    /// If the whole CLI runs within hostrun's sandbox.
+    pub fn enclosure(&self) -> Option<&EnclosureOptions> {
+        self.isolation.as_ref()?.enclosure.as_ref()
+    }
+
+    /// The CLI's own sandbox is the boundary.
+    pub fn is_isolated_by_cli(&self) -> bool {
+        self.isolation.is_some() && self.enclosure().is_none()
+    }
+
+    /// Whether the caller wants a say in an enclosed run's commands. Otherwise the sandbox alone keeps `access`.
+    pub fn asks_within_enclosure(&self) -> bool {
+        self.enclosure().is_some() && self.asks_caller && self.access != Access::Full
+    }
 }

@@ -1,8 +1,9 @@
 //! The folders that a run makes or uses, and gives up once its tree is gone.
 
-use super::isolation::{Isolation, WorkspaceLease};
+use super::isolation::{Enclosure, Isolation, WorkspaceLease};
 use crate::os;
 use crate::process::PrivateFolder;
+use crate::stream::redactor::Redactor;
 
 #[derive(Default)]
 pub struct RunFolders {
@@ -10,9 +11,21 @@ pub struct RunFolders {
     pub leases: Vec<WorkspaceLease>,
     pub scratch: Option<PrivateFolder>,
     pub isolation: Option<Isolation>,
+    pub enclosure: Option<Enclosure>,
 }
 
 impl RunFolders {
+    /// It knows the keys of the login.
+    pub fn redactor(&self) -> Redactor {
+        let enclosed = self.enclosure.as_ref().map(|enclosure| &enclosure.redactor);
+        enclosed.or(self.isolation.as_ref().map(|isolation| &isolation.redactor)).cloned().unwrap_or_default()
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &String> {
+        let enclosed = self.enclosure.iter().flat_map(|enclosure| &enclosure.warnings);
+        enclosed.chain(self.isolation.iter().flat_map(|isolation| &isolation.warnings))
+    }
+
     /// Returns whether every private folder is gone.
     pub async fn close(self) -> bool {
         if !self.leases.is_empty() {
@@ -24,6 +37,9 @@ impl RunFolders {
         }
         if let Some(isolation) = self.isolation {
             gone &= isolation.close().await;
+        }
+        if let Some(enclosure) = self.enclosure {
+            gone &= enclosure.close().await;
         }
         gone
     }

@@ -21,4 +21,5 @@ pub use error::SandboxError;
 #[cfg(target_os = "linux")]
 pub use linux::Plan;
 pub use policy::{Backend, Confinement, PROXY_PORT, Policy, Port};
+pub use secrets::usual_places;
 pub use shared::SharedSandbox;

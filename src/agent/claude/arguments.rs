@@ -3,17 +3,18 @@
 use serde_json::json;
 
 use super::actions::ISOLATED_TOOLS;
+use super::enclosure;
 use super::isolation::SETTINGS_FILE;
 use crate::agent::adapter::Planning;
 use crate::agent::arguments::{Arguments, join_values};
 use crate::agent::error::AgentError;
-use crate::agent::isolation::Isolation;
 use crate::agent::options::Access;
 use crate::events::EventKind;
 
 /// Where nobody can be asked, with `read` the model is not even offered the other tools.
 const READ_TOOLS: &str = "Read,Glob,Grep,Agent,Skill";
 const PLAN_TOOLS: &str = ",TaskCreate,TaskGet,TaskList,TaskUpdate";
+const WEB_TOOLS: &str = ",WebFetch,WebSearch";
 
 /// The CLI takes the next argument as the value of one of these, whatever it begins with.
 const VALUE_FLAGS: &str = "--agent --agents --append-subagent-system-prompt --append-system-prompt \
@@ -71,11 +72,21 @@ fn limit_access(line: &mut Arguments, run: &Planning) {
     line.flag(PURPOSE, "--permission-prompt-tool", "stdio");
     line.flag(PURPOSE, "--permission-mode", if access == Access::Edit { "acceptEdits" } else { "default" });
     line.reserve(PURPOSE, &["--dangerously-skip-permissions", "--permission-prompts"]);
+    if let Some(enclosure) = run.options.enclosure() {
+        let tools = [ISOLATED_TOOLS, if enclosure.has_open_network { WEB_TOOLS } else { "" }].concat();
+        return isolate(line, "`sandbox`", &enclosure::settings().to_string(), &tools);
+    }
     let only_looks = access == Access::Read && !run.options.asks_caller;
     let read_tools = [READ_TOOLS, if run.may_want(&[EventKind::Plan]) { PLAN_TOOLS } else { "" }].concat();
     if let Some(isolation) = isolation {
         // Its settings have the same ask rule.
-        return isolate(line, isolation, if only_looks { &read_tools } else { ISOLATED_TOOLS });
+        let settings = isolation.home.secret(SETTINGS_FILE);
+        return isolate(
+            line,
+            "`isolation`",
+            &settings.to_string_lossy(),
+            if only_looks { &read_tools } else { ISOLATED_TOOLS },
+        );
     }
     if access == Access::Full {
         // The CLI does not ask about a skill's inline commands: it refuses those that no rule allows.
@@ -94,13 +105,12 @@ fn limit_access(line: &mut Arguments, run: &Planning) {
 }
 
 /// Keeps the CLI to its private settings, and refuses what would let it out.
-fn isolate(line: &mut Arguments, isolation: &Isolation, tools: &str) {
-    const PURPOSE: &str = "`isolation`";
-    line.flag(PURPOSE, "--setting-sources", "");
-    line.flag(PURPOSE, "--settings", &isolation.home.secret(SETTINGS_FILE).to_string_lossy());
-    line.flag(PURPOSE, "--tools", tools);
-    line.switch(PURPOSE, "--strict-mcp-config");
-    line.switch(PURPOSE, "--no-chrome");
-    line.reserve(PURPOSE, &["--add-dir", "--allowedTools", "--allowed-tools", "--mcp-config", "--chrome", "--ide"]);
-    line.reserve(PURPOSE, &["--worktree", "-w", "--cloud", "--background", "--bg", "--remote-control"]);
+fn isolate(line: &mut Arguments, purpose: &'static str, settings: &str, tools: &str) {
+    line.flag(purpose, "--setting-sources", "");
+    line.flag(purpose, "--settings", settings);
+    line.flag(purpose, "--tools", tools);
+    line.switch(purpose, "--strict-mcp-config");
+    line.switch(purpose, "--no-chrome");
+    line.reserve(purpose, &["--add-dir", "--allowedTools", "--allowed-tools", "--mcp-config", "--chrome", "--ide"]);
+    line.reserve(purpose, &["--worktree", "-w", "--cloud", "--background", "--bg", "--remote-control"]);
 }

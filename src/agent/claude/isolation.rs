@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::conventions::CONVENTIONS;
-use super::login;
 use super::sandbox::ClaudeSandbox;
+use super::{enclosure, login};
 use crate::agent::isolation::{
-    Conventions, FoundLogin, IsolatedCli, Isolation, IsolationError, LoginSearch, NAMESPACES, SetUp, link,
-    write_private_file,
+    Api, Conventions, FoundLogin, Inside, IsolatedCli, Isolation, IsolationError, Layout, LoginSearch, NAMESPACES,
+    SetUp, link, write_private_file,
 };
 use crate::process::{Environment, Settings, find_program};
 
@@ -41,7 +41,7 @@ impl IsolatedCli for IsolatedClaude {
     ) -> Result<Environment, IsolationError> {
         let Isolation { home, boundary, .. } = &*isolation;
         if let Some(conversations) = conversations {
-            link(&home.secret("projects"), conversations)?;
+            link(&home.secret(enclosure::LAYOUT.folder), conversations)?;
         }
         let sandbox = ClaudeSandbox { hidden: &boundary.hidden, read_only: &boundary.read_only(), allow: &[] };
         let mut settings = sandbox.settings()?;
@@ -54,6 +54,14 @@ impl IsolatedCli for IsolatedClaude {
         keep_from_tools(&mut settings, &login.secret.variables, &login.secret.withheld);
         write_private_file(&home.secret(SETTINGS_FILE), settings.to_string().as_bytes())?;
         Ok(login.endpoint.variables.clone())
+    }
+
+    fn move_inside(&self, inside: Inside, env: &mut Environment) -> Result<Api, IsolationError> {
+        login::keep_outside(inside, env)
+    }
+
+    fn conversation_layout(&self) -> &'static Layout {
+        &enclosure::LAYOUT
     }
 
     fn sandbox_probe(&self, _: &Path, settings: &Settings) -> Result<(PathBuf, Vec<&'static str>), IsolationError> {

@@ -85,6 +85,13 @@ pub fn exposed_keys(effective: Json, managed: Json) -> Vec<String> {
     found
 }
 
+/// Nothing can open hostrun's sandbox. But Claude's own cannot start within it, so every command would fail.
+pub fn of_enclosure(effective: Json) -> Vec<String> {
+    let platforms = at(effective, "sandbox.enabledPlatforms");
+    let applies = !platforms.is_array() || any_element(platforms, |platform| platform.is(std::env::consts::OS));
+    if applies { set_among(effective, &["sandbox.enabled"]) } else { Vec::new() }
+}
+
 pub fn of_isolation(effective: Json, managed: Json) -> Vec<String> {
     let unpinned = PINNED.iter().filter(|(path, value)| at(effective, path).bool() != Some(*value));
     let mut found: Vec<_> = unpinned.map(|(path, _)| (*path).to_owned()).collect();

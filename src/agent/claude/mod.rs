@@ -4,6 +4,7 @@ mod actions;
 mod arguments;
 pub mod control;
 mod conventions;
+mod enclosure;
 mod frames;
 mod functions;
 mod handshake;

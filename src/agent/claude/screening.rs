@@ -31,9 +31,9 @@ const MAX_HELD_BYTES: usize = 32 * 1024 * 1024;
 /// Beyond this many, the oldest is forgotten, and would be asked about again.
 const MAX_ALLOWED: usize = 256;
 
-/// Isolation turns all hooks off.
+/// Isolation turns all hooks off. An enclosure leaves an administrator's on.
 pub fn is_needed(options: &AgentOptions) -> bool {
-    options.access != Access::Full && options.isolation.is_none()
+    (options.access != Access::Full && options.isolation.is_none()) || options.asks_within_enclosure()
 }
 
 pub fn hook() -> Value {
@@ -54,9 +54,8 @@ pub struct Screening {
 
 impl Screening {
     pub fn new(options: &AgentOptions, workspace: &Path) -> Self {
-        let (access, directories) = (options.access, options.directories.clone());
         Self {
-            gate: Gate { access, workspace: workspace.to_owned(), directories, boundary: None },
+            gate: Gate::new(options, workspace),
             held: Vec::new(),
             listings: 0,
             judged: Vec::new(),

@@ -18,6 +18,8 @@ const MAX_NAMED: usize = 10;
 pub struct SettingsCheck {
     access: Access,
     isolated: bool,
+    enclosed: bool,
+    asks_within_enclosure: bool,
     awaited: bool,
     /// The CLI's answer to `initialize` said so.
     sandbox_is_off: bool,
@@ -25,8 +27,14 @@ pub struct SettingsCheck {
 
 impl SettingsCheck {
     pub fn new(options: &AgentOptions) -> Self {
-        let isolated = options.isolation.is_some();
-        Self { access: options.access, isolated, awaited: false, sandbox_is_off: false }
+        Self {
+            access: options.access,
+            isolated: options.isolation.is_some(),
+            enclosed: options.enclosure().is_some(),
+            asks_within_enclosure: options.asks_within_enclosure(),
+            awaited: false,
+            sandbox_is_off: false,
+        }
     }
 
     /// Takes the answer to `initialize`, or `None` if that was too long to read.
@@ -74,6 +82,11 @@ impl SettingsCheck {
 
     fn breaches(&self, effective: Json, managed: Json) -> Vec<String> {
         let mut found = loosening::of_asking(effective, managed);
+        if self.enclosed {
+            found.retain(|_| self.asks_within_enclosure);
+            found.extend(loosening::of_enclosure(effective));
+            return found;
+        }
         if self.access != Access::Full {
             found.extend(loosening::of_commands(effective));
         }
@@ -99,7 +112,11 @@ impl SettingsCheck {
     }
 
     fn promise(&self) -> &'static str {
-        if self.isolated { "`isolation`" } else { "`access`" }
+        match (self.enclosed, self.isolated) {
+            (true, _) => "`sandbox`",
+            (_, true) => "`isolation`",
+            _ => "`access`",
+        }
     }
 }
 

@@ -60,7 +60,7 @@ impl AppServer {
             approvals: Approvals::default(),
             subagents: Vec::new(),
             stops_subagents: false,
-            logs: Logs::new(&run.settings.env, run.workspace),
+            logs: Logs::new(run),
             logs_have_news: false,
         })
     }

@@ -2,7 +2,8 @@
 
 use super::handshake;
 use super::isolation::PROFILE;
-use super::overrides::Overrides;
+use super::login::is_endpoint_key;
+use super::overrides::{self, Overrides};
 use crate::agent::adapter::Planning;
 use crate::agent::arguments::{Arguments, join_values};
 use crate::agent::error::AgentError;
@@ -11,6 +12,7 @@ use crate::events::EventKind;
 
 const ACCESS: &str = "`access`";
 const ISOLATION: &str = "`isolation`";
+const SANDBOX: &str = "`sandbox`";
 const VALUE_FLAGS: &str = "--output-last-message -o=--output-last-message --output-schema --thread-source";
 
 pub fn exec(
@@ -104,7 +106,9 @@ pub fn for_exec_only(args: &[String]) -> Option<&str> {
 
 /// `None` with isolation, whose permission profile this would overrule.
 pub fn sandbox(options: &AgentOptions) -> Option<&'static str> {
-    options.isolation.is_none().then_some(match options.access {
+    (!options.is_isolated_by_cli()).then_some(match options.access {
+        // Its own sandbox cannot start within hostrun's.
+        _ if options.enclosure().is_some() => "danger-full-access",
         Access::Read => "read-only",
         Access::Edit => "workspace-write",
         Access::Full => "danger-full-access",
@@ -114,8 +118,15 @@ pub fn sandbox(options: &AgentOptions) -> Option<&'static str> {
 fn add_shared(line: &mut Arguments, overrides: &mut Overrides, options: &AgentOptions) -> Result<(), AgentError> {
     line.reserve(ACCESS, &["-s", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--yolo"]);
     overrides.reserve(ACCESS, &["sandbox_mode", "default_permissions", "approvals_reviewer"]);
-    if options.isolation.is_some() {
-        isolate(line, overrides);
+    let mut args = join_values(&options.args, VALUE_FLAGS);
+    if options.enclosure().is_some() {
+        // The route stands for these, and commands could read a key in an argument.
+        args = overrides::without(&args, is_endpoint_key);
+        line.reserve(SANDBOX, &["--oss", "--local-provider"]);
+        isolate(line, overrides, SANDBOX);
+    } else if options.isolation.is_some() {
+        overrides.set(line, ISOLATION, "default_permissions", PROFILE);
+        isolate(line, overrides, ISOLATION);
     } else if options.access == Access::Edit {
         overrides.set(
             line,
@@ -133,21 +144,19 @@ fn add_shared(line: &mut Arguments, overrides: &mut Overrides, options: &AgentOp
     if let Some(effort) = &options.effort {
         overrides.set(line, "`effort`", "model_reasoning_effort", effort.as_str());
     }
-    let args = join_values(&options.args, VALUE_FLAGS);
     line.append(&args)?;
     overrides.check(&args)
 }
 
 /// Keeps the CLI to its private settings, and refuses what would let it out.
-fn isolate(line: &mut Arguments, overrides: &mut Overrides) {
-    overrides.set(line, ISOLATION, "default_permissions", PROFILE);
+fn isolate(line: &mut Arguments, overrides: &mut Overrides, purpose: &'static str) {
     line.reserve(
-        ISOLATION,
+        purpose,
         &["--sandbox", "--add-dir", "--profile", "-p", "--ignore-user-config", "--trust", "--enable"],
     );
-    line.reserve(ISOLATION, &["--worktree", "--cloud", "--remote", "--dangerously-bypass-hook-trust"]);
-    overrides.reserve(ISOLATION, &["permissions", "sandbox_workspace_write", "shell_environment_policy", "projects"]);
-    overrides.reserve(ISOLATION, &["cli_auth_credentials_store", "sqlite_home", "profile", "allow_login_shell"]);
-    overrides.reserve(ISOLATION, &["hooks", "mcp_servers", "notify", "web_search", "tools.web_search"]);
-    overrides.reserve(ISOLATION, &["features.apps", "features.hooks", "features.image_generation", "features.plugins"]);
+    line.reserve(purpose, &["--worktree", "--cloud", "--remote", "--dangerously-bypass-hook-trust"]);
+    overrides.reserve(purpose, &["permissions", "sandbox_workspace_write", "shell_environment_policy", "projects"]);
+    overrides.reserve(purpose, &["cli_auth_credentials_store", "sqlite_home", "profile", "allow_login_shell"]);
+    overrides.reserve(purpose, &["hooks", "mcp_servers", "notify", "web_search", "tools.web_search"]);
+    overrides.reserve(purpose, &["features.apps", "features.hooks", "features.image_generation", "features.plugins"]);
 }

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 
 use serde_json::{Value, json};
 
+use super::isolation::PROFILE;
 use super::logs::Logs;
-use super::promise::Promise;
+use super::promise::{ASK_ALWAYS, Promise};
 use super::{arguments, functions, hook_files, hooks, rpc};
 use crate::agent::adapter::Planning;
 use crate::agent::error::AgentError;
@@ -16,6 +17,9 @@ use crate::events::{MAIN_AGENT, Reader, content_text};
 use crate::json::{Json, shape};
 
 const ADDED: &str = "<added_instructions>";
+/// Codex gives a server few variables. Without these it would find neither the network nor a cache to write.
+const SANDBOX_VARIABLES: &str = "HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy NODE_USE_ENV_PROXY \
+    XDG_CACHE_HOME npm_config_cache npm_config_registry";
 const CONFIG_ID: &str = "private-config";
 const HOOKS_ID: &str = "private-hooks";
 
@@ -63,12 +67,16 @@ pub fn api_key(run: &Planning) -> Option<String> {
 impl Handshake {
     pub fn new(run: &Planning) -> Result<Self, AgentError> {
         let (options, cwd) = (run.options, run.workspace.to_string_lossy());
-        let may_ask = options.asks_caller && options.access != Access::Full;
+        let policy = match (options.asks_caller && options.access != Access::Full, options.enclosure()) {
+            (false, _) => "never",
+            (true, None) => "on-request",
+            (true, Some(_)) => ASK_ALWAYS,
+        };
         let mut thread = json!({
             "cwd": cwd,
             "model": options.model,
             "sandbox": arguments::sandbox(options),
-            "approvalPolicy": if may_ask { "on-request" } else { "never" },
+            "approvalPolicy": policy,
             "approvalsReviewer": "user",
         });
         let declarations = functions::declarations(&options.functions)?;
@@ -78,11 +86,15 @@ impl Handshake {
             thread["excludeTurns"] = true.into();
             // Otherwise the folders of an earlier run stay writable.
             thread["runtimeWorkspaceRoots"] = json!([cwd]);
+            if options.is_isolated_by_cli() {
+                // Otherwise it goes on with the sandbox of its last run, which may have been none.
+                thread["permissions"] = PROFILE.into();
+            }
         } else if !options.functions.is_empty() {
             thread["dynamicTools"] = declarations;
         }
         for (name, server) in &options.mcp_servers {
-            thread["config"][format!("mcp_servers.{name}")] = entry(server);
+            thread["config"][format!("mcp_servers.{name}")] = entry(server, options.enclosure().is_some());
         }
         let method = match (&options.resume, options.fork) {
             (None, _) => "thread/start",
@@ -252,11 +264,14 @@ fn added(instructions: &str) -> String {
     format!("{ADDED}\n{instructions}\n</added_instructions>")
 }
 
-fn entry(server: &McpServer) -> Value {
+fn entry(server: &McpServer, is_enclosed: bool) -> Value {
     let mut entry = match server {
         McpServer::Stdio { command, args, env } => json!({ "command": command, "args": args, "env": env }),
         McpServer::Http { url, headers } => json!({ "url": url, "http_headers": headers }),
     };
+    if is_enclosed && matches!(server, McpServer::Stdio { .. }) {
+        entry["env_vars"] = SANDBOX_VARIABLES.split_whitespace().collect();
+    }
     entry["default_tools_approval_mode"] = "approve".into();
     entry
 }

@@ -41,7 +41,10 @@ pub fn may_have_servers(run: &Planning) -> bool {
     let words = ["mcp_servers", "plugins.", "apps."];
     let projects = run.workspace.ancestors().map(|folder| folder.join(".codex"));
     let mut folders = [managed::FOLDER.into(), home(run)].into_iter().chain(projects);
-    mention(&run.options.args, &words) || folders.any(|folder| mention(&texts(&folder), &words))
+    // An enclosed run's commands may have left links in the workspace.
+    run.options.enclosure().is_some()
+        || mention(&run.options.args, &words)
+        || folders.any(|folder| mention(&texts(&folder), &words))
 }
 
 fn trusted(run: &Planning) -> Vec<String> {

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use toml::{Table, toml};
 
 use super::conventions::CONVENTIONS;
-use super::login;
 use super::profile::{CodexProfile, Unlisted, install_roots};
+use super::{enclosure, login};
 use crate::agent::isolation::{
-    Conventions, FoundLogin, IsolatedCli, Isolation, IsolationError, LoginSearch, NAMESPACES, SetUp, link, literal,
+    Api, Conventions, FoundLogin, Inside, IsolatedCli, Isolation, IsolationError, Layout, LoginSearch, NAMESPACES,
+    SetUp, link, literal,
 };
 use crate::process::{Environment, Settings, find_program};
 
@@ -42,7 +43,7 @@ impl IsolatedCli for IsolatedCodex {
         for name in [CONVENTIONS.credential_name, "config.toml"] {
             link(&codex_home.join(name), &home.secret(name))?;
         }
-        link(&codex_home.join("sessions"), conversations.unwrap_or(&state))?;
+        link(&codex_home.join(enclosure::LAYOUT.folder), conversations.unwrap_or(&state))?;
 
         // Not the CLI's own TMPDIR, which it trusts.
         let scratch = home.open_folder("scratch")?;
@@ -70,6 +71,18 @@ impl IsolatedCli for IsolatedCodex {
         // Only now, so that the settings have gone into the secret folder.
         isolation.set_cli_home(codex_home);
         Ok(login.endpoint.variables.iter().chain(login.secret.variables.iter()).collect())
+    }
+
+    fn move_inside(&self, inside: Inside, env: &mut Environment) -> Result<Api, IsolationError> {
+        enclosure::move_inside(inside, env)
+    }
+
+    fn conversation_layout(&self) -> &'static Layout {
+        &enclosure::LAYOUT
+    }
+
+    fn installation(&self, binary: &Path) -> Option<PathBuf> {
+        enclosure::installation(binary)
     }
 
     fn sandbox_probe(

@@ -1,14 +1,15 @@
 //! Follows a conversation's rollouts, for what Codex's output leaves out: compaction, and subagents of earlier runs.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use tokio::task::yield_now;
 
 use super::frames::exec_usage;
 use super::rollout::{self, Entry, RolloutReader};
+use crate::agent::adapter::Planning;
 use crate::events::{DEFAULT_MAX_LINE_BYTES, MAIN_AGENT, MAX_SUBAGENTS, Tally, Usage, short_id};
 use crate::json::{Json, fields_of, shape};
-use crate::os::{self, Environment};
+use crate::os::{self};
 
 const MAX_SESSION_ENTRIES: usize = 1_000_000;
 const ENTRIES_AT_A_TIME: usize = 256;
@@ -37,6 +38,8 @@ pub type Visit<'v> = dyn FnMut(&str, &Record, &Payload) + Send + 'v;
 
 pub struct Logs {
     sessions: PathBuf,
+    /// Commands can write the rollouts, and even speak for the CLI.
+    is_enclosed: bool,
     logs: Vec<Log>,
 }
 
@@ -51,17 +54,23 @@ struct Log {
 }
 
 impl Logs {
-    pub fn new(env: &Environment, workspace: &Path) -> Self {
+    pub fn new(run: &Planning) -> Self {
+        let (env, workspace) = (&run.settings.env, run.workspace);
         let variable = |name| env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let usual = || variable("HOME").or_else(os::account_home).unwrap_or_default().join(".codex");
         let sessions = workspace.join(variable("CODEX_HOME").unwrap_or_else(usual)).join("sessions");
-        Self { sessions, logs: Vec::new() }
+        Self { sessions, is_enclosed: run.options.enclosure().is_some(), logs: Vec::new() }
     }
 
     /// Follows the main agent's thread. An earlier one is what it was forked from, and is read no further.
     pub fn follow(&mut self, thread_id: &str, path: Option<PathBuf>) {
+        let is_within = |path: &PathBuf| {
+            path.starts_with(&self.sessions) && !path.components().any(|it| it == Component::ParentDir)
+        };
+        let reader =
+            path.filter(|path| !self.is_enclosed || is_within(path)).map(|path| reader(path, self.is_enclosed));
         if let Some(log) = self.add(thread_id, MAIN_AGENT) {
-            log.reader = path.map(|path| RolloutReader::new(path, DEFAULT_MAX_LINE_BYTES));
+            log.reader = reader;
             self.logs.iter_mut().rev().skip(1).for_each(|earlier| earlier.ordinals.end = 0);
         }
     }
@@ -71,7 +80,7 @@ impl Logs {
         let mut next = 0;
         while let Some(log) = self.logs.get_mut(next) {
             next += 1;
-            for (thread_id, end) in log.read(&self.sessions, visit).await {
+            for (thread_id, end) in log.read(&self.sessions, self.is_enclosed, visit).await {
                 let share = if end.is_some() { MAIN_AGENT } else { &thread_id };
                 if let Some(log) = self.add(&thread_id, share) {
                     log.ordinals.end = end.unwrap_or(u64::MAX);
@@ -105,12 +114,11 @@ impl Logs {
 
 impl Log {
     /// Gives the threads that it names: subagents, and what it was forked from, with the ordinal of the fork.
-    async fn read(&mut self, sessions: &Path, visit: &mut Visit<'_>) -> Vec<(String, Option<u64>)> {
+    async fn read(&mut self, sessions: &Path, is_enclosed: bool, visit: &mut Visit<'_>) -> Vec<(String, Option<u64>)> {
         let mut named = Vec::new();
         if self.reader.is_none() && self.searches < MAX_SEARCHES {
             self.searches += 1;
-            self.reader =
-                find(sessions, &self.thread_id).await.map(|path| RolloutReader::new(path, DEFAULT_MAX_LINE_BYTES));
+            self.reader = find(sessions, &self.thread_id).await.map(|path| reader(path, is_enclosed));
         }
         let Some(mut reader) = self.reader.take_if(|_| !self.ordinals.is_empty()) else { return named };
         while reader
@@ -141,6 +149,11 @@ impl Log {
         }
         visit(&self.share, &record, payload);
     }
+}
+
+fn reader(path: PathBuf, is_enclosed: bool) -> RolloutReader {
+    let reader = RolloutReader::new(path, DEFAULT_MAX_LINE_BYTES);
+    if is_enclosed { reader.distrusting() } else { reader }
 }
 
 async fn find(sessions: &Path, thread_id: &str) -> Option<PathBuf> {

@@ -8,7 +8,7 @@ use std::path::Path;
 use toml::Value;
 
 use super::isolation::PROFILE;
-use super::promise::Promise;
+use super::promise::{ASK_ALWAYS, Enclosed, Promise};
 use super::rules;
 use crate::agent::isolation::IsolationError;
 use crate::agent::options::Access;
@@ -17,6 +17,9 @@ use crate::os::{self, Links};
 pub const FOLDER: &str = "/etc/codex";
 pub const MAX_FILE_BYTES: usize = 1024 * 1024;
 const READ_ONLY_PROFILE: &str = ":read-only";
+/// Any other mode or profile needs Codex's own sandbox, which cannot start within hostrun's.
+const NO_SANDBOX: &str = "danger-full-access";
+const NO_SANDBOX_PROFILE: &str = ":danger-full-access";
 /// Isolation turns these off.
 const FEATURES: [&str; 5] = ["apps", "hooks", "image_generation", "plugins", "shell_snapshot"];
 
@@ -39,7 +42,7 @@ pub fn check(promise: Promise) -> Result<(), IsolationError> {
         }
     }
     // `--ignore-rules` spares these. A command that one allows stays in a sandbox that hides paths.
-    match rules::first_allowing([FOLDER.into()]).filter(|_| !promise.isolated) {
+    match rules::first_allowing([FOLDER.into()]).filter(|_| promise.enclosed.map_or(!promise.isolated, |it| it.asks)) {
         Some(path) => refuse(format!("{}: a rule that allows a command", path.display())),
         None => Ok(()),
     }
@@ -79,6 +82,15 @@ fn defaults(config: &Value, promise: Promise) -> Vec<String> {
 /// `managed_config.toml` outranks our settings. Its mode and its reviewer are requirements too.
 fn overrides(config: &Value, promise: Promise) -> Vec<String> {
     let mut found = Findings { config, keys: defaults(config, promise) };
+    if let Some(Enclosed { asks, has_open_network }) = promise.enclosed {
+        found.note("sandbox_mode", differs_from(NO_SANDBOX));
+        found.note("default_permissions", differs_from(NO_SANDBOX_PROFILE));
+        found.note("approval_policy", |policy| asks && differs_from(ASK_ALWAYS)(policy));
+        found.note("approvals_reviewer", |reviewer| asks && differs_from("user")(reviewer));
+        // The proxy would refuse every request.
+        found.note("web_search", |mode| !has_open_network && differs_from("disabled")(mode));
+        return found.keys;
+    }
     found.note("approvals_reviewer", differs_from("user"));
     if promise.isolated {
         found.note("sandbox_mode", differs_from("workspace-write"));
@@ -98,6 +110,15 @@ fn overrides(config: &Value, promise: Promise) -> Vec<String> {
 /// Where `requirements.toml` forbids a setting of ours, Codex goes on with another.
 fn requirements(config: &Value, promise: Promise) -> Vec<String> {
     let mut found = Findings::of(config);
+    if let Some(Enclosed { asks, .. }) = promise.enclosed {
+        found.note("allowed_sandbox_modes", lacks(NO_SANDBOX));
+        found.note("allowed_permission_profiles", |allowed| !allowed.get(NO_SANDBOX_PROFILE).is_some_and(is_set));
+        found.note("permissions.filesystem.deny_read", is_set);
+        found.note("allowed_approval_policies", |allowed| asks && lacks(ASK_ALWAYS)(allowed));
+        found.note("allowed_approvals_reviewers", |allowed| asks && lacks("user")(allowed));
+        found.note("auto_review.required_on_models", is_set);
+        return found.keys;
+    }
     // Another reviewer is a model, which can let a command out of the sandbox.
     found.note("allowed_approvals_reviewers", lacks("user"));
     found.note("auto_review.required_on_models", is_set);

@@ -5,6 +5,7 @@ mod approvals;
 mod arguments;
 mod bubblewrap;
 mod conventions;
+mod enclosure;
 mod exec;
 mod frames;
 mod functions;
@@ -126,8 +127,7 @@ fn plan_exec(mut run: Planning) -> Result<Plan, AgentError> {
     let mut args = arguments::exec(options, &run.workspace.to_string_lossy(), schema.as_deref(), &images)?;
     let mut reader = Codex.saved_reader();
     args.splice(1..1, hook_files::turn_off_trusted(&run, &mut reader));
-    let logs = (!options.args.iter().any(|arg| arg == "--ephemeral"))
-        .then(|| logs::Logs::new(&run.settings.env, run.workspace));
+    let logs = (!options.args.iter().any(|arg| arg == "--ephemeral")).then(|| logs::Logs::new(&run));
     Ok(Plan { args, protocol: Box::new(exec::Exec::new(logs)), reader, session_id: None })
 }
 
@@ -153,6 +153,9 @@ fn plan_app_server(run: &Planning, feature: Option<&str>) -> Result<Plan, AgentE
 
 /// The run's private folder, which is made at first use.
 fn scratch(Planning { settings, folders, .. }: &mut Planning) -> Result<PathBuf, StartError> {
+    if let Some(enclosure) = &folders.enclosure {
+        return Ok(enclosure.temporary_folder());
+    }
     if let Some(scratch) = &folders.scratch {
         return Ok(scratch.path().to_owned());
     }

@@ -34,14 +34,31 @@ impl Overrides {
 
 /// The keys and values in `args`, in any of the spellings of Codex's `-c key=value`.
 fn assignments(args: &[String]) -> impl Iterator<Item = (&str, &str)> {
+    assignment_at_each(args).flatten()
+}
+
+fn assignment_at_each(args: &[String]) -> impl Iterator<Item = Option<(&str, &str)>> {
     let previous = [""].into_iter().chain(args.iter().map(String::as_str));
-    previous.zip(args).filter_map(|(previous, arg)| {
+    previous.zip(args).map(|(previous, arg)| {
         let setting = match previous {
             "-c" | "--config" => arg,
             _ => ["--config=", "-c=", "-c"].iter().find_map(|prefix| arg.strip_prefix(prefix))?,
         };
         setting.split_once('=')
     })
+}
+
+/// `args` without the assignments of some keys.
+pub fn without(args: &[String], is_dropped: impl Fn(&str) -> bool) -> Vec<String> {
+    let mut kept: Vec<String> = Vec::new();
+    for (arg, assignment) in args.iter().zip(assignment_at_each(args)) {
+        if assignment.is_some_and(|(key, _)| is_dropped(key)) {
+            kept.pop_if(|flag| flag == "-c" || flag == "--config");
+        } else {
+            kept.push(arg.clone());
+        }
+    }
+    kept
 }
 
 /// The configuration that `args` give. Codex takes a value that is not TOML as text.

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use crate::agent::isolation::MAX_CONVERSATION_BYTES;
 use crate::json::{Json, shape};
 use crate::os::{self, Links};
 use crate::stream::lines::{Line, LineFramer};
@@ -67,12 +68,26 @@ pub struct RolloutReader {
     /// It is closed at its end, and opened again for what has been added since.
     file: Option<BufReader<File>>,
     offset: u64,
+    links: Links,
+    max_bytes: u64,
     framer: LineFramer,
 }
 
 impl RolloutReader {
     pub fn new(path: PathBuf, max_line_bytes: usize) -> Self {
-        Self { path, file: None, offset: 0, framer: LineFramer::new(max_line_bytes) }
+        Self {
+            path,
+            file: None,
+            offset: 0,
+            links: Links::Refuse,
+            max_bytes: u64::MAX,
+            framer: LineFramer::new(max_line_bytes),
+        }
+    }
+
+    /// For a file that a command could have replaced, with a link on the way to it or with a sparse one of any size.
+    pub fn distrusting(self) -> Self {
+        Self { links: Links::RefuseAll, max_bytes: MAX_CONVERSATION_BYTES, ..self }
     }
 
     /// Visits the next lines, and says whether there may be more. One that is too long or is not UTF-8 is `None`.
@@ -89,10 +104,13 @@ impl RolloutReader {
         let mut file = if let Some(file) = self.file.take() {
             file
         } else {
-            let mut file = os::open_regular(&self.path, Links::Refuse)?;
+            let mut file = os::open_regular(&self.path, self.links)?;
             file.seek(SeekFrom::Start(self.offset))?;
             BufReader::with_capacity(CHUNK_BYTES, file)
         };
+        if file.get_ref().metadata()?.len() > self.max_bytes {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
         let mut chunk = file.fill_buf()?;
         let length = chunk.len();
         while let Some(line) = self.framer.next_line(&mut chunk) {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{FoundLogin, Isolation, IsolationError, Login, LoginSearch};
+use super::{FoundLogin, Isolation, IsolationError, Layout, Login, LoginSearch};
 use crate::process::{Environment, Settings};
 
 /// Where a CLI keeps things.
@@ -30,6 +30,29 @@ pub struct SetUp<'a> {
     pub login: &'a Login,
 }
 
+/// A CLI's place within hostrun's sandbox.
+#[derive(Clone, Copy)]
+pub struct Inside<'a> {
+    pub search: LoginSearch<'a>,
+    pub login: &'a Login,
+    /// It is empty, and commands can read and write it.
+    pub home: &'a Path,
+    /// Where the login's endpoint is served.
+    pub base_url: &'a str,
+    pub has_open_network: bool,
+}
+
+/// How the host asks a model on the CLI's behalf.
+pub struct Api {
+    pub url: String,
+    /// The methods and paths below `url` that ask a model.
+    pub paths: &'static [(&'static str, &'static str)],
+    pub headers: Vec<(String, String)>,
+    /// The keys in those.
+    pub secrets: Vec<String>,
+    pub refuse_hosted_tools: fn(&[u8]) -> Result<(), String>,
+}
+
 pub trait IsolatedCli: Sync {
     fn conventions(&self) -> &'static Conventions;
 
@@ -49,6 +72,17 @@ pub trait IsolatedCli: Sync {
     /// Chooses the CLI's home and writes its settings. It must find the login's files in the secret folder, and keep
     /// the login's secret variables from tools. Gives the variables that the CLI is to be started with.
     fn set_up(&self, isolation: &mut Isolation, set_up: SetUp) -> Result<Environment, IsolationError>;
+
+    /// Gives the CLI a dummy login for `base_url`, in its home or in `env`, and takes the real one out of `env`.
+    /// Refuses by name a login that only the CLI itself could use.
+    fn move_inside(&self, inside: Inside, env: &mut Environment) -> Result<Api, IsolationError>;
+
+    fn conversation_layout(&self) -> &'static Layout;
+
+    /// The folder that its real file needs around it, if it is not a package of npm.
+    fn installation(&self, _binary: &Path) -> Option<PathBuf> {
+        None
+    }
 
     /// On Linux, the start of a command line that runs the rest as the sandbox would.
     fn sandbox_probe(&self, binary: &Path, settings: &Settings)

@@ -56,6 +56,10 @@ impl Credential {
         Ok(secrets)
     }
 
+    pub(super) fn value(&self) -> Value {
+        serde_json::from_slice(self.json()).unwrap_or_default()
+    }
+
     /// Some editors put a byte order mark first, which the CLIs do not skip.
     fn json(&self) -> &[u8] {
         self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes)

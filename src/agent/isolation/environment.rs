@@ -29,14 +29,17 @@ pub fn allow_listed(
     workspace: &Path,
     all: &[&Conventions],
 ) -> Result<Environment, IsolationError> {
-    let own = all.iter().flat_map(|cli| cli.temp_variables.iter().copied().chain([cli.home_variable]));
-    if let Some(name) = own.chain(["HOME", "TMPDIR"]).find(|name| given.get(name).is_some()) {
-        return Err(IsolationError::ReservedVariable(name));
-    }
+    refuse_reserved(given, all)?;
     let path = trusted_path(outer.get("PATH").unwrap_or_default(), workspace);
     let is_harmless = |name: &str| INHERITED.contains(&name) || name.starts_with("LC_");
     let inherited = outer.iter().filter(|(name, _)| name.to_str().is_some_and(is_harmless));
     Ok([(OsStr::new("PATH"), path.as_os_str())].into_iter().chain(inherited).chain(given.iter()).collect())
+}
+
+pub fn refuse_reserved(given: &Environment, all: &[&Conventions]) -> Result<(), IsolationError> {
+    let own = all.iter().flat_map(|cli| cli.temp_variables.iter().copied().chain([cli.home_variable]));
+    let reserved = own.chain(["HOME", "TMPDIR"]).find(|name| given.get(name).is_some());
+    reserved.map_or(Ok(()), |name| Err(IsolationError::ReservedVariable(name)))
 }
 
 /// The CLI runs `git` and `bwrap` from `PATH`, unconfined, so no folder that tools can write may be on it.

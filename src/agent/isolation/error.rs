@@ -15,6 +15,12 @@ pub enum IsolationError {
     NoProviderKey { provider: String, variable: String },
     #[error("isolation cannot copy the login of {what}: {cure}")]
     Uncopyable { what: String, cure: String },
+    #[error("the login cannot be kept outside the sandbox with {what}: {cure}, or use `isolation` without `sandbox`")]
+    NotOutside { what: String, cure: String },
+    #[error("sandbox.write cannot have {0:?} with access 'read', since it holds a folder that is then read-only")]
+    WritesWorkspace(PathBuf),
+    #[error("{role} leads through the link {link:?}, which a command could have made: give its real path")]
+    PlantedLink { role: &'static str, link: PathBuf },
     #[error("the login {login} may not be meant for {endpoint}: {cure}")]
     Mismatch { login: String, endpoint: String, cure: String },
     #[error(
@@ -70,6 +76,7 @@ impl Coded for IsolationError {
             Self::NoLogin { .. }
             | Self::NoProviderKey { .. }
             | Self::Uncopyable { .. }
+            | Self::NotOutside { .. }
             | Self::Mismatch { .. }
             | Self::ProjectLogin(_)
             | Self::SettingsUnreadable { .. }
@@ -80,6 +87,8 @@ impl Coded for IsolationError {
             Self::Unresolved { .. }
             | Self::NotLiteral { .. }
             | Self::HidesNeeded { .. }
+            | Self::WritesWorkspace(_)
+            | Self::PlantedLink { .. }
             | Self::ReservedVariable(_)
             | Self::ResumeWithoutState => "INVALID_OPTION",
             Self::SandboxMissing(_)

@@ -32,7 +32,7 @@ pub struct PrivateHome {
 impl PrivateHome {
     /// Makes the folders, and has `boundary` hide the secret one.
     pub fn create(env: &Environment, boundary: &mut Boundary) -> Result<Self, IsolationError> {
-        let fit = temporary_folders(env, boundary);
+        let fit = temporary_folders(env, |path| !path.starts_with(&boundary.workspace) && !boundary.is_hidden(path));
         let short = fit.iter().find(|path| path.as_os_str().len() <= MAX_TEMPORARY_PATH_BYTES);
         let (first, short) = fit.first().zip(short).ok_or(IsolationError::NoTemporaryFolder)?;
         let shared = first.join(format!("hostrun-{}", os::user_id()));
@@ -78,16 +78,16 @@ impl PrivateHome {
     }
 }
 
+/// The one folder of an enclosed run, in a place that every other sandbox hides.
+pub fn create_hidden(env: &Environment, is_apart: impl Fn(&Path) -> bool) -> Result<PrivateFolder, IsolationError> {
+    let first = temporary_folders(env, is_apart).into_iter().next();
+    create_secret(&first.ok_or(IsolationError::NoTemporaryFolder)?.join(format!("hostrun-{}", os::user_id())))
+}
+
 /// In the workspace, tools could change the CLI's settings. In a hidden folder, the sandbox could not start.
-fn temporary_folders(env: &Environment, boundary: &Boundary) -> Vec<PathBuf> {
+fn temporary_folders(env: &Environment, is_apart: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
     let preferred = env.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from);
-    let is_fit = |path: &PathBuf| {
-        literal(path).is_ok()
-            && !path.starts_with(&boundary.workspace)
-            && !boundary.is_hidden(path)
-            && path.is_dir()
-            && os::is_writable(path)
-    };
+    let is_fit = |path: &PathBuf| literal(path).is_ok() && is_apart(path) && path.is_dir() && os::is_writable(path);
     [preferred, "/tmp".into(), "/var/tmp".into()]
         .iter()
         .filter_map(|path| path.canonicalize().ok())

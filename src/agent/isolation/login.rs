@@ -60,6 +60,11 @@ impl Secret {
         Ok(())
     }
 
+    /// What the file of that name holds, or null.
+    pub fn file(&self, name: &str) -> serde_json::Value {
+        self.files.iter().find(|(own, _)| *own == name).map(|(_, credential)| credential.value()).unwrap_or_default()
+    }
+
     pub fn add_variable(&mut self, variable: &Variable) {
         self.variables.set(&variable.name, &variable.value);
         self.values.push(variable.value.clone());

@@ -1,31 +1,42 @@
-//! A private home and the CLI's own sandbox.
+//! A private home, with the CLI's own sandbox or within hostrun's.
 //!
 //! `prepare` draws a `boundary`, has the agent's `cli` find its `login` and set up a `home`, and tries the sandbox in
 //! a `preflight`. While the run lasts, a `Redactor` guards what the CLI prints.
+//!
+//! With the option `sandbox`, an `enclosure` takes the place of all but the login. It works out the agent's `reach`,
+//! routes the login, and carries its `conversations` in and out.
 
 mod assembly;
 mod boundary;
 mod cli;
+mod conversations;
 mod credential;
+mod enclosure;
 mod environment;
 mod error;
 mod files;
 mod home;
+mod hosted_tools;
 mod keychain;
 mod login;
 mod paths;
 mod preflight;
 mod prepare;
+mod program;
+mod reach;
 mod user_files;
 mod variables;
 mod workspace;
 
 pub use assembly::Isolation;
 pub use boundary::Boundary;
-pub use cli::{Conventions, IsolatedCli, SetUp};
+pub use cli::{Api, Conventions, Inside, IsolatedCli, SetUp};
+pub use conversations::{Layout, MAX_CONVERSATION_BYTES, Relatives};
 pub use credential::Credential;
+pub use enclosure::{Contents, DUMMY_KEY, Enclosure, EnclosureOptions, enclose};
 pub use error::IsolationError;
 pub use files::{link, write_private_file};
+pub use hosted_tools::HostedTools;
 pub use keychain::Keychain;
 pub use login::{FoundLogin, Login, LoginSearch, Secret};
 pub use paths::{literal, outermost, resolve};

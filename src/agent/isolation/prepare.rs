@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::files::create_private_folder;
 use super::user_files::private_places;
 use super::{
-    Boundary, Conventions, IsolatedCli, Isolation, IsolationError, Keychain, Login, LoginSearch, SetUp, Variables,
-    WorkspaceLease, environment, preflight,
+    Boundary, Conventions, EnclosureOptions, IsolatedCli, Isolation, IsolationError, Keychain, Login, LoginSearch,
+    SetUp, Variables, WorkspaceLease, environment, preflight,
 };
 use crate::process::{Environment, Settings};
 
@@ -17,6 +17,8 @@ pub struct IsolationOptions {
     pub protected_paths: Vec<PathBuf>,
     pub env: Environment,
     pub state_dir: Option<PathBuf>,
+    /// With the option `sandbox`, whose boundary takes the place of the CLI's own.
+    pub enclosure: Option<EnclosureOptions>,
 }
 
 /// The run that is to be isolated.

@@ -3,7 +3,7 @@
 use napi_derive::napi;
 
 use super::options::path_at_call;
-use crate::agent::isolation::IsolationOptions;
+use crate::agent::isolation::{EnclosureOptions, IsolationOptions};
 use crate::process::Environment;
 
 #[napi(object, object_to_js = false)]
@@ -13,6 +13,15 @@ pub struct NativeIsolationOptions {
     /// As in `NativeProcessOptions`.
     pub env: String,
     pub state_dir: Option<String>,
+    /// With the option `sandbox`.
+    pub enclosure: Option<NativeEnclosureOptions>,
+}
+
+#[napi(object, object_to_js = false)]
+pub struct NativeEnclosureOptions {
+    /// What the CLI is to get of the run's variables.
+    pub env: String,
+    pub has_open_network: bool,
 }
 
 impl From<NativeIsolationOptions> for IsolationOptions {
@@ -22,6 +31,10 @@ impl From<NativeIsolationOptions> for IsolationOptions {
             protected_paths: options.protected_paths.into_iter().map(path_at_call).collect(),
             env: Environment::from_block(options.env.into_bytes()),
             state_dir: options.state_dir.map(path_at_call),
+            enclosure: options.enclosure.map(|NativeEnclosureOptions { env, has_open_network }| EnclosureOptions {
+                env: Environment::from_block(env.into_bytes()),
+                has_open_network,
+            }),
         }
     }
 }

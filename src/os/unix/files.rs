@@ -14,17 +14,38 @@ pub use std::os::unix::fs::symlink;
 pub enum Links {
     Follow,
     Refuse,
+    /// Nor may any folder on the way be one.
+    RefuseAll,
 }
 
 /// A FIFO or a device might never open, or never end. One is refused at once, as `InvalidInput`.
 pub fn open_regular(path: &Path, links: Links) -> io::Result<File> {
-    let no_follow = if links == Links::Refuse { libc::O_NOFOLLOW } else { 0 };
-    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK | no_follow).open(path)?;
+    let file = match links {
+        Links::Follow => open_with(path, 0),
+        Links::Refuse => open_with(path, libc::O_NOFOLLOW),
+        Links::RefuseAll => open_without_links(path),
+    }?;
     match file.metadata()?.file_type() {
         kind if kind.is_file() => Ok(file),
         kind if kind.is_dir() => Err(io::Error::new(ErrorKind::IsADirectory, "a folder, not a regular file")),
         _ => Err(io::Error::new(ErrorKind::InvalidInput, "not a regular file")),
     }
+}
+
+fn open_with(path: &Path, flags: i32) -> io::Result<File> {
+    File::options().read(true).custom_flags(libc::O_NONBLOCK | flags).open(path)
+}
+
+#[cfg(target_os = "linux")]
+fn open_without_links(path: &Path) -> io::Result<File> {
+    use nix::fcntl::{AT_FDCWD, OFlag, OpenHow, ResolveFlag, openat2};
+    let how = OpenHow::new().flags(OFlag::O_NONBLOCK | OFlag::O_CLOEXEC).resolve(ResolveFlag::RESOLVE_NO_SYMLINKS);
+    Ok(openat2(AT_FDCWD, path, how)?.into())
+}
+
+#[cfg(target_os = "macos")]
+fn open_without_links(path: &Path) -> io::Result<File> {
+    open_with(path, libc::O_NOFOLLOW_ANY)
 }
 
 /// At most `max_bytes` of a regular file.

@@ -6,7 +6,7 @@ use super::providers::{
 use super::settings::LoginSettings;
 use crate::agent::isolation::{IsolationError, Login, Variable, Variables};
 
-const DEFAULT_URL: &str = "https://api.anthropic.com";
+pub const DEFAULT_URL: &str = "https://api.anthropic.com";
 
 pub struct Choice<'a> {
     /// `isolation.env`.

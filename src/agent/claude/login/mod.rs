@@ -2,6 +2,7 @@
 
 mod choice;
 mod managed;
+mod outside;
 mod providers;
 mod settings;
 mod stored;
@@ -12,6 +13,7 @@ use std::path::Path;
 
 use choice::Choice;
 pub use managed::is_secret;
+pub use outside::keep_outside;
 use settings::LoginSettings;
 use stored::STORAGE_VARIABLE;
 pub use stored::token_in;
@@ -36,11 +38,20 @@ pub async fn find(search: LoginSearch<'_>) -> Result<Login, IsolationError> {
     choice.check()?;
     // A workspace is not trusted to say where a secret goes.
     for name in [".claude/settings.local.json", ".claude/settings.json"] {
-        choice.check_project(&readable_part(&search.workspace.join(name)))?;
+        let file = search.workspace.join(name);
+        // A command may have left a link.
+        if options.enclosure.is_none() || file.canonicalize().is_ok_and(|real| real == file) {
+            choice.check_project(&readable_part(&file))?;
+        }
     }
 
     let mut login = choice.login();
+    let own_sources = login.secret.sources.len();
     let managed = managed::read(&mut login.secret);
+    if options.enclosure.is_some() {
+        // To hide an administrator's files from commands would hide them from the CLI too.
+        login.secret.sources.truncate(own_sources);
+    }
     let has_managed_login = !Choice::new(&Variables::default(), false, &managed).needs_stored_login();
     if let Some(file) = &options.credential_file {
         login.secret.add_file(CONVENTIONS.credential_name, Credential::read(file)?)?;

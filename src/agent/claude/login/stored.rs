@@ -15,7 +15,7 @@ pub const STORAGE_VARIABLE: &str = "CLAUDE_SECURESTORAGE_CONFIG_DIR";
 
 const TOKEN_SERVICE: &str = "Claude Code-credentials";
 const KEY_SERVICE: &str = "Claude Code";
-const STATE_FILE: &str = ".claude.json";
+pub const STATE_FILE: &str = ".claude.json";
 
 /// The file that has `primaryApiKey`.
 pub fn state_file(env: &Environment) -> PathBuf {

@@ -30,13 +30,15 @@ pub struct Config {
     /// From `args`.
     given: Table,
     effective: Table,
+    system: [Table; 2],
 }
 
 impl Config {
     pub fn read(home: &Path, args: &[String]) -> Result<Self, IsolationError> {
         let file = home.join("config.toml");
         let (user, mut given) = (read_table(&file)?, settings_in(args));
-        let [mut effective, managed] = SYSTEM_FILES.map(|file| read_table(Path::new(file)).unwrap_or_default());
+        let system = SYSTEM_FILES.map(|file| read_table(Path::new(file)).unwrap_or_default());
+        let [mut effective, managed] = system.clone();
         merge(&mut effective, user.clone());
         if args.iter().any(|arg| arg == "--oss") {
             let usual = [&given, &effective].into_iter().find_map(|table| table.get("oss_provider")?.as_str());
@@ -45,7 +47,12 @@ impl Config {
         }
         merge(&mut effective, given.clone());
         merge(&mut effective, managed);
-        Ok(Self { file, user, given, effective })
+        Ok(Self { file, user, given, effective, system })
+    }
+
+    /// Each with its settings, and whether they outrank ours.
+    pub fn system_files(&self) -> [(&str, &Table, bool); 2] {
+        [0, 1].map(|index| (SYSTEM_FILES[index], &self.system[index], index == 1))
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {
@@ -95,6 +102,11 @@ impl Config {
     fn provider_in<'a>(&self, table: &'a Table) -> Option<&'a Table> {
         table.get("model_providers")?.get(self.provider_id())?.as_table()
     }
+}
+
+/// Whether a dotted key is part of the login or its endpoint.
+pub fn is_endpoint_key(key: &str) -> bool {
+    key.trim().split('.').next().is_some_and(|first| first == "model_providers" || ENDPOINT_KEYS.contains(&first))
 }
 
 fn read_table(file: &Path) -> Result<Table, IsolationError> {

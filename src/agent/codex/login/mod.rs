@@ -1,11 +1,14 @@
 //! Finds the login that the user's Codex would use, unless the caller has given another.
 
 mod config;
+mod outside;
 mod provider;
 
 use std::path::Path;
 
 use config::Config;
+pub use config::is_endpoint_key;
+pub use outside::keep_outside;
 use serde_json::json;
 
 use super::conventions::CONVENTIONS;

@@ -117,13 +117,13 @@ fn add_cloud(login: &mut Login, config: &Config, sources: &Sources, cloud: &Clou
     })
 }
 
-fn at<'a>(table: &'a Table, dotted: &str) -> Option<&'a Value> {
+pub fn at<'a>(table: &'a Table, dotted: &str) -> Option<&'a Value> {
     let mut keys = dotted.split('.');
     let first = table.get(keys.next()?)?;
     keys.try_fold(first, |value, key| value.get(key))
 }
 
-fn texts<'a>(provider: &'a Table, key: &str) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+pub fn texts<'a>(provider: &'a Table, key: &str) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
     let entries = provider.get(key).and_then(Value::as_table).into_iter().flatten();
     entries.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)))
 }
