@@ -28,7 +28,9 @@ test('nothing outside can be changed', linuxOnly, async (t) => {
     python("os.truncate(os.environ['OUT'] + '/file', 1)"),
     'chmod 600 $OUT/file',
     'touch -d yesterday $OUT/file',
-    python("os.setxattr(os.environ['OUT'] + '/file', 'system.posix_acl_access', bytes.fromhex('02000000 01000600ffffffff 04000400ffffffff 20000400ffffffff'))"),
+    python(
+      "os.setxattr(os.environ['OUT'] + '/file', 'system.posix_acl_access', bytes.fromhex('02000000 01000600ffffffff 04000400ffffffff 20000400ffffffff'))",
+    ),
     'ln -sf $OUT/file link && echo x >> link',
     'ln $OUT/file hard',
     'mv $OUT/new $OUT/moved',

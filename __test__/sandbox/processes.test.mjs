@@ -49,7 +49,9 @@ test('process 1 can be neither ended, stopped, read nor limited, and nothing out
   const attempts =
     'grep -q hostrun-keeper /proc/1/comm && [ $PPID = 1 ] && for signal in KILL STOP TERM; do kill -$signal $PPID; done';
   assert.equal(
-    await works(`${attempts}; ! readlink /proc/1/fd/* && ! prlimit --pid $PPID --nofile=0:0 && sleep 0.1 && echo alive`),
+    await works(
+      `${attempts}; ! readlink /proc/1/fd/* && ! prlimit --pid $PPID --nofile=0:0 && sleep 0.1 && echo alive`,
+    ),
     'alive',
   );
   const { cleanup, sandbox } = await inside(`setsid ${sleeper.command} > /dev/null 2>&1 &`);

@@ -34,7 +34,7 @@ pub fn point_to_proxy_at(env: &mut Environment, url: &str) {
         env.set(name, url);
     }
     for name in EXEMPTION_VARIABLES {
-        env.set(name, "localhost,127.0.0.1,::1");
+        env.set(name, "localhost,127.0.0.1,::1,0.0.0.0,127.0.0.0/8");
     }
     env.remove("ALL_PROXY");
     env.remove("all_proxy");

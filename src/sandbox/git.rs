@@ -6,26 +6,44 @@ use std::collections::VecDeque;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::os::{self, Links};
+use crate::os::{self, Environment, Links};
 
 /// A repository is looked for this far below a writable folder, nearest first.
 const MAX_DEPTH: usize = 4;
 const MAX_FOLDERS: usize = 2000;
+const MAX_HOOKS: usize = 256;
 const MAX_CONFIG_BYTES: usize = 1024 * 1024;
 const SKIPPED: [&str; 5] = ["node_modules", "target", "__pycache__", ".venv", "venv"];
 
 const TRUSTED: [&str; 5] = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
 
-#[derive(Default)]
 pub struct Repositories {
+    /// The user's own configuration, whose `core.hooksPath` holds for every repository.
+    global: Vec<PathBuf>,
     /// Each has to stay where it is.
     pub git_folders: Vec<PathBuf>,
     /// They need not exist.
     pub trusted: Vec<PathBuf>,
 }
 
+pub struct WorkTree {
+    /// The folder that it commits to.
+    pub repository: PathBuf,
+    /// Its part of that.
+    pub own: PathBuf,
+}
+
 impl Repositories {
+    pub fn new(env: &Environment) -> Self {
+        let places = [("HOME", ".gitconfig"), ("HOME", ".config/git/config"), ("XDG_CONFIG_HOME", "git/config")];
+        let global = places.into_iter().filter_map(|(name, rest)| Some(Path::new(env.get(name)?).join(rest))).collect();
+        Self { global, git_folders: Vec::new(), trusted: Vec::new() }
+    }
+
     pub fn find_in(&mut self, root: &Path) {
+        if root.join("HEAD").is_file() && root.join("objects").is_dir() {
+            self.add_git_folder(root, root.parent().unwrap_or(root));
+        }
         let (mut folders, mut seen) = (VecDeque::from([(root.to_owned(), 0)]), 0);
         while let Some((folder, depth)) = folders.pop_front() {
             for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
@@ -56,8 +74,15 @@ impl Repositories {
                 folders.extend(children(folder).filter(|child| child.is_dir()));
                 continue;
             }
-            self.trusted.extend(TRUSTED.map(|name| folder.join(name)));
-            self.trusted.extend(named_by_config(&folder, work_tree));
+            let configs = self.global.iter().cloned().chain([folder.join("config")]);
+            let named = configs.flat_map(|config| named_by_config(&config, work_tree));
+            let trusted: Vec<_> = named.chain(TRUSTED.map(|name| folder.join(name))).collect();
+            // A hook is often a link into the work tree.
+            let hooks =
+                trusted.iter().flat_map(|path| fs::read_dir(path).into_iter().flatten().flatten().take(MAX_HOOKS));
+            let links = hooks.filter(|hook| hook.file_type().is_ok_and(|kind| kind.is_symlink()));
+            self.trusted.extend(links.map(|hook| hook.path()));
+            self.trusted.extend(trusted);
             folders.extend(["modules", "worktrees"].into_iter().flat_map(|name| children(folder.join(name))));
         }
         self.git_folders.push(git.to_owned());
@@ -75,12 +100,13 @@ impl Repositories {
     }
 }
 
-/// The repository that a linked work tree commits to. Only one that points back counts: a command can write a pointer.
-pub fn repository_of_work_tree(folder: &Path) -> Option<PathBuf> {
+/// Only a repository that points back counts: a command can write a pointer.
+pub fn linked_work_tree(folder: &Path) -> Option<WorkTree> {
     let own = pointer(&folder.join(".git"), "gitdir: ")?;
     let repository = own.parent().filter(|parent| parent.ends_with("worktrees"))?.parent()?;
     let points_back = pointer(&own.join("gitdir"), "")? == folder.join(".git");
-    (points_back && repository.join("objects").is_dir()).then(|| repository.to_owned())
+    (points_back && repository.join("objects").is_dir())
+        .then(|| WorkTree { repository: repository.to_owned(), own: own.clone() })
 }
 
 fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
@@ -89,16 +115,18 @@ fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
 }
 
 /// The folder of `core.hooksPath`, and the files that are included.
-fn named_by_config(git: &Path, work_tree: &Path) -> Vec<PathBuf> {
-    let bytes = os::read_regular(&git.join("config"), Links::Follow, MAX_CONFIG_BYTES).unwrap_or_default();
+fn named_by_config(config: &Path, work_tree: &Path) -> Vec<PathBuf> {
+    let bytes = os::read_regular(config, Links::Follow, MAX_CONFIG_BYTES).unwrap_or_default();
     let named = |line: &str| {
         let (key, value) = line.split_once('=')?;
-        let value = value.trim().trim_matches('"');
+        let quoted = value.trim().strip_prefix('"').and_then(|rest| rest.split('"').next());
+        let value = quoted.or_else(|| value.split(['#', ';']).next().map(str::trim))?;
         match key.trim().to_ascii_lowercase().as_str() {
             // Those would protect the whole work tree.
             _ if matches!(value, "" | "." | "/") => None,
-            "hookspath" => Some(work_tree.join(value)),
-            "path" => Some(git.join(value)),
+            // Husky's hooks in `.husky/_` run those in the folder above.
+            "hookspath" => Some(work_tree.join(value.strip_suffix("/_").unwrap_or(value))),
+            "path" => Some(config.parent()?.join(value)),
             _ => None,
         }
     };

@@ -25,3 +25,4 @@ pub use linux::Plan;
 pub use policy::{Backend, Confinement, PROXY_PORT, Policy, Port};
 pub use secrets::usual_places;
 pub use shared::SharedSandbox;
+pub use view::refuse_planted_links;

@@ -1,7 +1,7 @@
 //! What a caller asks of a sandbox.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::entry::Entry;
@@ -69,6 +69,12 @@ impl Backend {
 }
 
 impl Policy {
+    /// One of its paths, which may start with `~` or be relative.
+    pub fn locate(&self, path: &Path, cwd: &Path) -> PathBuf {
+        let in_home = self.host_env.get("HOME").zip(path.strip_prefix("~").ok());
+        in_home.map_or_else(|| cwd.join(path), |(home, rest)| Path::new(home).join(rest))
+    }
+
     pub fn has_proxy(&self) -> bool {
         self.network.is_some() || !self.routes.is_empty()
     }

@@ -27,7 +27,7 @@ const IN_SYSTEM: [&str; 9] = [
 ];
 
 /// Each names another place for one of those.
-const VARIABLES: [&str; 10] = [
+const VARIABLES: [&str; 9] = [
     "AWS_SHARED_CREDENTIALS_FILE",
     "CLAUDE_CONFIG_DIR",
     "CLOUDSDK_CONFIG",
@@ -36,13 +36,16 @@ const VARIABLES: [&str; 10] = [
     "GH_CONFIG_DIR",
     "GNUPGHOME",
     "GOOGLE_APPLICATION_CREDENTIALS",
-    "KUBECONFIG",
     "XDG_RUNTIME_DIR",
 ];
 
+/// Each names another place for a folder of the home, of which only parts are secret.
+const MOVED: [(&str, &str); 3] =
+    [("CARGO_HOME", ".cargo/"), ("XDG_CONFIG_HOME", ".config/"), ("XDG_DATA_HOME", ".local/share/")];
+
 /// For the host's variables and for the command's own. Most of the paths do not exist.
 pub fn usual_places(environments: [&Environment; 2]) -> Vec<PathBuf> {
-    let values = |name| environments.into_iter().filter_map(move |env| env.get(name)).map(PathBuf::from);
+    let values = move |name| environments.into_iter().filter_map(move |env| env.get(name)).map(PathBuf::from);
     let mut homes: Vec<_> = values("HOME").chain(os::account_home()).collect();
     homes.sort();
     homes.dedup();
@@ -50,7 +53,12 @@ pub fn usual_places(environments: [&Environment; 2]) -> Vec<PathBuf> {
     let staging = format!("hostrun-{}", os::user_id());
     let temporary = values("TMPDIR").chain(["/tmp", "/var/tmp"].map(PathBuf::from)).map(|folder| folder.join(&staging));
     let in_homes = homes.iter().flat_map(|home| IN_HOME.split_whitespace().map(|name| home.join(name)));
-    let named = VARIABLES.into_iter().flat_map(values);
+    let moved = MOVED.into_iter().flat_map(|(variable, usual)| {
+        let names = IN_HOME.split_whitespace().filter_map(move |name| name.strip_prefix(usual));
+        names.flat_map(move |name| values(variable).map(move |folder| folder.join(name)))
+    });
+    let lists = values("KUBECONFIG").flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>());
+    let named = VARIABLES.into_iter().flat_map(values).chain(moved).chain(lists);
     in_homes
         .chain(named)
         .chain(temporary)

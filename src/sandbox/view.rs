@@ -39,10 +39,9 @@ impl View {
             return Ok(Self { cwd, ..Self::clone(view) });
         }
         let mut view = Self { cwd, ..Self::default() };
-        let home = policy.host_env.get("HOME").map(PathBuf::from);
+        refuse_planted_links(policy, &view.cwd)?;
         let given = |option, path: &Path| {
-            let expanded = home.as_ref().zip(path.strip_prefix("~").ok()).map(|(home, rest)| home.join(rest));
-            let path = expanded.unwrap_or_else(|| view.cwd.join(path));
+            let path = policy.locate(path, &view.cwd);
             path.canonicalize().map(|real| (path.clone(), real)).map_err(|source| SandboxError::Path {
                 option,
                 path,
@@ -68,12 +67,15 @@ impl View {
         for (paths, rule) in [(&read, Rule::Read), (&written, Rule::Write), (&hidden, Rule::Hide)] {
             paths.iter().try_for_each(|(_, real)| view.add(real, rule, &hidden))?;
         }
+        if view.nearest(&view.cwd).is_some_and(|(folder, rule)| rule == Rule::Hide && folder != view.cwd) {
+            view.rules.insert(view.cwd.clone(), Rule::Read);
+        }
         for folder in view.pipes.iter().filter_map(|pipe| pipe.parent()) {
             if folder.parent().is_some_and(|outer| view.rule_for(outer) == Rule::Write) {
                 view.rules.insert(folder.to_owned(), Rule::Protect);
             }
         }
-        view.protect_git(written.iter().map(|(_, real)| real.as_path()));
+        view.protect_git(written.iter().map(|(_, real)| real.as_path()), &policy.host_env);
         hidden.iter().chain(&usual).for_each(|(path, _)| view.pin_links(path));
         view.simplify();
         Ok(view)
@@ -107,13 +109,16 @@ impl View {
         Err(SandboxError::Invalid(format!("{option} cannot have {}: {flaw}", real.display())))
     }
 
-    fn protect_git<'a>(&mut self, roots: impl Iterator<Item = &'a Path>) {
-        let mut found = Repositories::default();
+    fn protect_git<'a>(&mut self, roots: impl Iterator<Item = &'a Path>, env: &Environment) {
+        let mut found = Repositories::new(env);
         for root in roots {
             found.find_in(root);
-            if let Some(repository) = git::repository_of_work_tree(root) {
-                found.add_git_folder(&repository, root);
-                self.rules.entry(repository).or_insert(Rule::Write);
+            let Some(git::WorkTree { repository, own }) = git::linked_work_tree(root) else { continue };
+            found.add_git_folder(&repository, root);
+            // What the caller says of the repository stands.
+            if self.nearest(&repository).is_none() {
+                let others = repository.join("worktrees");
+                self.rules.extend([(repository, Rule::Write), (others, Rule::Protect), (own, Rule::Write)]);
             }
         }
         for path in &found.trusted {
@@ -144,7 +149,7 @@ impl View {
             // A rule to read changes something within /tmp, which a backend may replace.
             if !matches!(
                 (self.nearest(&path), rule),
-                (Some((_, Rule::Hide)), Rule::Hide) | (Some((_, Rule::Write)), Rule::Write | Rule::Read)
+                (Some((_, Rule::Hide)), Rule::Hide) | (Some((_, Rule::Write)), Rule::Write)
             ) {
                 self.rules.insert(path, rule);
             }
@@ -157,6 +162,29 @@ impl View {
         let is_loose = |step: &&Path| !self.rules.contains_key(*step) && self.rule_for(step) == Rule::Write;
         self.pins = guarded.filter(is_loose).map(PathBuf::from).collect();
     }
+}
+
+/// A link where commands write may be an earlier command's, and would open whatever it leads to.
+pub fn refuse_planted_links(policy: &Policy, cwd: &Path) -> Result<(), SandboxError> {
+    let (write, locate) = (policy.write.as_deref().unwrap_or_default(), |path: &PathBuf| policy.locate(path, cwd));
+    let mut roots: Vec<_> = write.iter().filter_map(|path| real_if_there(&locate(path))).collect();
+    roots.extend(cwd.parent().map(|_| cwd.to_owned()));
+    let is_in_a_root = |folder: PathBuf| roots.iter().any(|root| folder.starts_with(root));
+    let is_planted =
+        |step: &&Path| step.is_symlink() && step.parent().and_then(real_if_there).is_some_and(is_in_a_root);
+    for (option, paths) in [("sandbox.write", write), ("sandbox.read", &policy.read)] {
+        for path in paths.iter().map(locate) {
+            // With a final slash, a link would be followed.
+            if let Some(link) = path.components().collect::<PathBuf>().ancestors().find(is_planted) {
+                return Err(SandboxError::Invalid(format!(
+                    "{option} cannot have {}: {} is a link that a command may have made. Give the path that it leads to",
+                    path.display(),
+                    link.display()
+                )));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// What cannot be looked at from here cannot be from the sandbox either.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::paths::resolve;
 use super::user_files::private_places;
 use super::{Conventions, IsolationError};
-use crate::process::Environment;
+use crate::process::{Environment, StartError};
 use crate::sandbox::{self, Policy};
 
 /// Its paths are real, but for one of the caller's that does not exist, which the sandbox will refuse by name.
@@ -24,10 +24,9 @@ impl Reach {
         directories: &[PathBuf],
         may_edit: bool,
     ) -> Result<Self, IsolationError> {
-        let home = policy.host_env.get("HOME").map(Path::new);
+        sandbox::refuse_planted_links(policy, workspace).map_err(StartError::from)?;
         let real = |path: &PathBuf| {
-            let in_home = home.zip(path.strip_prefix("~").ok()).map(|(home, rest)| home.join(rest));
-            let path = in_home.unwrap_or_else(|| workspace.join(path));
+            let path = policy.locate(path, workspace);
             path.canonicalize().unwrap_or(path)
         };
         let all = |paths: &[PathBuf]| paths.iter().map(real).collect::<Vec<_>>();
@@ -40,7 +39,9 @@ impl Reach {
                 return Err(IsolationError::WritesWorkspace(path.clone()));
             }
         }
-        Ok(Self { write, read: [all(&policy.read), folders.clone()].concat(), hide: all(&policy.hide), folders })
+        let unwritten = folders.iter().filter(|folder| !write.iter().any(|path| folder.starts_with(path)));
+        let read = all(&policy.read).into_iter().chain(unwritten.cloned()).collect();
+        Ok(Self { write, read, hide: all(&policy.hide), folders })
     }
 
     /// Gives its real path. A folder that the agent works in stays visible within it.
@@ -62,7 +63,13 @@ impl Reach {
             // Another run may remove its folder of logins at any moment, and a path that is gone cannot be hidden.
             let is_passing = real.file_name().is_some_and(|name| name.to_string_lossy().starts_with("hostrun-"));
             let is_system = ["/dev", "/proc", "/sys"].iter().any(|folder| real.starts_with(folder));
-            if !(leads_up || is_passing || is_system || self.read.contains(&real) || self.write.contains(&real)) {
+            if !(leads_up
+                || is_passing
+                || is_system
+                || self.read.contains(&real)
+                || self.write.contains(&real)
+                || self.folders.contains(&real))
+            {
                 self.hide.push(real);
             }
         }

@@ -63,9 +63,12 @@ fn descendants(outermost: i32, keepers: usize, enough: usize) -> Vec<Listed> {
     for _ in 1..keepers {
         parents = parents.into_iter().flat_map(children).map(|keeper| keeper.pid).collect();
     }
+    // A sandbox's keeper forks for each connection. The command has left its session, and none can return to it.
+    let helpers: Vec<_> =
+        parents.iter().filter(|_| keepers > 1).filter_map(|keeper| sys::session_of(*keeper)).collect();
     let (mut found, mut seen, mut living) = (Vec::new(), HashSet::new(), 0);
     while let Some(parent) = parents.pop() {
-        for child in children(parent).filter(|child| seen.insert(child.pid)) {
+        for child in children(parent).filter(|child| !helpers.contains(&child.session) && seen.insert(child.pid)) {
             found.push(child);
             parents.extend(child.living.then_some(child.pid));
             living += usize::from(child.living);

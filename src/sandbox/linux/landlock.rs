@@ -43,7 +43,7 @@ static FILTER: LazyLock<Vec<u8>> = LazyLock::new(|| {
 /// Why it cannot serve this policy here, with the cure.
 pub fn refusal(policy: &Policy, view: &View) -> Option<String> {
     let is_written = |folder: &&Path| view.rules.get(*folder) == Some(&Rule::Write);
-    let mut hidden = view.rules.iter().filter(|(_, rule)| **rule == Rule::Hide);
+    let mut hidden = view.rules.iter().filter(|(_, rule)| matches!(rule, Rule::Hide | Rule::Read));
     Some(if !policy.routes.is_empty() {
         "it cannot hold an agent, which needs `namespaces`.".to_owned()
     } else if policy.network.is_some() {
@@ -52,7 +52,8 @@ pub fn refusal(policy: &Policy, view: &View) -> Option<String> {
         "it cannot honour sandbox.ports.".to_owned()
     } else if let Some((path, folder)) = hidden.find_map(|(path, _)| Some((path, path.ancestors().find(is_written)?))) {
         format!(
-            "it cannot hide {} within the writable {}. Move it, or narrow sandbox.write.",
+            "it cannot {} {} within the writable {}. Move it, or narrow sandbox.write.",
+            if view.rules[path] == Rule::Hide { "hide" } else { "protect" },
             path.display(),
             folder.display()
         )

@@ -1,5 +1,6 @@
 //! Joins a sandbox's loopback to the host's. Process 1 makes the sockets and hands them out, so nothing relays inside.
 
+use std::collections::HashSet;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -42,6 +43,15 @@ impl Network {
                     "sandbox.ports cannot have {port}: inside, that port leads out of the sandbox"
                 )));
             }
+        }
+        if listed.iter().any(|address| address.port() == PROXY_PORT) {
+            return Err(SandboxError::Invalid(format!(
+                "sandbox.network cannot have port {PROXY_PORT}: it is the proxy's"
+            )));
+        }
+        let mut published = HashSet::new();
+        if let Some(Port { host, .. }) = policy.ports.iter().find(|port| !published.insert(port.host)) {
+            return Err(SandboxError::Invalid(format!("sandbox.ports has {host} twice")));
         }
         let proxy =
             Proxy::new(allowed.clone(), &policy.host_env, policy.routes.clone()).map_err(SandboxError::Invalid)?;
