@@ -187,7 +187,9 @@ inside(
     // Codex itself may wait for the FIFO. The host reads the rollouts once it has stopped it.
     const stop = new AbortController();
     const watcher = watch(made.workspace, (_, name) => name === 'fifo' && stop.abort());
-    const stopped = await made.attempt({ access: 'edit', signal: stop.signal, killGraceMs: 100 }).finally(() => watcher.close());
+    const stopped = await made
+      .attempt({ access: 'edit', signal: stop.signal, killGraceMs: 100 })
+      .finally(() => watcher.close());
     assert.deepEqual([stopped.failure?.kind, stopped.exit.cleanup.confirmed], ['aborted', true]);
   },
   { agents: ['codex'] },

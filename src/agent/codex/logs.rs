@@ -40,7 +40,7 @@ pub struct Logs {
     sessions: PathBuf,
     /// Commands can write the rollouts, and even speak for the CLI.
     is_enclosed: bool,
-    logs: Vec<Log>,
+    threads: Vec<Log>,
 }
 
 struct Log {
@@ -59,7 +59,7 @@ impl Logs {
         let variable = |name| env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let usual = || variable("HOME").or_else(os::account_home).unwrap_or_default().join(".codex");
         let sessions = workspace.join(variable("CODEX_HOME").unwrap_or_else(usual)).join("sessions");
-        Self { sessions, is_enclosed: run.options.enclosure().is_some(), logs: Vec::new() }
+        Self { sessions, is_enclosed: run.options.enclosure().is_some(), threads: Vec::new() }
     }
 
     /// Follows the main agent's thread. An earlier one is what it was forked from, and is read no further.
@@ -71,14 +71,14 @@ impl Logs {
             path.filter(|path| !self.is_enclosed || is_within(path)).map(|path| reader(path, self.is_enclosed));
         if let Some(log) = self.add(thread_id, MAIN_AGENT) {
             log.reader = reader;
-            self.logs.iter_mut().rev().skip(1).for_each(|earlier| earlier.ordinals.end = 0);
+            self.threads.iter_mut().rev().skip(1).for_each(|earlier| earlier.ordinals.end = 0);
         }
     }
 
     /// Reads what is new, and reports each thread's total. A file can be of any size, so other runs get their turn.
     pub async fn read(&mut self, tally: &mut Tally, visit: &mut Visit<'_>) {
         let mut next = 0;
-        while let Some(log) = self.logs.get_mut(next) {
+        while let Some(log) = self.threads.get_mut(next) {
             next += 1;
             for (thread_id, end) in log.read(&self.sessions, self.is_enclosed, visit).await {
                 let share = if end.is_some() { MAIN_AGENT } else { &thread_id };
@@ -87,7 +87,7 @@ impl Logs {
                 }
             }
         }
-        let (main, subagents): (Vec<_>, Vec<_>) = self.logs.iter().partition(|log| log.share == MAIN_AGENT);
+        let (main, subagents): (Vec<_>, Vec<_>) = self.threads.iter().partition(|log| log.share == MAIN_AGENT);
         tally.report_share(MAIN_AGENT, main.iter().fold(Usage::default(), |sum, log| sum.plus_tokens(log.spent)));
         for log in subagents {
             tally.report_share(&log.share, log.spent);
@@ -96,11 +96,11 @@ impl Logs {
 
     /// `None` if the thread is already followed.
     fn add(&mut self, thread_id: &str, share: &str) -> Option<&mut Log> {
-        if self.logs.len() > MAX_SUBAGENTS || self.logs.iter().any(|log| log.thread_id == thread_id) {
+        if self.threads.len() > MAX_SUBAGENTS || self.threads.iter().any(|log| log.thread_id == thread_id) {
             return None;
         }
         let (thread_id, share) = (thread_id.to_owned(), share.to_owned());
-        self.logs.push(Log {
+        self.threads.push(Log {
             thread_id,
             share,
             reader: None,
@@ -108,7 +108,7 @@ impl Logs {
             ordinals: 0..u64::MAX,
             spent: Usage::default(),
         });
-        self.logs.last_mut()
+        self.threads.last_mut()
     }
 }
 

@@ -86,6 +86,7 @@ impl RolloutReader {
     }
 
     /// For a file that a command could have replaced, with a link on the way to it or with a sparse one of any size.
+    #[must_use]
     pub fn distrusting(self) -> Self {
         Self { links: Links::RefuseAll, max_bytes: MAX_CONVERSATION_BYTES, ..self }
     }

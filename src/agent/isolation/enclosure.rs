@@ -155,9 +155,9 @@ pub async fn enclose(
     let temps = conventions.temp_variables.iter().chain(&["TMPDIR"]).map(|name| (*name, &temp));
     temps.chain([("HOME", &user_home), (conventions.home_variable, &cli_home)]).for_each(|(it, to)| inside.set(it, to));
 
-    program::files(cli, subject.binary, settings, |path| reach.could_be_planted(path))
-        .into_iter()
-        .for_each(|it| reach.show(it));
+    for file in program::files(cli, subject.binary, settings, |path| reach.could_be_planted(path)) {
+        reach.show(file);
+    }
     reach.apply(&mut policy);
     policy.hide.extend(root.parent().map(PathBuf::from));
     // The CLI's home is named too, since a sandbox hides whatever its variable names.
@@ -189,12 +189,16 @@ fn route_url(prefix: &str) -> String {
 
 fn pass_connection_to_host(given: &Environment, inside: &mut Environment, host: &mut Environment) {
     if PROXY_VARIABLES.iter().any(|name| given.get(name).is_some()) {
-        PROXY_VARIABLES.iter().for_each(|name| host.remove(name));
+        for name in PROXY_VARIABLES {
+            host.remove(name);
+        }
     }
     for (from, names) in [(given, &PROXY_VARIABLES[..]), (&*inside, &CERTIFICATE_VARIABLES[..])] {
         names.iter().filter_map(|name| Some((name, from.get(name)?))).for_each(|(name, value)| host.set(name, value));
     }
-    PROXY_VARIABLES.iter().for_each(|name| inside.remove(name));
+    for name in PROXY_VARIABLES {
+        inside.remove(name);
+    }
     // An administrator's settings may name a proxy, which must not get the requests for a route.
     inside.set("NO_PROXY", "localhost,127.0.0.1,::1");
 }

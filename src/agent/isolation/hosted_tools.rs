@@ -66,7 +66,8 @@ mod tests {
             let field = |(name, is_web): &(&str, bool)| format!(r#""{name}":[{{"type":"own","type":"{}"}}]"#, if *is_web { "web" } else { "own" });
             let body = format!("{{{}}}", fields.iter().map(field).collect::<Vec<_>>().join(","));
             prop_assert_eq!(RULES.refuse(body.as_bytes()).is_err(), fields.iter().any(|(name, is_web)| *is_web && *name != "other"));
-            prop_assert!(RULES.refuse(format!("{body}{{}}").as_bytes()).is_err());
+            let doubled = body.repeat(2);
+            prop_assert!(RULES.refuse(doubled.as_bytes()).is_err());
         }
     }
 }

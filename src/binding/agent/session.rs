@@ -40,7 +40,7 @@ pub fn open_agent(
 ) -> Result<Promise<NativeAgentSession>> {
     let (options, settings) = (options.try_into()?, process.into_settings(env, cancellation)?);
     let opening = Session::open(options, settings, asker(Some(questions)));
-    promise::spawn(env, async { Ok(NativeAgentSession { session: opening.await? }) })
+    promise::spawn(env, async { Ok(NativeAgentSession { session: Box::pin(opening).await? }) })
 }
 
 #[napi]

@@ -62,7 +62,9 @@ pub fn keep_outside(inside: Inside, env: &mut Environment) -> Result<Api, Isolat
     // The CLI merges these with its own.
     let (betas, custom): (Vec<_>, Vec<_>) =
         custom.into_iter().partition(|it| it.0.eq_ignore_ascii_case("anthropic-beta"));
-    betas.iter().for_each(|(name, value)| env.set(HEADERS, format!("{name}: {value}")));
+    if let Some((name, value)) = betas.last() {
+        env.set(HEADERS, format!("{name}: {value}"));
+    }
     Ok(Api {
         url: variables.get(BASE_URL).map_or(DEFAULT_URL, |url| &url.value).to_owned(),
         paths: &PATHS,

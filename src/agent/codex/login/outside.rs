@@ -66,7 +66,9 @@ pub fn keep_outside(inside: Inside, env: &mut Environment) -> Result<(Api, Table
     }
 
     [API_KEY, ACCESS_TOKEN].iter().chain(&ENDPOINT_VARIABLES).for_each(|name| env.remove(name));
-    provider::key_variable(&config).into_iter().for_each(|name| env.set(name, DUMMY_KEY));
+    if let Some(name) = provider::key_variable(&config) {
+        env.set(name, DUMMY_KEY);
+    }
     let mut settings =
         Table::from_iter([("model_provider".into(), id.into()), ("openai_base_url".into(), base_url.into())]);
     if id != OPENAI {
