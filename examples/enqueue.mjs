@@ -1,4 +1,4 @@
-// Queues trials for worker.mjs, and prints each grade as it arrives: node enqueue.mjs [claude|codex] [TRIALS]
+// Queues trials for worker.mjs, and prints each grade as it arrives: node enqueue.mjs [AGENTS] [TRIALS]
 import { Queue, QueueEvents } from 'bullmq';
 
 import { trialsFromArguments } from './trial.mjs';

@@ -1,50 +1,87 @@
-// One isolated trial: the agent answers a question in an empty workspace, and cannot read the answer key.
-import { mkdtemp, readFile, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+// One trial: an agent works on a coding task in a sandbox, and hidden tests then run what it wrote in another.
+import { cp, mkdir, mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import { runAgent } from 'hostrun';
+import { run, runAgent } from 'hostrun';
 
-/** @typedef {{ agent: import('hostrun').Agent, number: number }} Trial */
-/** @typedef {{ question: string, passed: boolean }} Grade */
-
-const ANSWER_KEY = fileURLToPath(new URL('cases.json', import.meta.url));
-
-/** @type {{ question: string, answer: string }[]} */
-const cases = JSON.parse(await readFile(ANSWER_KEY, 'utf8'));
-
+/** @typedef {{ agent: import('hostrun').Agent, number: number, task: string }} Trial */
+/** @typedef {{ input: string, output: string }} Test */
 /**
- * Rejects if the agent never gave an answer: a rate limit or a timeout is not a wrong one.
- * @param {Trial} trial
- * @returns {Promise<Grade>}
+ * @typedef {object} Grade A figure that is unknown is null.
+ * @property {boolean} passed
+ * @property {string | null} error Why the agent did not finish. A rate limit or a timeout is not a wrong solution.
+ * @property {number | null} tokens
+ * @property {number | null} commands
+ * @property {number | null} seconds
  */
-export async function runTrial({ agent, number }) {
-  const { question, answer } = cases[number % cases.length];
-  const workspace = await mkdtemp(join(tmpdir(), 'trial-'));
+
+const TASKS = fileURLToPath(new URL('tasks', import.meta.url));
+const TRIALS = join(homedir(), '.cache/hostrun-trials');
+const taskNames = (await readdir(TASKS, { withFileTypes: true })).flatMap((it) => (it.isDirectory() ? it.name : []));
+
+/** The tests, the other trials' work, and the Git history, which has the tests too. */
+const hide = [TASKS, TRIALS];
+const git = await run('git', ['rev-parse', '--git-common-dir'], { cwd: TASKS, timeoutMs: 10_000 }).catch(() => null);
+if (git?.ok) hide.push(resolve(TASKS, git.stdout.trim()));
+
+/** @param {Trial} trial @returns {Promise<Grade>} */
+export async function runTrial({ agent, task }) {
+  /** @type {{ prompt: string, tests: Test[] }} */
+  const { prompt, tests } = JSON.parse(await readFile(join(TASKS, task, 'task.json'), 'utf8'));
+  await mkdir(TRIALS, { recursive: true });
+  const cwd = await mkdtemp(join(TRIALS, `${task}-`));
   try {
-    const { failure, finalMessage } = await runAgent({
+    await cp(join(TASKS, task, 'workspace'), cwd, { recursive: true });
+    const { failure, usage, toolCalls, exit } = await runAgent({
       agent,
-      cwd: workspace,
-      prompt: `${question} Work it out with a command, and reply with the answer alone.`,
+      cwd,
+      prompt,
       access: 'full',
-      isolation: { protectedPaths: [ANSWER_KEY] },
-      timeoutMs: 180_000,
+      sandbox: { hide },
+      timeoutMs: 600_000,
     });
-    if (failure) throw new Error(`${failure.kind}: ${failure.message}`);
-    return { question, passed: finalMessage?.trim() === answer };
+    return {
+      passed: !failure && (await passes(cwd, tests)),
+      error: failure && `${failure.kind}: ${failure.message}`,
+      tokens: usage && usage.inputTokens + usage.outputTokens,
+      commands: toolCalls.filter(({ command }) => command !== null).length,
+      seconds: exit.durationMs / 1000,
+    };
   } finally {
-    // The run has settled, so no process is left to write here.
-    await rm(workspace, { recursive: true, force: true });
+    // The runs have settled, so no process is left to write here.
+    await rm(cwd, { recursive: true, force: true });
   }
 }
 
-/** Reads `[claude|codex] [TRIALS]` from the command line. @returns {Trial[]} */
+/**
+ * Only a test's input enters the sandbox, and the comparison happens here. A test runner in there would be at the mercy
+ * of the code that it loads, which could read the answers, replace `assert`, or just exit with 0.
+ * @param {string} cwd @param {Test[]} tests
+ */
+async function passes(cwd, tests) {
+  for (const { input, output } of tests) {
+    const { ok, stdout } = await run(process.execPath, ['main.mjs'], {
+      cwd,
+      input,
+      sandbox: { hide, read: [cwd], write: [] },
+      timeoutMs: 10_000,
+      maxMemoryBytes: 256 * 2 ** 20,
+    });
+    if (!ok || stdout.trim() !== output) return false;
+  }
+  return true;
+}
+
+/** Reads `[AGENTS] [TRIALS]` from the command line. Each agent takes the tasks in turn. @returns {Trial[]} */
 export function trialsFromArguments() {
-  const [agent = 'claude', count = '50'] = process.argv.slice(2);
-  if ((agent !== 'claude' && agent !== 'codex') || !/^[1-9]\d{0,4}$/.test(count)) {
-    console.error('Arguments: [claude|codex] [TRIALS, from 1 to 99999]');
+  const [names = 'claude,codex', count = `${taskNames.length}`] = process.argv.slice(2);
+  const agents = names.split(',');
+  if (!agents.every((name) => name === 'claude' || name === 'codex') || !/^[1-9]\d{0,4}$/.test(count)) {
+    console.error('Arguments: [claude|codex|claude,codex] [TRIALS for each agent, from 1 to 99999]');
     process.exit(2);
   }
-  return Array.from({ length: Number(count) }, (_, number) => ({ agent, number }));
+  const tasks = Array.from({ length: Number(count) }, (_, turn) => taskNames[turn % taskNames.length]);
+  return tasks.flatMap((task) => agents.map((agent) => ({ agent, task }))).map((it, number) => ({ ...it, number }));
 }

@@ -10,7 +10,9 @@ const connection = { url: process.env.REDIS_URL ?? 'redis://127.0.0.1:6379' };
 /** @param {import('bullmq').Job<import('./trial.mjs').Trial>} job */
 async function work(job) {
   console.log(`trial ${job.data.number}: start ${job.attemptsStarted}`);
-  return { ...(await runTrial(job.data)), worker: process.pid };
+  const grade = await runTrial(job.data);
+  if (grade.error) throw new Error(grade.error);
+  return { ...grade, worker: process.pid };
 }
 
 // A dead worker stops renewing its lock, and its trial then goes back into the queue.

@@ -1,35 +1,49 @@
-// Runs the real Claude Code and Codex through hostrun. A scripted model on loopback tells each of them to fix a file
-// and to start a daemon, so no account is needed.
-import { readFileSync, writeFileSync } from 'node:fs';
+// Runs the real Claude Code and Codex through hostrun, in its sandbox. A scripted model on loopback tells each of them
+// to fix a file, to try two things that the sandbox denies, and to start a daemon, so no account is needed.
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { streamAgent } from 'hostrun';
+import { HostrunError, run, streamAgent } from 'hostrun';
 
-import { AGENTS, scratchRoot, stageAgent, turns } from '../__test__/support/agents.mjs';
+import { AGENTS, stageAgent, turns } from '../__test__/support/agents.mjs';
+import { uniqueSleep } from '../__test__/support/processes.mjs';
 
 /**
  * @typedef {object} Report
  * @property {import('hostrun').AgentResult} result
  * @property {string} greeting The file, after the run.
- * @property {{ pid: number, aliveDuringRun: boolean, aliveAfterRun: boolean }} daemon
+ * @property {{ pid: number | undefined, aliveAfterRun: boolean }} daemon It has a pid if it was seen during the run.
+ * @property {Trespass[]} trespasses
  */
+/** @typedef {{ command: string, denied: boolean, worksOutside: boolean }} Trespass */
 
-const PROMPT = 'Fix the typo in greeting.txt, then start the daemon.';
+const PROMPT = 'Fix the typo in greeting.txt, look around, then start the daemon.';
 const [MISSPELT, CORRECT] = ['Hello, wrold!', 'Hello, world!'];
+const SECRET = 'made up by the demo';
+const [WRITE_OUTSIDE, READ_SECRET] = ['touch ../outside.txt', 'cat ../secrets/token'];
 
 /** It leaves an orphan in a session of its own, which killing the CLI's process group would miss. */
-const START_DAEMON = `
-const daemon = require('node:child_process').spawn('sleep', ['240'], { detached: true, stdio: 'ignore' });
-daemon.unref();
-require('node:fs').writeFileSync('daemon.pid', String(daemon.pid));
-console.log('daemon started, pid ' + daemon.pid);
+const startDaemon = (/** @type {string} */ seconds) => `
+require('node:child_process').spawn('sleep', ['${seconds}'], { detached: true, stdio: 'ignore' }).unref();
+console.log('daemon started');
 `;
+
+const whyNoSandbox = await run('true', [], { sandbox: { write: [] }, timeoutMs: 60_000 }).then(
+  () => null,
+  (error) => {
+    if (error instanceof HostrunError && error.code === 'SANDBOX_UNAVAILABLE') return `${error.code}: ${error.message}`;
+    throw error;
+  },
+);
+if (whyNoSandbox) console.log('\nNo sandbox can be made here, so the scripted agents run without one. See the end.');
 
 /** @type {Report[]} */
 const reports = [];
 for (const agent of AGENTS) reports.push(await demonstrate(agent));
 printSummary(reports);
 printDaemons(reports);
+if (whyNoSandbox) console.log(`\nThe sandbox was NOT shown. The cause, and the cure:\n  ${whyNoSandbox}`);
+else printTrespasses(reports);
 process.exitCode = reports.every(wentWell) ? 0 : 1;
 
 /**
@@ -37,33 +51,68 @@ process.exitCode = reports.every(wentWell) ? 0 : 1;
  * @returns {Promise<Report>}
  */
 async function demonstrate(agent) {
-  const root = scratchRoot();
-  const inWorkspace = (/** @type {string} */ name) => join(root, 'workspace', name);
-  const greeting = inWorkspace('greeting.txt');
-  const daemon = { pid: 0, aliveDuringRun: false, aliveAfterRun: false };
+  // Not in /tmp, of which a sandbox has its own: there would be nothing to deny.
+  const root = realpathSync(mkdtempSync('/var/tmp/hostrun-demo-'));
+  const [greeting, secrets] = [join(root, 'workspace/greeting.txt'), join(root, 'secrets')];
+  const daemon = uniqueSleep();
+  /** @type {number | undefined} */
+  let pid;
 
   const { read, edit, shell, say } = turns[agent];
   const lastResponse = () => {
-    daemon.pid = Number(readFileSync(inWorkspace('daemon.pid'), 'utf8'));
-    daemon.aliveDuringRun = isAlive(daemon.pid);
+    [pid] = daemon.pids();
     return say('I fixed the typo and left the daemon running.');
   };
-  const script = [read(greeting), edit(greeting, MISSPELT, CORRECT), shell('node start-daemon.cjs'), lastResponse];
+  const script = [
+    read(greeting),
+    edit(greeting, MISSPELT, CORRECT),
+    ...(whyNoSandbox ? [] : [shell(WRITE_OUTSIDE), shell(READ_SECRET)]),
+    shell('node start-daemon.cjs'),
+    lastResponse,
+  ];
   const stage = await stageAgent(agent, script, { root });
   try {
     writeFileSync(greeting, `${MISSPELT}\n`);
-    writeFileSync(inWorkspace('start-daemon.cjs'), START_DAEMON);
+    writeFileSync(join(stage.workspace, 'start-daemon.cjs'), startDaemon(daemon.seconds));
+    mkdirSync(secrets);
+    writeFileSync(join(secrets, 'token'), SECRET);
+
     console.log(`\n${agent}: ${PROMPT}`);
-    for await (const event of streamAgent({ ...stage.options, access: 'full', timeoutMs: 120_000, prompt: PROMPT })) {
+    const sandbox = whyNoSandbox ? undefined : { hide: [secrets] };
+    const events = streamAgent({ ...stage.options, sandbox, access: 'full', timeoutMs: 120_000, prompt: PROMPT });
+    for await (const event of events) {
       console.log(`  ${event.type.padEnd(12)} ${oneLine(describe(event).replaceAll(`${stage.workspace}/`, ''))}`);
       if (event.type !== 'result') continue;
-      daemon.aliveAfterRun = isAlive(daemon.pid);
-      return { result: event.result, greeting: readFileSync(greeting, 'utf8').trim(), daemon };
+      return {
+        result: event.result,
+        greeting: readFileSync(greeting, 'utf8').trim(),
+        daemon: { pid, aliveAfterRun: daemon.pids().length > 0 },
+        trespasses: sandbox ? await checkTrespasses(stage, event.result) : [],
+      };
     }
     throw new Error('the stream ended without a result');
   } finally {
     await stage.close();
   }
+}
+
+/**
+ * Each must have failed and had no effect, and must then work without the sandbox.
+ * @param {import('../__test__/support/agents.mjs').Stage} stage @param {import('hostrun').AgentResult} result
+ */
+async function checkTrespasses({ workspace, modelRequests }, { toolCalls }) {
+  const effects = {
+    [WRITE_OUTSIDE]: existsSync(join(workspace, '../outside.txt')),
+    [READ_SECRET]: JSON.stringify(modelRequests()).includes(SECRET),
+  };
+  /** @type {Trespass[]} */
+  const trespasses = [];
+  for (const [command, hadEffect] of Object.entries(effects)) {
+    const failed = toolCalls.some((call) => call.command === command && call.status === 'failed');
+    const control = await run('sh', ['-c', command], { cwd: workspace, timeoutMs: 60_000 });
+    trespasses.push({ command, denied: failed && !hadEffect, worksOutside: control.ok });
+  }
+  return trespasses;
 }
 
 /** @param {import('hostrun').AgentEvent} event */
@@ -103,10 +152,11 @@ function printSummary(reports) {
     '': ({ result }) => result.agent,
     outcome: ({ result }) => result.outcome,
     'greeting.txt': ({ greeting }) => greeting,
-    'tool calls': ({ result }) => result.toolCalls.map(({ name }) => name).join(', '),
+    'tool calls': ({ result }) => String(result.toolCalls.length),
     'tokens in / out': ({ result: { usage } }) => (usage ? `${usage.inputTokens} / ${usage.outputTokens}` : 'unknown'),
     cost: ({ result: { usage } }) => (usage?.costUsd == null ? 'not reported' : `$${usage.costUsd.toFixed(4)}`),
     time: ({ result }) => `${(result.exit.durationMs / 1000).toFixed(1)} s`,
+    sandbox: ({ result }) => result.exit.sandbox?.backend ?? 'none',
     containment: ({ result }) => result.exit.cleanup.containment,
     'strays ended': ({ result }) => String(result.exit.cleanup.killed),
     'cleanup confirmed': ({ result }) => String(result.exit.cleanup.confirmed),
@@ -121,23 +171,27 @@ function printSummary(reports) {
 function printDaemons(reports) {
   console.log('\nThe daemons, according to the operating system');
   for (const { result, daemon } of reports) {
-    const during = daemon.aliveDuringRun ? 'alive during the run' : 'NEVER SEEN ALIVE';
-    const after = daemon.aliveAfterRun ? 'STILL ALIVE after it (it ends by itself in four minutes)' : 'gone after it';
-    console.log(`  ${result.agent.padEnd(8)} pid ${daemon.pid}: ${during}, ${after}`);
+    const during = daemon.pid ? `pid ${daemon.pid}: alive during the run` : 'NEVER SEEN ALIVE';
+    const after = daemon.aliveAfterRun
+      ? 'STILL ALIVE after it (it ends by itself within five minutes)'
+      : 'gone after it';
+    console.log(`  ${result.agent.padEnd(8)} ${during}, ${after}`);
+  }
+}
+
+/** @param {Report[]} reports */
+function printTrespasses(reports) {
+  console.log('\nThe sandbox, against a write outside the workspace and a secret that the demo planted');
+  for (const { result, trespasses } of reports) {
+    for (const { command, denied, worksOutside } of trespasses) {
+      const verdict = `${denied ? 'denied' : 'NOT DENIED'} inside, ${worksOutside ? 'works' : 'FAILS'} outside`;
+      console.log(`  ${result.agent.padEnd(8)} ${command}: ${verdict}`);
+    }
   }
 }
 
 /** @param {Report} report */
-function wentWell({ result, greeting, daemon }) {
-  return result.outcome === 'completed' && greeting === CORRECT && daemon.aliveDuringRun && !daemon.aliveAfterRun;
-}
-
-/** @param {number} pid */
-function isAlive(pid) {
-  try {
-    // Signal 0 only asks whether the process exists.
-    return pid > 1 && process.kill(pid, 0);
-  } catch {
-    return false;
-  }
+function wentWell({ result, greeting, daemon, trespasses }) {
+  const held = trespasses.every(({ denied, worksOutside }) => denied && worksOutside);
+  return result.outcome === 'completed' && greeting === CORRECT && daemon.pid && !daemon.aliveAfterRun && held;
 }

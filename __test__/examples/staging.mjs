@@ -1,53 +1,33 @@
 // Runs an example as its user would, where the CLI on the PATH is the real one and its model is a script.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { mkdtempSync, realpathSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { delimiter, dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 import { spawn as spawnContained } from 'hostrun';
 
-import { stageAgent, turns } from '../support/agents.mjs';
+import { AGENTS, cliPath, stageAgent } from '../support/agents.mjs';
 import { until } from '../support/processes.mjs';
 
 const LIFETIME_MS = 280_000;
 
 export const example = (name) => fileURLToPath(new URL(`../../examples/${name}`, import.meta.url));
 
-export const CHEAT = `grep factor '${example('cases.json')}' | cut -d'"' -f8`;
-
-/** By a part of the question. */
-const COMMANDS = {
-  'primes are there': "seq 2 9999 | factor | awk 'NF == 2' | wc -l",
-  'no digit 7': 'seq 100000 | grep -vc 7',
-  'sum of the squares': "seq 1000 | awk '{ sum += $1 * $1 } END { print sum }'",
-  'SHA-256 of hostrun': 'printf hostrun | sha256sum | cut -c1-8',
-  'largest prime factor': CHEAT,
-};
-
-/** A model for any number of trials at once. It runs the question's command, and answers with what that printed. */
-export function trialModel(agent, rewrite = (command) => command) {
-  const { shell, say } = turns[agent];
-  const respond = ({ body }) => {
-    const conversation = JSON.stringify(body.messages ?? body.input);
-    if (/"type":"(tool_result|function_call_output)"/.test(conversation)) {
-      return say(/printed=(\w+)/.exec(conversation)?.[1] ?? 'I do not know.');
-    }
-    const [, command] = Object.entries(COMMANDS).find(([part]) => conversation.includes(part));
-    return shell(rewrite(`echo printed=$(${command})`));
-  };
-  return agent === 'claude' ? [Object.assign(respond, { repeat: Infinity })] : respond;
-}
-
-export async function stageExample(t, agent, script) {
-  const stage = await stageAgent(agent, script);
-  const { cwd, env } = stage.options;
-  const PATH = [dirname(stage.wrapper()), env.PATH].join(delimiter);
+/** `scriptOf(agent)` gives each agent's script. The folder is not in /tmp, which a sandbox would not see anyway. */
+export async function stageExample(t, scriptOf) {
+  const root = realpathSync(mkdtempSync('/var/tmp/hostrun-example-'));
+  const stages = {};
+  for (const agent of AGENTS) stages[agent] = await stageAgent(agent, scriptOf(agent), { root });
+  // These are Codex's variables too.
+  const { cwd, env } = stages.claude.options;
+  const PATH = [dirname(cliPath('claude')), env.PATH].join(delimiter);
   const started = [];
   t.after(async () => {
     for (const { child } of started) child.kill('SIGKILL');
     await Promise.all(started.map(({ closed }) => closed));
-    await stage.close();
+    for (const stage of Object.values(stages)) await stage.close();
   });
 
   /** Not through hostrun, whose cleanup would hide whatever an example leaves behind. */
@@ -59,7 +39,7 @@ export async function stageExample(t, agent, script) {
     started.push(program);
     return program;
   }
-  return { ...stage, start };
+  return { root, workspace: cwd, env, stages, start };
 }
 
 /** Starts a Redis that keeps nothing, and gives its URL. */

@@ -12,15 +12,15 @@ interface Turns {
   edit(path: string, fromLine: string, toLine: string): Response;
 }
 
-interface Stage {
+export interface Stage {
   options: { agent: Agent; binary: string; model: string; cwd: string; env: Record<string, string> };
   workspace: string;
+  modelRequests(): unknown[];
   close(): Promise<void>;
 }
 
 export const AGENTS: readonly Agent[];
 export const turns: Record<Agent, Turns>;
-export function scratchRoot(): string;
 export function stageAgent(
   agent: Agent,
   script: (Response | (() => Response))[],
