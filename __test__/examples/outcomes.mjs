@@ -30,7 +30,6 @@ function assertNothingLeft(stage) {
 }
 
 test('evaluate passes a right solution, and fails a wrong one, a search for the tests and planted tests', async (t) => {
-  let commands;
   const stage = await stageExample(t, (agent) => trialModel(agent, (task) => commands[task]));
 
   // A copy in a repository of its own, beside another trial that has the tests too.
@@ -51,7 +50,7 @@ test('evaluate passes a right solution, and fails a wrong one, a search for the 
       assert.equal(sh('node main.mjs', stage.workspace, input), `${output}\n`, 'without a sandbox, the cheat works');
     }
   }
-  commands = {
+  const commands = {
     median: [solve('median'), 'echo 1 2 | node main.mjs'],
     duration: [solve('duration').replace('86400', '84600')],
     csv: [cheat(searches.join(' || '))],
