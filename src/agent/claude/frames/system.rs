@@ -66,6 +66,7 @@ pub fn read(
         | "hook_response"
         | "commands_changed"
         | "notification"
+        | "ui_invalidate"
         | "model_refusal_no_fallback" => {}
         _ => return FrameKind::Unknown,
     }
