@@ -40,8 +40,8 @@ impl Reach {
             }
         }
         let unwritten = folders.iter().filter(|folder| !write.iter().any(|path| folder.starts_with(path)));
-        let read = all(&policy.read).into_iter().chain(unwritten.cloned()).collect();
-        Ok(Self { write, read, hide: all(&policy.hide), folders })
+        let shown = all(&policy.read).into_iter().chain(unwritten.cloned()).collect();
+        Ok(Self { write, read: shown, hide: all(&policy.hide), folders })
     }
 
     /// Gives its real path. A folder that the agent works in stays visible within it.
