@@ -12,6 +12,9 @@ import { plant, serve } from './support.mjs';
 
 const statuses = ({ toolCalls }) => toolCalls.map(({ status }) => status);
 
+/** The checkout may lie in /tmp, which a sandbox does not see. */
+const TESTS = fileURLToPath(new URL('..', import.meta.url));
+
 inside("with 'read', commands run and change nothing; an image and a schema arrive", async ({ agent, stage }) => {
   const answer = { tool_use: { name: 'StructuredOutput', input: { n: 1 } } };
   const made = await stage(({ shell, write, say, root, workspace }) => [
@@ -31,6 +34,7 @@ inside("with 'read', commands run and change nothing; an image and a schema arri
   symlinkSync(script, made.at(`home/.${agent}/current`));
   const result = await made.ask({
     binary: made.at(`home/.${agent}/current`),
+    sandbox: { read: [TESTS] },
     env: { ...made.options.env, UNLISTED: 'seen' },
     extraEnv: { GREETING: 'hello' },
     directories: [made.at('more')],
@@ -80,6 +84,7 @@ inside('onPermission decides about each command; edits, functions and servers ru
   const asked = [];
   const options = {
     access: 'edit',
+    sandbox: { read: [TESTS] },
     directories: [made.at('more')],
     onPermission: ({ command }) => (
       asked.push(command),
