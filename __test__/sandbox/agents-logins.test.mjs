@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { rmSync, writeFileSync } from 'node:fs';
 
 import { inside } from './agents-support.mjs';
-import { serve } from './support.mjs';
+import { plant, serve } from './support.mjs';
 
 const KEY = 'made-up-for-this-login';
 const ROUTE = 'http://127.0.0.1:18128/model';
@@ -141,3 +141,15 @@ inside('what cannot be done is refused, with the cure', async ({ agent, stage })
   await assert.rejects(made.attempt(), { code: 'BAD_CREDENTIAL', message: /there is no login/ });
   assert.deepEqual(made.mock.requests, []);
 });
+
+inside(
+  "a project's settings are hidden if they repeat the key",
+  async ({ stage }) => {
+    const made = await stage(({ shell, say }) => [shell('cat .claude/*.json > seen'), say('done')]);
+    plant(made.at('workspace/.claude/settings.local.json'), JSON.stringify({ env: { ANTHROPIC_API_KEY: KEY } }));
+    plant(made.at('workspace/.claude/settings.json'), '{}');
+    await made.ask({ access: 'edit', env: { ...made.options.env, ANTHROPIC_API_KEY: KEY } });
+    assert.equal(made.read('seen'), '{}');
+  },
+  { agents: ['claude'] },
+);

@@ -154,7 +154,8 @@ inside('commands reach no other conversation, and leave only their own in stateD
     echo forged > ${other.name}; mkfifo ${name('1')}; ln -s ${made.credentialFile} ${name('2')}; touch ${made.workspace}/meddled`,
   );
   const { sessionId, exit } = await made.ask(options, 'streamAgent');
-  assert.deepEqual([made.read('found'), made.read('meddled'), exit.cleanup.confirmed], ['', '', true]);
+  // The file with the other's id could not be saved.
+  assert.deepEqual([made.read('found'), made.read('meddled'), exit.cleanup.confirmed], ['', '', false]);
   assert.deepEqual(
     filesIn(options.isolation.stateDir).map((it) => it.isFile()),
     [true, true],

@@ -28,7 +28,7 @@ test('a host that is killed at any moment leaves no process, mount or file', lin
   const sleeper = uniqueSleep();
   t.after(sleeper.kill);
   for (let round = 0; round < (emulated ? 3 : 20); round++) {
-    const env = { TMPDIR: outside, HOME: home };
+    const env = { TMPDIR: outside, HOME: home, BUN_RUNTIME_TRANSPILER_CACHE_PATH: '0' };
     const host = startHost(t, 'sandbox-churn', { cwd, sleep: sleeper.command }, { env });
     for (let runs = 0; runs <= round; runs++) assert.equal(await host.answer(), 'timeout');
     process.kill(host.pid, 'SIGSTOP');

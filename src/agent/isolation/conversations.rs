@@ -73,6 +73,9 @@ impl Conversations {
         let stored: BTreeSet<_> = self.list(&self.state, MAX_STORED_ENTRIES)?.into_iter().map(|file| file.id).collect();
         let is_foreign = |id: &String| stored.contains(id) && !self.given.contains(id);
         let (mut budget, mut outcome) = (MAX_CONVERSATION_BYTES, Ok(()));
+        if written.iter().any(|file| is_foreign(&file.id)) {
+            outcome = Err(io::Error::other("another conversation has its id"));
+        }
         for file in written.iter().filter(|file| self.own.contains(&file.id) || !stored.contains(&file.id)) {
             let Relatives { id, parent, base } = self.relatives(&self.working, file);
             if id.is_none_or(|id| id == file.id) && !parent.iter().chain(&base).any(is_foreign) {

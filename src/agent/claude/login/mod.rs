@@ -19,7 +19,7 @@ use stored::STORAGE_VARIABLE;
 pub use stored::token_in;
 
 use super::conventions::CONVENTIONS;
-use crate::agent::isolation::{Credential, IsolationError, Login, LoginSearch, Variables, cli_home};
+use crate::agent::isolation::{Credential, IsolationError, Login, LoginSearch, Variables, cli_home, read_settings};
 
 pub async fn find(search: LoginSearch<'_>) -> Result<Login, IsolationError> {
     let LoginSearch { options, env, .. } = search;
@@ -37,13 +37,11 @@ pub async fn find(search: LoginSearch<'_>) -> Result<Login, IsolationError> {
     let choice = Choice::new(&given, has_file, &own);
     choice.check()?;
     // A workspace is not trusted to say where a secret goes.
-    for name in [".claude/settings.local.json", ".claude/settings.json"] {
-        let file = search.workspace.join(name);
-        // A command may have left a link.
-        if options.enclosure.is_none() || file.canonicalize().is_ok_and(|real| real == file) {
-            choice.check_project(&readable_part(&file))?;
-        }
-    }
+    let mut project_files =
+        Vec::from([".claude/settings.local.json", ".claude/settings.json"].map(|name| search.workspace.join(name)));
+    // A command may have left a link.
+    project_files.retain(|file| options.enclosure.is_none() || file.canonicalize().is_ok_and(|real| real == *file));
+    project_files.iter().try_for_each(|file| choice.check_project(&readable_part(file)))?;
 
     let mut login = choice.login();
     let own_sources = login.secret.sources.len();
@@ -62,6 +60,12 @@ pub async fn find(search: LoginSearch<'_>) -> Result<Login, IsolationError> {
             Err(IsolationError::NoLogin { .. }) if has_managed_login => {}
             copied => copied?,
         }
+    }
+    if options.enclosure.is_some() {
+        // The project's settings may repeat the key, where commands would read it.
+        let keys: Vec<_> = login.secret.values.iter().map(String::as_str).collect();
+        project_files.retain(|file| matches!(read_settings(file, &keys), Ok(Some(_))));
+        login.secret.sources.extend(project_files);
     }
     Ok(login)
 }
