@@ -56,7 +56,7 @@ const PINNED = {
       ClaudeHookCommand ClaudeHookEvent ClaudeHookMatcher ClaudeHooks CodingTools CommandHooksOptions CommandProcess
       CommandReadable CommandWritable HarnessHook HookAnswer HookContext SandboxExecOptions SandboxExecResult
       SandboxJob SandboxService SandboxWorkspace SignalLike SkippedClaudeHookEvent SpawnCommand SpawnOptions SpillSink
-      ToolArguments ToolDefinition ToolExecuteContext`,
+      SandboxBackend SandboxOptions ToolArguments ToolDefinition ToolExecuteContext`,
   },
 };
 

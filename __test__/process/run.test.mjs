@@ -35,6 +35,7 @@ test('a result has the status, both streams and how the tree ended', async () =>
     exitCode: 3,
     signal: null,
     cleanup: { containment, cgroup: false, confirmed: containment === 'subreaper', killed: 0 },
+    sandbox: null,
     stdout: `${pid}\n`,
     stderr: 'é\n',
     stdoutDroppedBytes: 0,

@@ -11,6 +11,8 @@ export type {
   ToolDefinition,
   ToolExecuteContext,
 } from './contract.js';
+export type { SandboxBackend } from '../../native.js';
+export type { SandboxOptions } from '../../process/sandbox.js';
 export type { HookAnswer } from './hooks/answer.js';
 export type {
   ClaudeHookCommand,
