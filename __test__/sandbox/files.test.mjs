@@ -72,12 +72,12 @@ test('a hidden path cannot be read, listed, changed, uncovered or moved', linuxO
 test('a trial sees its own folder in a hidden parent, and no sibling', linuxOnly, async (t) => {
   const { denies, works, root, outside } = stage(t);
   plant(join(outside, 'solution'), 'secret');
-  plant(join(root, 'shared/deep/data'), 'given');
-  const sandbox = { hide: ['..'], read: ['../shared/deep'] };
-  await denies(['cat $OUT/solution', 'touch ../new', 'touch ../shared/deep/new'], sandbox);
+  plant(join(root, 'common/deep/data'), 'given');
+  const sandbox = { hide: ['..'], read: ['../common/deep'] };
+  await denies(['cat $OUT/solution', 'touch ../new', 'touch ../common/deep/new'], sandbox);
   assert.equal(
-    await works('touch mine && cat ../shared/deep/data && echo && ls ..', sandbox),
-    'given\nshared\nworkspace',
+    await works('touch mine && cat ../common/deep/data && echo && ls ..', sandbox),
+    'given\ncommon\nworkspace',
   );
 });
 
