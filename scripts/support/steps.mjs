@@ -9,6 +9,9 @@ export const ROOT = resolve(fileURLToPath(import.meta.url), '../../..');
 /** The package that holds the real CLIs, Bun and the benchmark's peers. */
 export const AGENTS = join(ROOT, '__test__/agents');
 
+/** The package that holds the four CLIs that speak ACP. */
+export const ACP_AGENTS = join(ROOT, '__test__/acp-agents');
+
 /** @param {string} name */
 export const tool = (name) => join(ROOT, 'node_modules/.bin', name);
 
@@ -59,6 +62,11 @@ export const installAgents = () =>
   install('Installing Claude Code, Codex and Bun, for the tests and the demo only', AGENTS, [
     '@anthropic-ai/claude-code/install.cjs',
     'bun/install.js',
+  ]);
+
+export const installAcpAgents = () =>
+  install('Installing Gemini CLI, opencode, Qwen Code and Copilot CLI, for the tests only', ACP_AGENTS, [
+    'opencode-ai/postinstall.mjs',
   ]);
 
 /** @param {string[]} [args] */
