@@ -171,12 +171,12 @@ export declare class SevroState {
 /** What tools may do without asking: look, also change files in `cwd`, or anything. */
 export type Access = 'read' | 'edit' | 'full'
 
-/** A coding agent: Claude Code or Codex. */
-export type Agent = 'claude' | 'codex'
+/** A coding agent: Claude Code, Codex, Gemini CLI, opencode, Qwen Code, Copilot CLI, or any `binary` that speaks ACP. */
+export type Agent = 'claude' | 'codex' | 'gemini' | 'opencode' | 'qwen' | 'copilot' | 'acp'
 
 /** Why a run did not complete. */
 export interface AgentFailure {
-  kind: 'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'memory' | 'processes' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'hook' | 'other'
+  kind: 'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'memory' | 'processes' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'hook' | 'denied' | 'other'
   message: string
 }
 
@@ -223,7 +223,7 @@ export interface AgentSummary {
   stream: StreamCounts
 }
 
-/** Tokens and cost, counted alike for both agents. */
+/** Tokens and cost, counted alike for all agents. */
 export interface AgentUsage {
   /** Includes cache reads and writes. */
   inputTokens: number

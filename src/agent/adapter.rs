@@ -9,7 +9,7 @@ use super::prompt::TurnRequest;
 use super::protocol::Protocol;
 use super::run_folders::RunFolders;
 use crate::events::{EventKind, Reader};
-use crate::process::Settings;
+use crate::process::{PrivateFolder, Settings, StartError};
 
 pub trait Adapter: Sync {
     /// The agent's name in options, which is also its command.
@@ -17,6 +17,11 @@ pub trait Adapter: Sync {
 
     /// Refuses by name any option that the agent cannot honour.
     fn plan(&self, run: Planning) -> Result<Plan, AgentError>;
+
+    /// Refuses by name what a session cannot change for one turn.
+    fn check_turn(&self, _turn: &TurnRequest) -> Result<(), AgentError> {
+        Ok(())
+    }
 
     /// The `bwrap` that its commands need below full access, even without isolation.
     fn bubblewrap(&self, _binary: &Path, _workspace: &Path, _settings: &Settings) -> Option<PathBuf> {
@@ -57,6 +62,28 @@ pub struct Planning<'a> {
 impl Planning<'_> {
     pub fn may_want(&self, kinds: &[EventKind]) -> bool {
         self.only_turn.is_none_or(|turn| turn.events.wants_any(kinds))
+    }
+
+    /// The run's private folder, which is made at first use.
+    pub fn scratch(&mut self) -> Result<PathBuf, StartError> {
+        if let Some(enclosure) = &self.folders.enclosure {
+            return Ok(enclosure.temporary_folder());
+        }
+        if let Some(scratch) = &self.folders.scratch {
+            return Ok(scratch.path().to_owned());
+        }
+        let given = self.settings.env.get("TMPDIR").map(PathBuf::from).filter(|parent| parent.is_dir());
+        let prefix = format!("hostrun-{}-", self.options.agent.name());
+        let scratch = PrivateFolder::create(given.unwrap_or_else(std::env::temp_dir), &prefix)?;
+        self.settings.folders.push(scratch.hold());
+        Ok(self.folders.scratch.insert(scratch).path().to_owned())
+    }
+
+    /// Puts a file into that folder, and gives its path.
+    pub fn write_file(&mut self, name: &str, bytes: &[u8]) -> Result<String, AgentError> {
+        let path = self.scratch()?.join(name);
+        let text = path.to_string_lossy().into_owned();
+        std::fs::write(&path, bytes).map(|()| text).map_err(|source| AgentError::File { action: "write", path, source })
     }
 }
 

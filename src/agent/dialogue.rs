@@ -1,5 +1,7 @@
 //! A protocol, with the gate and the caller behind it. Together they answer all that the CLI asks.
 
+use std::time::Duration;
+
 use serde_json::value::RawValue;
 
 use super::error::AgentError;
@@ -84,6 +86,21 @@ impl Dialogue {
         }
         let event = self.protocol.catch_up(reader, &mut self.outgoing).await?;
         self.act_on(event, reader)
+    }
+
+    /// Ends when there may be something to catch up on, although no frame has come.
+    pub fn bell(&self) -> impl Future<Output = ()> + use<> {
+        let bell = self.protocol.bell();
+        async move {
+            match bell {
+                Some(bell) => bell.notified().await,
+                None => std::future::pending().await,
+            }
+        }
+    }
+
+    pub fn exit_wait(&self) -> Option<Duration> {
+        self.protocol.exit_wait()
     }
 
     pub async fn after_exit(&mut self, reader: &mut Reader) {

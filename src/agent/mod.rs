@@ -4,6 +4,7 @@
 //! starts the `cli`. A driver, `single` or `session`, then owns both the CLI and the `dialogue` that says what to write
 //! to it, and hands events and results to the caller through a `feed`.
 
+mod acp;
 mod adapter;
 mod arguments;
 pub mod claude;
@@ -17,6 +18,7 @@ mod input;
 pub mod isolation;
 mod launch;
 mod limits;
+mod mcp;
 mod options;
 mod permission;
 mod prompt;
@@ -28,6 +30,7 @@ mod ready_queue;
 pub mod registry;
 mod run_folders;
 pub mod saved;
+mod sensitive;
 pub mod session;
 pub mod single;
 mod tools;

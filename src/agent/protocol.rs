@@ -1,9 +1,12 @@
 //! What is said to a CLI, and what its control frames mean. No protocol touches a pipe.
 
 use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
+use tokio::sync::Notify;
 
 use super::error::AgentError;
 use super::permission::{Action, Decision, Request};
@@ -75,6 +78,11 @@ pub trait Protocol: Send {
         false
     }
 
+    /// It rings when there is something to catch up on that no frame has brought.
+    fn bell(&self) -> Option<Arc<Notify>> {
+        None
+    }
+
     /// Does what has to wait until the driver has acted on the frames, and what needs the CLI's files.
     fn catch_up<'a>(
         &'a mut self,
@@ -87,6 +95,11 @@ pub trait Protocol: Send {
     /// Adds to the tally what the CLI has left only in its files.
     fn after_exit<'a>(&'a mut self, _reader: &'a mut Reader) -> Work<'a, ()> {
         Box::pin(async {})
+    }
+
+    /// For a CLI that is known to linger once its input is closed: it is stopped after this time, without a warning.
+    fn exit_wait(&self) -> Option<Duration> {
+        None
     }
 
     /// Says the last words before the input is closed.

@@ -121,6 +121,7 @@ impl Run {
                 () = producer.consumer_moved(), if !stoppable => {}
                 phase = patience_alarms.when_due(patience) => self.lose_patience(phase, &mut cli),
                 Some(answer) = answers.recv() => self.dialogue.pass_on(answer, cli.reader()),
+                () = self.dialogue.bell() => {}
                 () = cli.listen(has_room, |reader, kind, line| self.read_frame(reader, kind, line)) => {}
             }
         }
@@ -153,7 +154,10 @@ impl Run {
         match event {
             Some(ProtocolEvent::Answered) => self.answered = true,
             Some(ProtocolEvent::Refused(reason)) => {
-                reader.fail_turn(Failure::new(FailureKind::Startup, reason));
+                // The refusing frame may have told a better cause.
+                if !reader.progress().turn_ended {
+                    reader.fail_turn(Failure::new(FailureKind::Startup, reason));
+                }
                 self.answered = true;
             }
             _ => {}
@@ -194,7 +198,8 @@ impl Run {
             Phase::Starting => MAX_HANDSHAKE,
             Phase::AwaitingTasks => self.background_wait,
             Phase::WindingDown => self.wind_down,
-            Phase::AwaitingTurn | Phase::AwaitingExit => PATIENCE,
+            Phase::AwaitingTurn => PATIENCE,
+            Phase::AwaitingExit => self.dialogue.exit_wait().unwrap_or(PATIENCE),
         };
         Some((since.checked_add(wait)?, phase))
     }
@@ -208,6 +213,10 @@ impl Run {
             }
             Phase::WindingDown => return self.enter(Phase::Stopping),
             Phase::AwaitingTurn => return self.enter(Phase::AwaitingExit),
+            Phase::AwaitingExit if self.dialogue.exit_wait().is_some() => {
+                cli.stop_reading();
+                return self.enter(Phase::Stopping);
+            }
             Phase::AwaitingTasks => {
                 format!(
                     "background work outlasted backgroundWaitMs ({}) and was stopped",

@@ -66,6 +66,7 @@ pub enum FailureKind {
     NoResult,
     Exit,
     Hook,
+    Denied,
     Other,
 }
 

@@ -202,6 +202,12 @@ impl Tally {
         }
     }
 
+    /// The same for a text that was put together from deltas. With an empty one there is no answer.
+    pub fn replace_answer(&mut self, text: &str) {
+        self.answer = if text.is_empty() { String::new() } else { serde_json::Value::from(text).to_string() };
+        self.answer_lost = false;
+    }
+
     /// Takes `text` as a part of the answer, which later messages add to.
     pub fn add_to_answer(&mut self, text: &str) {
         self.answer.clear();

@@ -108,6 +108,16 @@ impl<'a> Json<'a> {
         self.raw().and_then(|raw| parse(raw).ok()).unwrap_or_default()
     }
 
+    /// The value under these keys, one within the other. It reads the text again for each key.
+    #[must_use]
+    pub fn at(self, keys: &[&str]) -> Self {
+        keys.iter().fold(self, |object, wanted| {
+            let mut found = Self::default();
+            object.for_each_entry(|key, value| found = if key == *wanted { value } else { found });
+            found
+        })
+    }
+
     /// Visits an array's elements in order.
     pub fn for_each_element(self, mut visit: impl FnMut(Json<'a>)) {
         if self.is_array() {

@@ -16,7 +16,6 @@ mod meter;
 mod protocol;
 mod sandbox;
 mod screening;
-mod sensitive;
 mod settings_check;
 mod turn_settings;
 

@@ -14,11 +14,11 @@ use serde_json::{Value, json};
 
 use super::control::{self, Response};
 use super::loosening::{any_element, at, is_set};
-use super::sensitive;
 use crate::agent::gate::Gate;
 use crate::agent::options::{Access, AgentOptions};
 use crate::agent::permission::{ActionKind, Concern, Decision, Request};
 use crate::agent::protocol::{Outgoing, ProtocolEvent};
+use crate::agent::sensitive;
 use crate::json::Json;
 
 pub const CALLBACK: &str = "screening";
@@ -72,7 +72,7 @@ impl Screening {
         outgoing: &mut Outgoing,
     ) -> Option<ProtocolEvent> {
         let action = &request.action;
-        if action.kind == ActionKind::Edit && action.paths.iter().any(|path| sensitive::may_be(path, &self.gate)) {
+        if action.kind == ActionKind::Edit && action.paths.iter().any(|path| sensitive::may_be(path, &self.gate, &[])) {
             request.concern = Concern::Other;
         }
         // A question does nothing, whoever answers it.

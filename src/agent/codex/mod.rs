@@ -34,7 +34,7 @@ use super::isolation::{IsolatedCli, WorkspaceLease};
 use super::options::{Access, Mode};
 use super::prompt::Part;
 use crate::events::{EventKind, Reader};
-use crate::process::{PrivateFolder, Settings, StartError};
+use crate::process::Settings;
 
 pub struct Codex;
 
@@ -54,7 +54,7 @@ impl Adapter for Codex {
             let writable = run.options.directories.iter().map(PathBuf::as_path).chain([run.workspace]);
             run.folders.leases.extend(writable.flat_map(WorkspaceLease::take));
             // The sandbox can write TMPDIR, which must therefore hold nobody else's files.
-            let folder = scratch(&mut run)?;
+            let folder = run.scratch()?;
             run.settings.env.set("TMPDIR", folder);
         }
         match (run.mode, beyond_exec(&run)) {
@@ -108,20 +108,17 @@ fn beyond_exec(run: &Planning) -> Option<&'static str> {
 
 fn plan_exec(mut run: Planning) -> Result<Plan, AgentError> {
     let (options, only_turn) = (run.options, run.only_turn);
-    let mut write = |name: &str, bytes: &[u8]| {
-        let path = scratch(&mut run)?.join(name);
-        let text = path.to_string_lossy().into_owned();
-        std::fs::write(&path, bytes).map(|()| text).map_err(|source| AgentError::File { action: "write", path, source })
-    };
     let schema = options
         .output_schema
         .as_ref()
-        .map(|schema| write("output-schema.json", schema.get().as_bytes()))
+        .map(|schema| run.write_file("output-schema.json", schema.get().as_bytes()))
         .transpose()?;
     let mut images = Vec::new();
     for part in only_turn.iter().flat_map(|turn| &turn.prompt.0) {
         if let Part::Image(image) = part {
-            images.push(write(&image.media_type.replace('/', &format!("-{}.", images.len() + 1)), &image.bytes)?);
+            images.push(
+                run.write_file(&image.media_type.replace('/', &format!("-{}.", images.len() + 1)), &image.bytes)?,
+            );
         }
     }
     let mut args = arguments::exec(options, &run.workspace.to_string_lossy(), schema.as_deref(), &images)?;
@@ -149,18 +146,4 @@ fn plan_app_server(run: &Planning, feature: Option<&str>) -> Result<Plan, AgentE
     }
     let protocol = Box::new(app_server::AppServer::new(run)?);
     Ok(Plan { args: arguments::app_server(run)?, protocol, reader, session_id: None })
-}
-
-/// The run's private folder, which is made at first use.
-fn scratch(Planning { settings, folders, .. }: &mut Planning) -> Result<PathBuf, StartError> {
-    if let Some(enclosure) = &folders.enclosure {
-        return Ok(enclosure.temporary_folder());
-    }
-    if let Some(scratch) = &folders.scratch {
-        return Ok(scratch.path().to_owned());
-    }
-    let given = settings.env.get("TMPDIR").map(PathBuf::from).filter(|parent| parent.is_dir());
-    let scratch = PrivateFolder::create(given.unwrap_or_else(std::env::temp_dir), "hostrun-codex-")?;
-    settings.folders.push(scratch.hold());
-    Ok(folders.scratch.insert(scratch).path().to_owned())
 }

@@ -183,6 +183,21 @@ fn take_policy(settings: &mut Settings) -> Result<Policy, IsolationError> {
     )))
 }
 
+/// The URL under which the CLI reaches a server of the host's. The route adds nothing, so commands gain no secret by it.
+pub fn route_to_host(prefix: &str, url: &str, settings: &mut Settings) -> String {
+    let Some(Confinement::Own(policy)) = &mut settings.sandbox else { return url.to_owned() };
+    let (target, headers, secrets) = (url.to_owned(), Vec::new(), Vec::new());
+    Arc::make_mut(policy).routes.push(Route {
+        prefix: prefix.into(),
+        target,
+        paths: None,
+        headers,
+        secrets,
+        check: None,
+    });
+    route_url(prefix)
+}
+
 fn route_url(prefix: &str) -> String {
     format!("http://127.0.0.1:{PROXY_PORT}{prefix}")
 }

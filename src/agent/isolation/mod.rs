@@ -33,7 +33,7 @@ pub use boundary::Boundary;
 pub use cli::{Api, Conventions, Inside, IsolatedCli, SetUp};
 pub use conversations::{Layout, MAX_CONVERSATION_BYTES, Relatives};
 pub use credential::Credential;
-pub use enclosure::{Contents, DUMMY_KEY, Enclosure, EnclosureOptions, enclose};
+pub use enclosure::{Contents, DUMMY_KEY, Enclosure, EnclosureOptions, enclose, route_to_host};
 pub use error::IsolationError;
 pub use files::{link, write_private_file};
 pub use hosted_tools::HostedTools;

@@ -136,6 +136,7 @@ impl Driver {
                 self.dialogue.pass_on(answer, cli.reader());
                 self.restart_idle();
             }
+            () = self.dialogue.bell() => {}
             () = cli.listen(has_room, |reader, kind, line| self.read_frame(reader, kind, line)) => self.restart_idle(),
         }
     }
@@ -232,7 +233,7 @@ impl Driver {
             Order::Close if self.turn.is_some() => self.wind_down(Cut::Stopped, reader),
             Order::Close => {
                 self.dialogue.close();
-                self.life = Life::Leaving(Instant::now() + EXIT_GRACE);
+                self.life = Life::Leaving(Instant::now() + self.dialogue.exit_wait().unwrap_or(EXIT_GRACE));
             }
         }
     }

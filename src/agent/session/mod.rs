@@ -12,6 +12,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, TryAcquireError, mpsc, onesho
 use turn::QueuedTurn;
 pub use turn::TurnResult;
 
+use super::adapter::Adapter;
 use super::error::AgentError;
 use super::feed::{Consumer, feed};
 use super::launch::launch;
@@ -41,6 +42,7 @@ enum Order {
 pub struct Session {
     pub id: String,
     pub pid: i32,
+    agent: &'static dyn Adapter,
     orders: mpsc::UnboundedSender<Order>,
     queue_slots: Arc<Semaphore>,
     exit: watch::Receiver<Option<Exit>>,
@@ -49,14 +51,14 @@ pub struct Session {
 impl Session {
     /// Starts the CLI and waits until it can take a prompt.
     pub async fn open(options: AgentOptions, settings: Settings, asker: Asker) -> Result<Self, AgentError> {
-        let reports_background_turns = options.reports_background_turns;
+        let (agent, reports_background_turns) = (options.agent, options.reports_background_turns);
         let (launch, id) = opening::await_handshake(launch(options, settings, None, asker).await?).await?;
         let pid = launch.cli.control().pid();
         let (orders, order_queue) = mpsc::unbounded_channel();
         let (report_exit, exit) = watch::channel(None);
         let driving = Box::pin(driver::drive(launch, order_queue, reports_background_turns));
         tokio::spawn(async move { report_exit.send_replace(Some(driving.await)) });
-        Ok(Self { id, pid, orders, queue_slots: Arc::new(Semaphore::new(MAX_QUEUED_TURNS)), exit })
+        Ok(Self { id, pid, agent, orders, queue_slots: Arc::new(Semaphore::new(MAX_QUEUED_TURNS)), exit })
     }
 
     /// Queues a turn, under a number of the caller's choice. A consumer that leaves interrupts that turn alone.
@@ -66,6 +68,7 @@ impl Session {
         request: TurnRequest,
         timeout: Option<Duration>,
     ) -> Result<Consumer<TurnResult>, AgentError> {
+        self.agent.check_turn(&request)?;
         let ((producer, consumer), slots) = (feed(), self.slots_for(&request.prompt)?);
         let turn = QueuedTurn { number, request, timeout, producer, slots };
         self.orders.send(Order::Queue(turn)).map_err(|_| AgentError::SessionClosed)?;

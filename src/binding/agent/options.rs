@@ -15,12 +15,17 @@ use crate::events::DEFAULT_MAX_LINE_BYTES;
 
 const DEFAULT_BACKGROUND_WAIT_MS: f64 = 600_000.0;
 
-/// A coding agent: Claude Code or Codex.
+/// A coding agent: Claude Code, Codex, Gemini CLI, opencode, Qwen Code, Copilot CLI, or any `binary` that speaks ACP.
 #[napi(string_enum = "lowercase")]
 #[derive(Clone, Copy)]
 pub enum Agent {
     Claude,
     Codex,
+    Gemini,
+    Opencode,
+    Qwen,
+    Copilot,
+    Acp,
 }
 
 /// What tools may do without asking: look, also change files in `cwd`, or anything.

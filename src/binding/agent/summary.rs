@@ -44,13 +44,13 @@ pub struct AgentSummary {
 #[derive(Serialize)]
 pub struct AgentFailure {
     #[napi(
-        ts_type = "'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'memory' | 'processes' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'hook' | 'other'"
+        ts_type = "'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'memory' | 'processes' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'hook' | 'denied' | 'other'"
     )]
     pub kind: FailureKind,
     pub message: String,
 }
 
-/// Tokens and cost, counted alike for both agents.
+/// Tokens and cost, counted alike for all agents.
 #[napi(object, use_nullable = true, object_from_js = false, object_to_js = false)]
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

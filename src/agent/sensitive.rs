@@ -1,8 +1,8 @@
-//! The files that Claude treats as sensitive, for when a call is judged before the CLI has said so.
+//! Files through which an edit could make a program run commands later. These are the ones that Claude asks about.
 
 use std::path::Path;
 
-use crate::agent::gate::Gate;
+use super::gate::Gate;
 use crate::os;
 
 const FOLDERS: &str = ".cargo .claude .config/git .devcontainer .git .husky .idea .mvn .vscode .yarn";
@@ -13,13 +13,13 @@ const FILES: &str = ".bash_aliases .bash_login .bash_logout .bash_profile .bashr
     lefthook-local.yml lefthook.json lefthook.toml lefthook.yaml lefthook.yml maven-wrapper.properties \
     pyrightconfig.json";
 
-/// True too for a path that the CLI may resolve otherwise than we would.
-pub fn may_be(path: &str, gate: &Gate) -> bool {
+/// True too for a path that the CLI may resolve otherwise than we would. `more` are further files or folders.
+pub fn may_be(path: &str, gate: &Gate, more: &[&str]) -> bool {
     let is_named = |path: &Path| {
         let roots = gate.directories.iter().chain([&gate.workspace]);
         let inner = roots.filter_map(|root| path.strip_prefix(root).ok()).max_by_key(|it| it.as_os_str().len());
         let text = format!("/{}/", inner.unwrap_or(path).to_string_lossy().to_lowercase());
-        FOLDERS.split(' ').any(|folder| text.contains(&format!("/{folder}/")))
+        FOLDERS.split(' ').chain(more.iter().copied()).any(|folder| text.contains(&format!("/{folder}/")))
             || FILES.split(' ').any(|file| text.ends_with(&format!("/{file}/")))
     };
     let path = Path::new(path);

@@ -1,0 +1,139 @@
+//! How one agent is started.
+
+use std::collections::BTreeMap;
+
+use super::habits::Habits;
+use super::ledger::Ledger;
+use crate::agent::adapter::Planning;
+use crate::agent::arguments::Arguments;
+use crate::agent::error::AgentError;
+use crate::agent::gate::Gate;
+use crate::agent::isolation::IsolatedCli;
+use crate::agent::options::{Access, AgentOptions};
+use crate::agent::tools::McpServer;
+use crate::events::Failure;
+
+pub trait Profile: Sync {
+    fn name(&self) -> &'static str;
+
+    /// For messages.
+    fn command(&self) -> &'static str;
+
+    /// The `agentInfo.name` of its first frame.
+    fn introduces_itself_as(&self) -> Option<&'static str>;
+
+    /// The options of [`OPTIONAL`] that it honours. The others are refused by name.
+    fn honours(&self) -> &'static [&'static str];
+
+    /// Sets its arguments and variables. If [`Start::must_ask`], it has to ask whatever the user's settings allow.
+    fn start(&self, start: &mut Start) -> Result<(), AgentError>;
+
+    fn habits(&self) -> Box<dyn Habits>;
+
+    /// What stands before the name of each tool of an MCP server.
+    fn mcp_prefix(&self, _server: &str) -> Option<String> {
+        None
+    }
+
+    fn isolated(&self) -> &'static dyn IsolatedCli;
+}
+
+struct Optional {
+    name: &'static str,
+    is_given: fn(&AgentOptions) -> bool,
+    /// What is true of an agent that cannot honour it.
+    lack: &'static str,
+}
+
+const OPTIONAL: [Optional; 7] = [
+    Optional { name: "effort", is_given: |it| it.effort.is_some(), lack: "has no setting for it" },
+    Optional { name: "fork", is_given: |it| it.fork, lack: "cannot copy a conversation" },
+    Optional {
+        name: "instructions",
+        is_given: |it| it.instructions.is_some(),
+        lack: "cannot add to its system prompt",
+    },
+    Optional { name: "maxCostUsd", is_given: |it| it.budget.max_cost_usd.is_some(), lack: "reports no cost" },
+    Optional {
+        name: "maxTokens",
+        is_given: |it| it.budget.max_tokens.is_some(),
+        lack: "does not report what it uses while a turn runs",
+    },
+    Optional {
+        name: "onBackgroundTurn",
+        is_given: |it| it.reports_background_turns,
+        lack: "does not report turns of its own",
+    },
+    Optional { name: "outputSchema", is_given: |it| it.output_schema.is_some(), lack: "cannot be held to a schema" },
+];
+
+pub fn lacking(agent: &str, option: &str, lack: &str) -> AgentError {
+    AgentError::Unsupported(format!("option `{option}` cannot be used: {agent} {lack}"))
+}
+
+/// A run that is about to start, for a profile to fill in.
+pub struct Start<'a> {
+    pub profile: &'static dyn Profile,
+    pub run: Planning<'a>,
+    pub gate: Gate,
+    pub line: Arguments,
+    /// The caller's, and the one for its functions. Those that the profile leaves here are named in the handshake.
+    pub servers: BTreeMap<String, McpServer>,
+    /// The caller's. If the profile leaves it here, it is chosen in the handshake.
+    pub model: Option<String>,
+    /// The profile has seen to `directories`. Otherwise they are named in the handshake.
+    pub has_directories: bool,
+    /// Refuses the model that the agent has come up with, before any prompt is sent to it.
+    pub check_model: Option<fn(&str) -> Option<Failure>>,
+    pub ledger: Option<Box<dyn Ledger>>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Start<'a> {
+    pub fn new(profile: &'static dyn Profile, run: Planning<'a>) -> Result<Self, AgentError> {
+        let options = run.options;
+        if let Some(option) = OPTIONAL.iter().find(|it| (it.is_given)(options) && !profile.honours().contains(&it.name))
+        {
+            return Err(lacking(profile.name(), option.name, option.lack));
+        }
+        Ok(Self {
+            profile,
+            gate: Gate::new(options, run.workspace),
+            run,
+            line: Arguments::default(),
+            servers: options.mcp_servers.clone(),
+            model: options.model.clone(),
+            has_directories: false,
+            check_model: None,
+            ledger: None,
+            warnings: Vec::new(),
+        })
+    }
+
+    /// Otherwise all that it asks is allowed, and its own rules can stay as they are.
+    pub fn must_ask(&self) -> bool {
+        self.gate.access != Access::Full
+    }
+
+    /// Passes `model` and `directories` on with these flags.
+    pub fn pass_as_flags(&mut self, model: &str, directory: &str) {
+        if let Some(name) = self.model.take() {
+            self.line.flag("`model`", model, &name);
+        }
+        for path in &self.run.options.directories {
+            self.line.word(&format!("{directory}={}", path.display()));
+        }
+        self.has_directories = true;
+    }
+
+    /// An agent sends even its requests for loopback to a proxy, unless it is told not to.
+    pub fn keep_loopback_direct(&mut self) {
+        let env = &mut self.run.settings.env;
+        let listed = env.get("no_proxy").or(env.get("NO_PROXY")).unwrap_or_default().to_string_lossy().into_owned();
+        if listed != "*" && !listed.split(',').any(|host| host.trim() == "127.0.0.1") {
+            let list = if listed.is_empty() { "127.0.0.1".to_owned() } else { format!("{listed},127.0.0.1") };
+            env.set("NO_PROXY", &list);
+            env.set("no_proxy", &list);
+        }
+    }
+}

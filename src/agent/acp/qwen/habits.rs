@@ -1,0 +1,54 @@
+//! What Qwen's frames really mean.
+
+use crate::agent::acp::frames::{Meter, RpcError, Update, inclusive_usage};
+use crate::agent::acp::habits::{Habits, kind_of_status_in};
+use crate::events::{CallDetails, CallEnd, CallKind, FailureKind, ToolStatus, short_id};
+use crate::json::Json;
+
+#[derive(Default)]
+pub struct QwenHabits {}
+
+impl Habits for QwenHabits {
+    fn notice(&mut self, update: &Update, meter: &mut Meter) {
+        if let Some(used) = inclusive_usage(update.meta.at(&["usage"])) {
+            meter.add(used);
+        }
+    }
+
+    fn parent_id(&self, update: &Update) -> Option<String> {
+        short_id(update.meta.at(&["parentToolCallId"]))
+    }
+
+    fn tool_name(&self, update: &Update) -> Option<String> {
+        update.meta.at(&["toolName"]).string()
+    }
+
+    fn amend_details(&self, name: &str, _: &Update, details: &mut CallDetails) {
+        if name == "agent" {
+            details.kind = CallKind::Subagent;
+        }
+    }
+
+    fn amend_end(&self, update: &Update, output: &str, end: &mut CallEnd) {
+        if end.status == ToolStatus::Failed && output.ends_with("was canceled by the user.") {
+            end.status = ToolStatus::Denied;
+        }
+        // A command that a signal ended is said to have exited with 0.
+        if update.output.at(&["signal"]).is_nullish() {
+            end.exit_code = update.output.at(&["exitCode"]).count().and_then(|code| code.try_into().ok());
+        }
+    }
+
+    /// An id is `name(login)`, perhaps behind `$runtime|login|`.
+    fn model_name<'a>(&self, id: &'a str) -> &'a str {
+        let name = id.rsplit_once('|').map_or(id, |(_, name)| name);
+        name.rsplit_once('(').map_or(name, |(name, _)| name)
+    }
+
+    fn count(&mut self, _: Json, _: Json, _: &mut Meter) {}
+
+    fn failure_kind(&self, error: &RpcError) -> Option<FailureKind> {
+        let details = error.data.at(&["details"]).text()?;
+        kind_of_status_in(&details).or(details.starts_with("Model stream ended").then_some(FailureKind::Api))
+    }
+}
