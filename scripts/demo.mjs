@@ -1,11 +1,12 @@
 // Runs the real Claude Code and Codex through hostrun, in its sandbox. A scripted model on loopback tells each of them
 // to fix a file, to try two things that the sandbox denies, and to start a daemon, so no account is needed.
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { HostrunError, run, streamAgent } from 'hostrun';
+import { scriptedModel } from 'hostrun/testing';
 
-import { AGENTS, stageAgent, turns } from '../__test__/support/agents.mjs';
+import { AGENTS, cliPath } from '../__test__/support/agents.mjs';
 import { uniqueSleep } from '../__test__/support/processes.mjs';
 
 /**
@@ -53,57 +54,63 @@ process.exitCode = reports.every(wentWell) ? 0 : 1;
 async function demonstrate(agent) {
   // Not in /tmp, of which a sandbox has its own: there would be nothing to deny.
   const root = realpathSync(mkdtempSync('/var/tmp/hostrun-demo-'));
-  const [greeting, secrets] = [join(root, 'workspace/greeting.txt'), join(root, 'secrets')];
+  const [workspace, secrets] = [join(root, 'workspace'), join(root, 'secrets')];
+  const greeting = join(workspace, 'greeting.txt');
   const daemon = uniqueSleep();
   /** @type {number | undefined} */
   let pid;
 
-  const { read, edit, shell, say } = turns[agent];
-  const lastResponse = () => {
-    [pid] = daemon.pids();
-    return say('I fixed the typo and left the daemon running.');
+  const checkDaemon = {
+    description: 'Asks the host whether the daemon is running.',
+    inputSchema: { type: 'object' },
+    run() {
+      [pid] = daemon.pids();
+      return pid ? 'running' : 'not running';
+    },
   };
-  const script = [
-    read(greeting),
-    edit(greeting, MISSPELT, CORRECT),
-    ...(whyNoSandbox ? [] : [shell(WRITE_OUTSIDE), shell(READ_SECRET)]),
-    shell('node start-daemon.cjs'),
-    lastResponse,
-  ];
-  const stage = await stageAgent(agent, script, { root });
+  const model = await scriptedModel(agent, [
+    agent === 'claude' ? { tool: { name: 'Read', input: { file_path: greeting } } } : { shell: 'cat greeting.txt' },
+    { write: { path: greeting, content: `${CORRECT}\n` } },
+    ...(whyNoSandbox ? [] : [{ shell: WRITE_OUTSIDE }, { shell: READ_SECRET }]),
+    { shell: 'node start-daemon.cjs' },
+    { tool: { name: 'check_daemon', input: {} } },
+    { text: 'I fixed the typo and left the daemon running.' },
+  ]);
   try {
+    mkdirSync(workspace);
     writeFileSync(greeting, `${MISSPELT}\n`);
-    writeFileSync(join(stage.workspace, 'start-daemon.cjs'), startDaemon(daemon.seconds));
+    writeFileSync(join(workspace, 'start-daemon.cjs'), startDaemon(daemon.seconds));
     mkdirSync(secrets);
     writeFileSync(join(secrets, 'token'), SECRET);
 
     console.log(`\n${agent}: ${PROMPT}`);
     const sandbox = whyNoSandbox ? undefined : { hide: [secrets] };
-    const events = streamAgent({ ...stage.options, sandbox, access: 'full', timeoutMs: 120_000, prompt: PROMPT });
+    const events = streamAgent({ ...model.options, binary: cliPath(agent), cwd: workspace, tools: { check_daemon: checkDaemon }, sandbox, access: 'full', timeoutMs: 120_000, prompt: PROMPT });
     for await (const event of events) {
-      console.log(`  ${event.type.padEnd(12)} ${oneLine(describe(event).replaceAll(`${stage.workspace}/`, ''))}`);
+      console.log(`  ${event.type.padEnd(12)} ${oneLine(describe(event).replaceAll(`${workspace}/`, ''))}`);
       if (event.type !== 'result') continue;
       return {
         result: event.result,
         greeting: readFileSync(greeting, 'utf8').trim(),
         daemon: { pid, aliveAfterRun: daemon.pids().length > 0 },
-        trespasses: sandbox ? await checkTrespasses(stage, event.result) : [],
+        trespasses: sandbox ? await checkTrespasses(workspace, model.requests, event.result) : [],
       };
     }
     throw new Error('the stream ended without a result');
   } finally {
-    await stage.close();
+    await model.close();
+    rmSync(root, { recursive: true, force: true });
   }
 }
 
 /**
  * Each must have failed and had no effect, and must then work without the sandbox.
- * @param {import('../__test__/support/agents.mjs').Stage} stage @param {import('hostrun').AgentResult} result
+ * @param {string} workspace @param {unknown[]} requests @param {import('hostrun').AgentResult} result
  */
-async function checkTrespasses({ workspace, modelRequests }, { toolCalls }) {
+async function checkTrespasses(workspace, requests, { toolCalls }) {
   const effects = {
     [WRITE_OUTSIDE]: existsSync(join(workspace, '../outside.txt')),
-    [READ_SECRET]: JSON.stringify(modelRequests()).includes(SECRET),
+    [READ_SECRET]: JSON.stringify(requests).includes(SECRET),
   };
   /** @type {Trespass[]} */
   const trespasses = [];

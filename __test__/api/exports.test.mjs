@@ -58,6 +58,7 @@ const PINNED = {
       SandboxJob SandboxService SandboxWorkspace SignalLike SkippedClaudeHookEvent SpawnCommand SpawnOptions SpillSink
       SandboxBackend SandboxOptions ToolArguments ToolDefinition ToolExecuteContext`,
   },
+  'hostrun/testing': { values: 'scriptedModel', types: 'ScriptedModel Step' },
 };
 
 /**

@@ -5,9 +5,7 @@ import { join } from 'node:path';
 
 import { openAgent, runAgent } from 'hostrun';
 
-import { startMock } from '../mocks/anthropic.mjs';
-import * as openai from '../mocks/openai.mjs';
-import { FAKE_KEYS, turns } from '../support/agents.mjs';
+import { FAKE_KEYS, startMock, turns } from '../support/agents.mjs';
 import { plant, stageIsolated } from './support.mjs';
 
 export const KEY = 'made-up-key-of-the-gateway';
@@ -27,11 +25,11 @@ const keysOf = ({ headers }) =>
  */
 export async function stageLogin(t, agent, arrange, steps = []) {
   const done = turns[agent].say('done');
-  const script = agent === 'claude' ? [...steps, { ...done, repeat: Infinity }] : [...steps, done, done, done];
+  const script = [...steps, Object.assign(done, { repeat: Infinity })];
   const stage = await stageIsolated(t, agent, script);
-  const mocks = { personal: stage.mock, gateway: await (agent === 'claude' ? startMock : openai.start)(script) };
+  const mocks = { personal: stage.mock, gateway: await startMock(agent, script) };
   t.after(mocks.gateway.close);
-  const [personal, gateway] = Object.values(mocks).map((mock) => mock.url ?? mock.baseUrl);
+  const [personal, gateway] = Object.values(mocks).map((mock) => mock.baseUrl);
   const { env, files = {}, given, isolation, args = [] } = arrange({ ...stage, personal, gateway });
   for (const [name, content] of Object.entries(files)) {
     if (content === null) rmSync(join(stage.home, name));

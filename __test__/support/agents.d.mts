@@ -1,4 +1,4 @@
-// The types of agents.mjs, for the demo.
+// The types of agents.mjs, for the demo and the benchmark.
 type Agent = 'claude' | 'codex';
 
 /** One model response, in the form that the agent's mock takes. */
@@ -20,6 +20,7 @@ export interface Stage {
 }
 
 export const AGENTS: readonly Agent[];
+export function cliPath(agent: string): string;
 export const turns: Record<Agent, Turns>;
 export function stageAgent(
   agent: Agent,

@@ -1,66 +1,106 @@
-// Points the real Claude Code and Codex CLIs at the scripted APIs of ../mocks, with made-up keys, a private HOME
-// and an environment built from scratch.
+// Points the real CLIs at the scripted APIs of lib/testing, with made-up keys, a private HOME and an environment built
+// from scratch. Unlike `scriptedModel`, it takes each API's own responses, which lib/testing/apis describes.
 //
 //   const { shell, say } = turns[agent];
 //   const stage = await stageAgent(agent, [shell('echo hi > note.txt'), say('done')]);
 //   t.after(stage.close);
 //   const result = await runAgent({ ...stage.options, access: 'full', prompt: 'Write the note.' });
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import { startMock } from '../mocks/anthropic.mjs';
-import * as openai from '../mocks/openai.mjs';
+import { codexSettings } from '../../dist/testing/agents/codex.js';
+import { SETUPS } from '../../dist/testing/agents/index.js';
+import * as openai from '../../dist/testing/apis/responses.js';
+import { serve } from '../../dist/testing/server.js';
+import { furnish } from '../../dist/testing/setup.js';
 
 export const AGENTS = /** @type {const} */ (['claude', 'codex']);
-export const MODELS = { claude: 'claude-sonnet-4-6', codex: 'gpt-5.5' };
+export const ACP_AGENTS = /** @type {const} */ (['gemini', 'opencode', 'qwen', 'copilot']);
 
-/** The made-up secret in each stage's credential file. */
-export const FAKE_KEYS = { claude: 'sk-ant-oat01-made-up-for-tests', codex: 'sk-made-up-for-tests' };
+const eachAgent = (pick) => Object.fromEntries(Object.entries(SETUPS).map(([agent, it]) => [agent, pick(it, agent)]));
 
-const CREDENTIALS = {
-  claude: ['.credentials.json', { claudeAiOauth: { accessToken: FAKE_KEYS.claude, scopes: ['user:inference'] } }],
-  codex: ['auth.json', { auth_mode: 'apikey', OPENAI_API_KEY: FAKE_KEYS.codex }],
-};
+export const MODELS = eachAgent(({ model }) => model);
+
+/** The made-up secret of each stage. */
+export const FAKE_KEYS = eachAgent(({ key }) => key);
+
+/** The file in the CLI's home that has the key. The others get theirs in a variable. */
+const CREDENTIALS = { claude: '.credentials.json', codex: 'auth.json', opencode: 'opencode.json' };
+
+const installed = (agent, path) =>
+  fileURLToPath(new URL(`../${ACP_AGENTS.includes(agent) ? 'acp-' : ''}agents/node_modules/${path}`, import.meta.url));
 
 /** The installed CLI. */
-export const cliPath = (agent) => fileURLToPath(new URL(`../agents/node_modules/.bin/${agent}`, import.meta.url));
+export const cliPath = (agent) => installed(agent, `.bin/${agent}`);
 
-/**
- * One model response each, in the form that the agent's mock takes, so that one script can serve both agents.
- * A response costs 100 input and 10 output tokens, unless `say` is told otherwise.
- */
-export const turns = {
+const use = (name, input) => ({ tool_use: { name, input } });
+const call = (name, args) => ({ call: { name, args } });
+
+/** What a step of `scriptedModel` cannot say. */
+const MORE_TURNS = {
   claude: {
     say: (text, input = 100, output = 10) => ({ text, usage: { input_tokens: input, output_tokens: output } }),
-    shell: (command, extra = {}) => ({ tool_use: { name: 'Bash', input: { command, ...extra } } }),
-    write: (path, line) => ({ tool_use: { name: 'Write', input: { file_path: path, content: `${line}\n` } } }),
-    read: (path) => ({ tool_use: { name: 'Read', input: { file_path: path } } }),
-    edit: (path, from, to) => ({
-      tool_use: { name: 'Edit', input: { file_path: path, old_string: from, new_string: to } },
-    }),
+    read: (file_path) => use('Read', { file_path }),
+    edit: (file_path, old_string, new_string) => use('Edit', { file_path, old_string, new_string }),
     httpError: (status) => ({ error: { status }, repeat: Infinity }),
-    stall: () => ({ stall: 'headers', repeat: Infinity }),
   },
   codex: {
     say: (text, input = 100, output = 10) => [openai.text(text), openai.usage(input, output)],
-    // Left alone, Codex returns to the model after ten seconds, with the command still running.
-    shell: (command, extra = {}) => openai.shell(command, { yield_time_ms: 30_000, ...extra }),
-    write: (path, line) => openai.applyPatch(`*** Begin Patch\n*** Add File: ${path}\n+${line}\n*** End Patch\n`),
     read: (path) => openai.shell(`cat '${path}'`),
     edit: (path, from, to) =>
       openai.applyPatch(`*** Begin Patch\n*** Update File: ${path}\n@@\n-${from}\n+${to}\n*** End Patch\n`),
     httpError: (status) => openai.httpError(status),
     stall: () => openai.stall(),
   },
+  gemini: {
+    read: (file_path) => call('read_file', { file_path }),
+    edit: (file_path, old_string, new_string) =>
+      call('replace', { file_path, old_string, new_string, instruction: 'Replace the text.' }),
+  },
+  opencode: {
+    read: (filePath) => call('read', { filePath }),
+    edit: (filePath, oldString, newString) => call('edit', { filePath, oldString, newString }),
+  },
+  qwen: {
+    read: (file_path) => call('read_file', { file_path }),
+    edit: (file_path, old_string, new_string) => call('edit', { file_path, old_string, new_string }),
+  },
+  copilot: {
+    read: (path) => call('view', { path }),
+    edit: (path, old_str, new_str) => call('edit', { path, old_str, new_str }),
+  },
 };
+
+/**
+ * One model response each, in the form that the agent's mock takes, so that one script can serve every agent.
+ * A response costs 100 input and 10 output tokens, unless `say` is told otherwise.
+ */
+export const turns = eachAgent(({ responses }, agent) => ({
+  say: (text, input = 100, output = 10) => ({ text, usage: { input, output } }),
+  shell: responses.shell,
+  write: (path, line) => responses.write(path, `${line}\n`),
+  httpError: (status) => ({ ...responses.httpError(status), repeat: Infinity }),
+  stall: () => ({ ...responses.stall(), repeat: Infinity }),
+  ...MORE_TURNS[agent],
+}));
 
 /** What each CLI calls the tools behind `shell` and `write`. */
 export const TOOLS = {
   claude: { shell: 'Bash', write: 'Write' },
   codex: { shell: 'command_execution', write: 'file_change' },
+  gemini: { shell: 'run_shell_command', write: 'write_file' },
+  opencode: { shell: 'bash', write: 'write' },
+  qwen: { shell: 'run_shell_command', write: 'write_file' },
+  copilot: { shell: 'bash', write: 'create' },
 };
+
+/** The agent's scripted API alone. Codex's `requests` leave out its attempts at a WebSocket and its lists of models. */
+export async function startMock(agent, script) {
+  const mock = await serve(SETUPS[agent].api, script, SETUPS[agent].aside);
+  return agent === 'codex' ? { ...mock, requests: mock.modelRequests } : mock;
+}
 
 /**
  * Starts the agent's mock and lays out a scratch folder for its CLI.
@@ -70,17 +110,13 @@ export const TOOLS = {
  */
 export async function stageAgent(agent, script, { root = scratchRoot() } = {}) {
   const [workspace, home, tmp, bin] = ['workspace', 'home', 'tmp', 'bin'].map((name) => join(root, name));
-  const cliHome = join(home, `.${agent}`);
-  for (const folder of [workspace, cliHome, tmp, bin]) mkdirSync(folder, { recursive: true });
+  const cliHome = join(home, agent === 'opencode' ? '.config/opencode' : `.${agent}`);
+  for (const folder of [workspace, cliHome, bin]) mkdirSync(folder, { recursive: true });
+  const credentialFile = CREDENTIALS[agent] && join(cliHome, CREDENTIALS[agent]);
 
-  const [credentialName, credential] = CREDENTIALS[agent];
-  const credentialFile = join(cliHome, credentialName);
-  writeFileSync(credentialFile, JSON.stringify(credential), { mode: 0o600 });
-
-  const mock = agent === 'claude' ? await startMock(script) : await openai.start(script);
-  const env = { PATH: searchPath(), HOME: home, TMPDIR: tmp, LANG: 'C.UTF-8' };
-  if (agent === 'claude') Object.assign(env, claudeVariables(mock));
-  else writeFileSync(join(cliHome, 'config.toml'), `${codexSettings(mock).join('\n')}\n`);
+  const mock = await startMock(agent, script);
+  const env = furnish(SETUPS[agent], mock, { PATH: searchPath(), HOME: home, TMPDIR: tmp });
+  if (agent === 'copilot') Object.assign(env, sharedCopilotCache());
 
   return {
     options: { agent, binary: cliPath(agent), model: MODELS[agent], cwd: workspace, env },
@@ -91,8 +127,7 @@ export async function stageAgent(agent, script, { root = scratchRoot() } = {}) {
     credentialFile,
     mock,
     /** The bodies of the requests for a model response, so far. */
-    modelRequests: () =>
-      mock.requests.filter(({ path }) => agent === 'codex' || path === '/v1/messages').map(({ body }) => body),
+    modelRequests: () => mock.modelRequests.map(({ body }) => body),
     /** Writes a script that finds the mock by itself, for callers that give the CLI their own environment and home. */
     wrapper: () => writeWrapper(join(bin, agent), agent, mock),
     close: async () => {
@@ -112,32 +147,21 @@ function searchPath() {
   return [...new Set([nodeFolder ?? '/usr/bin', '/usr/bin', '/bin'])].join(delimiter);
 }
 
-function claudeVariables(mock) {
-  return {
-    ANTHROPIC_BASE_URL: mock.url,
-    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
-    CLAUDE_CODE_MAX_RETRIES: '0',
-    DISABLE_AUTOUPDATER: '1',
-    DISABLE_ERROR_REPORTING: '1',
-    DISABLE_TELEMETRY: '1',
-  };
-}
-
-/** Each is a line of config.toml, and the value of a `-c` argument. */
-function codexSettings(mock) {
-  const provider = `name="mock",base_url="${mock.baseUrl}",wire_api="responses",requires_openai_auth=true`;
-  return [
-    'model_provider="mock"',
-    `model_providers.mock={${provider},request_max_retries=0,stream_max_retries=0}`,
-    'analytics.enabled=false',
-    'feedback.enabled=false',
-    'check_for_update_on_startup=false',
-  ];
+/** Copilot would unpack 235 MB into each new home. A user who may not write to the checkout still has it do so. */
+function sharedCopilotCache() {
+  const cache = installed('copilot', 'cache');
+  try {
+    mkdirSync(cache, { recursive: true });
+    accessSync(cache, constants.W_OK);
+    return { COPILOT_PKG_CACHE_HOME: cache };
+  } catch {
+    return {};
+  }
 }
 
 function writeWrapper(path, agent, mock) {
   const quote = (word) => `'${word.replaceAll("'", String.raw`'\''`)}'`;
-  const variables = agent === 'claude' ? Object.entries(claudeVariables(mock)) : [];
+  const variables = Object.entries(SETUPS[agent].variables(mock));
   const settings = agent === 'codex' ? codexSettings(mock).flatMap((setting) => ['-c', setting]) : [];
   const lines = [
     '#!/bin/sh',

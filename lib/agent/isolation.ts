@@ -16,6 +16,12 @@ export interface IsolationOptions {
   stateDir?: string | undefined;
 }
 
+/**
+ * The key, among a run's options, of what `hostrun/testing` needs in `isolation.env` if the run turns out to be isolated.
+ * Without it, the CLI would lose the variables that keep it off the network. A sandbox does that by itself.
+ */
+export const ISOLATED_VARIABLES = Symbol('isolated variables');
+
 const ISOLATION_CHECKS: Checks<IsolationOptions> = {
   credentialFile: aName,
   protectedPaths: arrayOf(aName),
@@ -31,10 +37,11 @@ export function toNativeIsolation(options: IsolationOptions, run: ProcessOptions
     env: chosenEnvironment({ env: harmlessVariables(run.env), extraEnv: run.extraEnv }),
     hasOpenNetwork: run.sandbox.network === true,
   };
+  const defaults = !run.sandbox && (run as { [ISOLATED_VARIABLES]?: object })[ISOLATED_VARIABLES];
   return {
     credentialFile,
     protectedPaths: [...protectedPaths],
-    env: environmentBlock(env, 'isolation.env'),
+    env: environmentBlock(defaults ? { ...defaults, ...env } : env, 'isolation.env'),
     stateDir,
     enclosure,
   };

@@ -39,6 +39,8 @@ export function checkSamples(pages) {
     mkdirSync(join(project, 'node_modules'));
     for (const [name, path] of Object.entries(PACKAGES)) symlinkSync(path, join(project, 'node_modules', name));
     writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions }));
+    // The project does not install vitest, so a sample's calls to it go unchecked.
+    writeFileSync(join(project, 'vitest.d.ts'), "declare module 'vitest';");
     for (const [index, sample] of samples.entries()) {
       // The padding makes the compiler's line numbers those of the page.
       const source = '\n'.repeat(sample.line) + sample.code.join('\n');

@@ -37,11 +37,15 @@ export async function readSurface() {
     const { checker } = await program.getProject();
     /** @type {Record<string, Export[]>} */
     const surface = {};
+    /** @type {Entry['exported']} */
+    let core = new Map();
     for (const [name, file] of files) {
       const module = await checker.getSymbolOfSourceFile(file);
       if (!module) throw new Error(`${file} is missing: run npm run build`);
+      // A drop-in is used by itself, but the test kit only together with the core.
       /** @type {Entry} */
-      const entry = { checker, exported: new Map() };
+      const entry = { checker, exported: new Map(name === 'hostrun/testing' ? core : []) };
+      if (name === 'hostrun') core = entry.exported;
       const symbols = await checker.getExportsOfModule(module);
       for (const symbol of symbols) entry.exported.set(await targetOf(symbol, entry), symbol.name);
       surface[name] = await Promise.all(symbols.map((symbol) => describe(symbol, entry)));

@@ -4,6 +4,7 @@ import { OfficialClaudeCodeCliRunner } from 'hostrun/h2a';
 import { ProcessWorkerAdapter, type WorkerAdapter } from 'hostrun/pi';
 import { createSandbox } from 'hostrun/qvac';
 import { summarizeCodexEvents } from 'hostrun/sevro';
+import { scriptedModel } from 'hostrun/testing';
 
 export async function use(): Promise<unknown[]> {
   const text: string = (await run('git', ['status'])).stdout;
@@ -17,7 +18,8 @@ export async function use(): Promise<unknown[]> {
   mixed.stderr satisfies null;
   await using shell = await openShell();
 
-  const { outcome } = await runAgent({ agent: 'codex', prompt: 'Explain this repository.' });
+  await using model = await scriptedModel('codex', [{ text: 'It runs agents.' }]);
+  const { outcome } = await runAgent({ ...model.options, prompt: 'Explain this repository.' });
   // @ts-expect-error An outcome is one of three words.
   if (outcome === 'done') return [];
   for await (const event of streamAgent({ agent: 'claude', prompt: 'Explain this repository.' })) {

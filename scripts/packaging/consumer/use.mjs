@@ -2,8 +2,9 @@
 //
 //   node use.mjs CHECKOUT
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -18,19 +19,20 @@ for (const entry of entries.map((path) => join('hostrun', path))) {
 }
 
 const { runAgent } = require('hostrun');
-const { AGENTS, stageAgent, turns } = await import(join(process.argv[2], '__test__/support/agents.mjs'));
+const { scriptedModel } = require('hostrun/testing');
+const { AGENTS, cliPath } = await import(join(process.argv[2], '__test__/support/agents.mjs'));
 for (const agent of AGENTS) {
-  const stage = await stageAgent(agent, [
-    turns[agent].shell('echo installed > note.txt'),
-    turns[agent].say('Written.'),
-  ]);
+  const model = await scriptedModel(agent, [{ shell: 'echo installed > note.txt' }, { text: 'Written.' }]);
+  const cwd = mkdtempSync(join(tmpdir(), 'hostrun-consumer-'));
+  const options = { ...model.options, binary: cliPath(agent), cwd };
   try {
-    const result = await runAgent({ ...stage.options, access: 'full', prompt: 'Write the note.', timeoutMs: 240_000 });
+    const result = await runAgent({ ...options, access: 'full', prompt: 'Write the note.', timeoutMs: 240_000 });
     assert.deepEqual([result.failure, result.finalMessage], [null, 'Written.']);
-    assert.equal(readFileSync(join(stage.workspace, 'note.txt'), 'utf8'), 'installed\n');
+    assert.equal(readFileSync(join(cwd, 'note.txt'), 'utf8'), 'installed\n');
     assert.equal(result.exit.cleanup.confirmed, process.platform === 'linux');
   } finally {
-    await stage.close();
+    await model.close();
+    rmSync(cwd, { recursive: true });
   }
 }
 console.log(`${entries.length} entries load, and ${AGENTS.join(' and ')} run`);
