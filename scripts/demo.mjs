@@ -85,7 +85,16 @@ async function demonstrate(agent) {
 
     console.log(`\n${agent}: ${PROMPT}`);
     const sandbox = whyNoSandbox ? undefined : { hide: [secrets] };
-    const events = streamAgent({ ...model.options, binary: cliPath(agent), cwd: workspace, tools: { check_daemon: checkDaemon }, sandbox, access: 'full', timeoutMs: 120_000, prompt: PROMPT });
+    const events = streamAgent({
+      ...model.options,
+      binary: cliPath(agent),
+      cwd: workspace,
+      tools: { check_daemon: checkDaemon },
+      sandbox,
+      access: 'full',
+      timeoutMs: 120_000,
+      prompt: PROMPT,
+    });
     for await (const event of events) {
       console.log(`  ${event.type.padEnd(12)} ${oneLine(describe(event).replaceAll(`${workspace}/`, ''))}`);
       if (event.type !== 'result') continue;

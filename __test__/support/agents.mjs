@@ -5,7 +5,16 @@
 //   const stage = await stageAgent(agent, [shell('echo hi > note.txt'), say('done')]);
 //   t.after(stage.close);
 //   const result = await runAgent({ ...stage.options, access: 'full', prompt: 'Write the note.' });
-import { accessSync, constants, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';

@@ -53,7 +53,7 @@ for (const agent of AGENTS) {
         await session.interrupt();
         assert.equal((await stalled).failure.kind, 'interrupted');
 
-        assert.match((await session.run('More.')).failure.message, /script ran out: .* model request 7/);
+        assert.match((await session.run('More.')).failure.message, /the script ran out/);
       } finally {
         await session.close();
       }

@@ -45,9 +45,9 @@ export async function serve<Response extends object>(
   let ids = 0;
 
   async function choose(request: Request): Promise<Response> {
-    const number = modelRequests.push(request);
-    // No CLI retries a 400, so the turn fails at once.
-    return (await next(request)) ?? api.error(400, `the script ran out: it has no step for model request ${number}`);
+    modelRequests.push(request);
+    // No CLI waits to retry a 400, so the turn fails at once.
+    return (await next(request)) ?? api.error(400, 'the script ran out: it has no step for this request');
   }
 
   async function answer(message: IncomingMessage, reply: Reply): Promise<void> {

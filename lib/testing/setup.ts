@@ -36,7 +36,11 @@ export interface Setup<Response extends object = object> {
 }
 
 /** Writes the CLI's files into `home`, and gives its whole environment. */
-export function furnish(setup: Setup, server: Server, places: { PATH: string; HOME: string; TMPDIR: string }): Variables {
+export function furnish(
+  setup: Setup,
+  server: Server,
+  places: { PATH: string; HOME: string; TMPDIR: string },
+): Variables {
   mkdirSync(places.HOME, { recursive: true });
   mkdirSync(places.TMPDIR, { recursive: true });
   for (const [name, content] of Object.entries(setup.files(server))) {

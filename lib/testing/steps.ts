@@ -43,7 +43,8 @@ export function checkSteps(steps: readonly Step[], { needsAbsolutePaths }: Setup
   const aPath: Check = (value, name) => {
     aName(value, name);
     if (/[\r\n]/.test(value as string)) throw invalidOption(`${name} must not contain a line break`);
-    if (needsAbsolutePaths && !isAbsolute(value as string)) throw invalidOption(`${name} must be absolute for this agent`);
+    if (needsAbsolutePaths && !isAbsolute(value as string))
+      throw invalidOption(`${name} must be absolute for this agent`);
   };
   const kinds = {
     text: aString,
