@@ -64,7 +64,7 @@ export async function serve<Response extends object>(
   }
 
   const server = createServer((message, response) => {
-    const reply = new Reply(response, (prefix) => `${prefix}_mock_${port}_${++ids}`);
+    const reply = new Reply(response, (prefix) => `${prefix}_${port}${++ids}`);
     answer(message, reply).catch(() => reply.cut());
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

@@ -96,7 +96,7 @@ async function send(parts: Part[], reply: Reply): Promise<void> {
 }
 
 function sendItem(part: Part & { kind: 'item' }, reply: Reply): void {
-  const value: Item = { id: reply.newId('item'), ...part.value };
+  const value: Item = { id: reply.newId('mock'), ...part.value };
   if (value.type === 'function_call' || value.type === 'custom_tool_call') value.call_id ??= reply.newId('call');
   if (value.type === 'message') {
     reply.event('response.output_item.added', { item: { ...value, content: [] } });
