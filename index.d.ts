@@ -52,13 +52,14 @@ export declare class NativeChild {
   get pid(): number
   /** The run has settled, and all that its containment could hold is gone. */
   get cleaned(): boolean
-  /** The next bytes of descriptor 1 or 2, or null at its end. From the command's exit until `catchUp` it does not wait. */
+  /** The next bytes of a descriptor, or null at its end. From the command's exit until `catchUp` it does not wait. */
   read(fd: number): Promise<Buffer | undefined | null>
   /** What is in the pipe now. After the command's exit, that is the rest of what the command wrote. */
   catchUp(fd: number): Promise<Buffer | undefined | null>
   /** Resolves when the bytes are in the pipe, or with false if it is closed. */
-  write(bytes: Uint8Array): Promise<boolean>
-  close(fd: number): void
+  write(fd: number, bytes: Uint8Array): Promise<boolean>
+  closeInput(fd: number): void
+  closeOutput(fd: number): void
   exited(): Promise<NativeStatus>
   finished(): Promise<Exit>
   signal(signal: number): void
@@ -95,6 +96,14 @@ export declare class NativeJob {
   finished(): Promise<Exit>
 }
 
+/** The output of one run or line, as it comes. */
+export declare class NativeLiveOutput {
+  constructor()
+  /** Some text and its stream's name, or null once it is closed and all has been taken. */
+  next(): Promise<[text: string, stream: 'stdout' | 'stderr'] | null>
+  close(): void
+}
+
 /** It is given to one run or session. */
 export declare class NativeQuestions {
   constructor()
@@ -107,7 +116,7 @@ export declare class NativeQuestions {
 
 export declare class NativeShell {
   get cwd(): string
-  exec(line: string, timeoutMs: number, maxOutputBytes: number, cancellation?: Cancellation | undefined | null, aside?: NativeAside | undefined | null): Promise<ShellResult>
+  exec(line: string, timeoutMs: number, maxOutputBytes: number, cancellation?: Cancellation | undefined | null, aside?: NativeAside | undefined | null, mergeOutput?: boolean | undefined | null, live?: NativeLiveOutput | undefined | null): Promise<ShellResult>
   start(line: string, aside?: NativeAside | undefined | null): Promise<NativeJob>
   close(): Promise<undefined>
 }
@@ -406,6 +415,7 @@ export interface NativeCapture {
   maxBytes: number
   overflow: Overflow
   asText: boolean
+  mergeOutput: boolean
 }
 
 export interface NativeCommand {
@@ -414,7 +424,10 @@ export interface NativeCommand {
   args: Array<string>
   /** A number is one of the host's descriptors. */
   stdio: Array<NativeStdio | number>
+  mergeOutput: boolean
   stopSignal: number
+  uid?: number
+  gid?: number
 }
 
 export interface NativeDelivery {
@@ -649,7 +662,7 @@ export interface Resources {
 }
 
 /** Gives an `Exit & RunOutput` as JSON, then stdout and stderr, each of which is null if it is empty. */
-export declare function run(command: string, args: Array<string>, options: NativeProcessOptions, capture: NativeCapture, input?: string | Uint8Array | undefined | null, cancellation?: Cancellation | undefined | null): Promise<[string, string | Buffer | NativeText | undefined | null, string | Buffer | NativeText | undefined | null]>
+export declare function run(command: string, args: Array<string>, options: NativeProcessOptions, capture: NativeCapture, input?: string | Uint8Array | undefined | null, cancellation?: Cancellation | undefined | null, live?: NativeLiveOutput | undefined | null): Promise<[string, string | Buffer | NativeText | undefined | null, string | Buffer | NativeText | undefined | null]>
 
 export declare function runHooks(hooks: Array<NativeHook>, event: NativeHookEvent, options: NativeProcessOptions, cancellation?: Cancellation | undefined | null): Promise<NativeHookOutcome>
 

@@ -851,6 +851,7 @@ module.exports.NativeChild = nativeBinding.NativeChild
 module.exports.NativeExchange = nativeBinding.NativeExchange
 module.exports.NativeFolder = nativeBinding.NativeFolder
 module.exports.NativeJob = nativeBinding.NativeJob
+module.exports.NativeLiveOutput = nativeBinding.NativeLiveOutput
 module.exports.NativeQuestions = nativeBinding.NativeQuestions
 module.exports.NativeShell = nativeBinding.NativeShell
 module.exports.NativeText = nativeBinding.NativeText

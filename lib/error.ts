@@ -1,9 +1,15 @@
-/** A call could not start, or was misused. How a run ended is never an error: that is in its result. */
+import type { ShellResult } from './native.js';
+import type { RunResult } from './process/run.js';
+
+/** A call could not start, or was misused. How a run ended is in its result, and is an error only under `check`. */
 export class HostrunError extends Error {
   override readonly name = 'HostrunError';
 
   /** Stable, unlike the message: `'ENOENT'`, `'BAD_CWD'`, `'INVALID_OPTION'` and so on. */
   readonly code: string;
+
+  /** For `'COMMAND_FAILED'`, what the call would have given without `check`. */
+  declare readonly result?: RunResult<string | Buffer> | ShellResult;
 
   constructor(code: string, message: string, options?: { cause?: unknown }) {
     super(message, options);

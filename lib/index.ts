@@ -40,6 +40,7 @@ export type {
 } from './native.js';
 export type { Child, ChildEvents } from './process/child.js';
 export type { ProcessOptions } from './process/options.js';
+export type { OutputOptions } from './process/output.js';
 export { run, type RunOptions, type RunResult } from './process/run.js';
 export type { SandboxOptions } from './process/sandbox.js';
 export { spawn, type SpawnOptions, type StdioEntry } from './process/spawn.js';

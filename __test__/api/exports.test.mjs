@@ -15,7 +15,7 @@ const PINNED = {
       Access Agent AgentEvent AgentFailure AgentOptions AgentProgressEvent AgentResult AgentSession AgentSummary
       AgentTool AgentUsage CallDetails Child ChildEvents ClaudeHook ClaudeHooks Cleanup Containment ExecOptions Exit
       ExitReason FailureKind HookDecision HookInput HookOptions HookOutcome HookReport IsolationOptions Job JobOutput
-      JobReadOptions McpServer Overflow PermissionDecision PermissionHandler PermissionRequest ProcessOptions Prompt
+      JobReadOptions McpServer OutputOptions Overflow PermissionDecision PermissionHandler PermissionRequest ProcessOptions Prompt
       Resources RunAgentOptions RunOptions RunResult SandboxBackend SandboxOptions SandboxReport
       SessionOptions Shell ShellOptions ShellResult SpawnOptions
       StdioEntry StreamAgentOptions StreamCounts StreamTurnOptions SummarizeOptions ToolCall ToolContext TurnOptions

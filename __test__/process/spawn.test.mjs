@@ -215,9 +215,9 @@ test('with a signal that has already aborted, nothing starts', async () => {
 test('what spawn cannot honour is refused by name', () => {
   const refusals = [
     [{ stdio: ['pipe', 'pipe', 'pipe', 'ipc'] }, 'UNSUPPORTED', /'ipc'/],
-    [{ stdio: ['pipe', 'pipe', 'pipe', 'pipe'] }, 'UNSUPPORTED', /more than three/],
-    [{ uid: 0 }, 'UNSUPPORTED', /uid/],
-    [{ gid: 0 }, 'UNSUPPORTED', /gid/],
+    [{ stdio: Array(33).fill('ignore') }, 'INVALID_OPTION', /at most 32 entries/],
+    [{ uid: -1 }, 'INVALID_OPTION', /^uid must be/],
+    [{ gid: 'staff' }, 'INVALID_OPTION', /^gid must be/],
     [{ stdio: ['pipe', new Readable()] }, 'INVALID_OPTION', /stdio\[1\]/],
     [{ stdio: ['pipe', 'inherit', 'ignore'], idleTimeoutMs: 1000 }, 'INVALID_OPTION', /idleTimeoutMs needs/],
     [{ timeoutMS: 1 }, 'INVALID_OPTION', /^unknown option timeoutMS; did you mean timeoutMs\?$/],

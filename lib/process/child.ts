@@ -1,14 +1,14 @@
 import { EventEmitter } from 'node:events';
 import { constants } from 'node:os';
-import type { Readable, Writable } from 'node:stream';
+import type { Duplex, Readable, Writable } from 'node:stream';
 
 import { onAbort } from '../abort.js';
 import { callNative, HostrunError } from '../error.js';
 import * as native from '../native.js';
 import { KeepAlive } from './keep-alive.js';
 import { abortError, systemError } from './node-errors.js';
+import { Pipes } from './pipes.js';
 import { signalNumber, type SpawnPlan } from './spawn-plan.js';
-import { InputStream, OutputStream } from './streams.js';
 
 /** The failures to start that Node reports by an `'error'` event. It throws the others. */
 const EMITTED_FAILURES = new Set(['EACCES', 'EAGAIN', 'EMFILE', 'ENFILE', 'ENOENT']);
@@ -35,7 +35,8 @@ export class Child<
   readonly stdin: In;
   readonly stdout: Out;
   readonly stderr: Err;
-  readonly stdio: readonly [In, Out, Err];
+  /** By descriptor. A pipe after stderr goes both ways. */
+  readonly stdio: readonly [In, Out, Err, ...(Duplex | null)[]];
   readonly spawnfile: string;
   readonly spawnargs: string[];
   /** Resolves when the whole tree is gone. Rejects, with the true cause, only if the command could not start. */
@@ -48,11 +49,11 @@ export class Child<
   /** Undefined if nothing started, and once the command has exited. */
   #running: native.NativeChild | undefined;
   readonly #tree: native.NativeChild | undefined;
-  readonly #outputs: OutputStream[];
+  readonly #pipes: Pipes;
   readonly #keepAlive = new KeepAlive();
 
   /** @internal */
-  constructor({ command, options, signal, folder }: SpawnPlan) {
+  constructor({ command, options, signal, peers, folder }: SpawnPlan) {
     super();
     this.spawnfile = command.file;
     this.spawnargs = [command.argv0, ...command.args];
@@ -63,13 +64,9 @@ export class Child<
     const tree = started instanceof native.NativeChild ? started : undefined;
     const failure = started && !(started instanceof native.NativeChild) ? this.#startError(started) : undefined;
 
-    const [stdin, stdout, stderr] = command.stdio.map((entry, fd) => {
-      if (entry !== 'pipe') return null;
-      return fd === 0 ? new InputStream(tree) : new OutputStream(tree, fd);
-    });
-    this.stdio = [stdin, stdout, stderr] as [In, Out, Err];
+    this.#pipes = new Pipes(tree, command.stdio, peers);
+    this.stdio = this.#pipes.streams as [In, Out, Err];
     [this.stdin, this.stdout, this.stderr] = this.stdio;
-    this.#outputs = [stdout, stderr].filter((stream) => stream instanceof OutputStream);
     this.#tree = this.#running = tree;
     this.pid = tree?.pid;
 
@@ -142,14 +139,14 @@ export class Child<
   async #follow(tree: native.NativeChild): Promise<native.Exit> {
     const finished = tree.finished();
     const { reason, exitCode, signal } = await tree.exited();
-    await Promise.all(this.#outputs.map((output) => output.catchUp()));
+    await this.#pipes.catchUp();
     this.#running = undefined;
     this.killed ||= reason === 'timeout' || reason === 'idle';
     this.exitCode = exitCode;
     this.signalCode = signal as NodeJS.Signals | null;
     // Outside the promise, so that a listener that throws is an uncaught exception, as it is in Node.
     queueMicrotask(() => {
-      this.#releaseStreams();
+      this.#pipes.release();
       this.emit('exit', this.exitCode, this.signalCode);
     });
     return await finished;
@@ -165,30 +162,22 @@ export class Child<
 
   #fail(error: NodeJS.ErrnoException): void {
     this.exitCode = error.errno ?? null;
-    this.#releaseStreams();
+    this.#pipes.release();
     this.emit('error', error);
   }
 
   #startError({ code, message, errno }: native.NativeStartFailure): NodeJS.ErrnoException {
     const cause = new HostrunError(code, message);
-    // Node has no error of its own for a containment or a sandbox that cannot be had.
+    // Node has no error of its own for a containment, a sandbox or a user that cannot be had.
     if (errno === constants.errno.ENOTSUP) throw cause;
     const error = systemError(errno, `spawn ${this.spawnfile}`, cause);
     if (!EMITTED_FAILURES.has(error.code ?? '')) throw systemError(errno, 'spawn', cause);
     return Object.assign(error, { path: this.spawnfile, spawnargs: this.spawnargs.slice(1) });
   }
 
-  /** As in Node, output that nobody has asked for by the exit is let go, so that `'close'` can come. */
-  #releaseStreams(): void {
-    this.stdin?.destroy();
-    process.nextTick(() => {
-      for (const output of this.#outputs) if (output.listenerCount('readable') === 0) output.resume();
-    });
-  }
-
   #closeAfter(ended: Promise<unknown>): void {
-    const closed = this.#outputs.map((output) => new Promise((resolve) => output.once('close', resolve)));
-    void Promise.allSettled([ended, ...closed]).then(() => {
+    const { closed, relayed } = this.#pipes;
+    void Promise.allSettled([ended, closed, this.#keepAlive.during(relayed)]).then(() => {
       process.nextTick(() => this.emit('close', this.exitCode, this.signalCode));
     });
   }

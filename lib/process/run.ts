@@ -1,4 +1,3 @@
-import { abortable } from '../abort.js';
 import * as native from '../native.js';
 import {
   aName,
@@ -12,7 +11,10 @@ import {
   textOrBytes,
 } from '../options.js';
 import { wholeText } from '../text.js';
+import { commandFailed } from './check.js';
+import { withLiveOutput } from './live.js';
 import { PROCESS_CHECKS, type ProcessOptions, toNativeOptions } from './options.js';
+import { OUTPUT_CHECKS, type OutputOptions } from './output.js';
 
 const MIB = 1024 * 1024;
 const DEFAULT_OUTPUT_BYTES = 64 * MIB;
@@ -22,7 +24,7 @@ const MAX_TEXT_BYTES = 511 * MIB;
 const MAX_BUFFER_BYTES = 2047 * MIB;
 
 /** The options of `run`. */
-export interface RunOptions extends ProcessOptions {
+export interface RunOptions extends ProcessOptions, OutputOptions {
   /** Written to stdin, which is then closed. Default: stdin is `/dev/null`. */
   input?: string | Uint8Array | undefined;
   /** The most that is kept of each of stdout and stderr. Default: 64 MiB. */
@@ -41,6 +43,7 @@ export interface RunResult<Output extends string | Buffer = string> extends nati
 
 const RUN_CHECKS: Checks<RunOptions> = {
   ...PROCESS_CHECKS,
+  ...OUTPUT_CHECKS,
   input: textOrBytes,
   maxOutputBytes: anInteger(0, MAX_BUFFER_BYTES),
   overflow: oneOf('kill', 'head', 'tail', 'head-tail'),
@@ -52,7 +55,8 @@ const argumentList = arrayOf(anArgument);
 /**
  * Runs a command, without a shell, and resolves when it and every process that it started are gone.
  *
- * A failing exit, a timeout and an abort are results: see `ok` and `reason`. It rejects only if it cannot start.
+ * A failing exit, a timeout and an abort are results: see `ok` and `reason`. Without `check`, it rejects only if it
+ * cannot start, or if `onOutput` throws.
  */
 export function run(
   command: string,
@@ -79,14 +83,14 @@ export async function run(
   aName(command, 'command');
   argumentList(args, 'args');
   checkOptions(options, RUN_CHECKS);
-  const { maxOutputBytes: maxBytes = DEFAULT_OUTPUT_BYTES, overflow = 'kill', input } = options;
-  const capture = { maxBytes, overflow, asText: options.encoding !== 'buffer' };
+  const { maxOutputBytes: maxBytes = DEFAULT_OUTPUT_BYTES, overflow = 'kill', input, mergeOutput = false } = options;
+  const capture = { maxBytes, overflow, asText: options.encoding !== 'buffer', mergeOutput };
   if (capture.asText && maxBytes > MAX_TEXT_BYTES) {
     throw invalidOption(`maxOutputBytes can pass ${MAX_TEXT_BYTES} only with encoding 'buffer'`);
   }
   const nativeOptions = toNativeOptions(options);
-  const [outcome, stdout, stderr] = await abortable(options.signal, (cancellation) =>
-    native.run(command, args as string[], nativeOptions, capture, input, cancellation),
+  const [outcome, stdout, stderr] = await withLiveOutput(options, (cancellation, live) =>
+    native.run(command, args as string[], nativeOptions, capture, input, cancellation, live),
   );
   const result: RunResult<string | Buffer> = JSON.parse(outcome);
   for (const [name, output] of [
@@ -96,5 +100,6 @@ export async function run(
     if (output instanceof native.NativeText) result[name] = await wholeText(output);
     else result[name] = output ?? (capture.asText ? '' : Buffer.alloc(0));
   }
+  if (options.check && !result.ok) throw commandFailed(`command ${JSON.stringify(command)}`, result, options);
   return result;
 }

@@ -2,12 +2,12 @@
 import { constants } from 'node:os';
 import { fileURLToPath } from 'node:url';
 
-import { HostrunError } from '../error.js';
 import type { NativeCommand, NativeFolder, NativeProcessOptions } from '../native.js';
 import {
   aBoolean,
   aName,
   anArgument,
+  anInteger,
   anObject,
   arrayOf,
   aWait,
@@ -20,16 +20,21 @@ import {
 import { nearMissOf } from './near-miss.js';
 import { PROCESS_CHECKS, toNativeOptions } from './options.js';
 import type { SpawnOptions } from './spawn.js';
+import { planStdio, type StdioPlan } from './stdio.js';
 
 export interface SpawnPlan {
   command: NativeCommand;
   options: NativeProcessOptions;
   signal: AbortSignal | undefined;
+  peers: StdioPlan['peers'];
   /** It lasts as long as the tree. */
   folder?: NativeFolder | undefined;
 }
 
 const checkedWhenRead: Check = () => {};
+
+/** To the system, the next number means no change. */
+const anId = anInteger(0, 2 ** 32 - 2);
 
 const SPAWN_CHECKS: Checks<SpawnOptions> = {
   ...PROCESS_CHECKS,
@@ -39,6 +44,8 @@ const SPAWN_CHECKS: Checks<SpawnOptions> = {
   argv0: anArgument,
   timeout: aWait,
   killSignal: checkedWhenRead,
+  uid: anId,
+  gid: anId,
   detached: aBoolean,
   windowsHide: aBoolean,
 };
@@ -53,7 +60,7 @@ export function planSpawn(command: string, second: unknown, third: unknown): Spa
   const file = shell || command;
   const cwd = options.cwd instanceof URL ? fileURLToPath(options.cwd) : options.cwd || undefined;
   const timeoutMs = Math.min(options.timeoutMs ?? Infinity, options.timeout || Infinity);
-  const stdio = readStdio(options.stdio ?? 'pipe');
+  const { stdio, mergeOutput, peers } = planStdio(options.stdio ?? 'pipe');
   if (Number.isFinite(options.idleTimeoutMs) && !stdio.includes('pipe', 1)) {
     throw invalidOption("idleTimeoutMs needs stdout or stderr to be 'pipe', since no other output can be seen");
   }
@@ -63,10 +70,14 @@ export function planSpawn(command: string, second: unknown, third: unknown): Spa
       argv0: options.argv0 ?? file,
       args: shell ? ['-c', [command, ...args].join(' ')] : args,
       stdio,
+      mergeOutput,
+      uid: options.uid,
+      gid: options.gid,
       stopSignal: signalNumber(options.killSignal ?? 'SIGTERM'),
     },
     options: toNativeOptions(Object.assign(options, { cwd, timeoutMs, env: options.env && asStrings(options.env) })),
     signal: options.signal,
+    peers,
   };
 }
 
@@ -98,8 +109,6 @@ function readOptions(given: unknown): SpawnOptions {
   const options: Record<string, unknown> = Object.create(null);
   for (const [name, value] of Object.entries(given as object)) {
     if (value == null) continue;
-    if (name === 'uid' || name === 'gid')
-      throw unsupported(`${name}: a tree can only be ended by the user who owns it`);
     if (Object.hasOwn(SPAWN_CHECKS, name)) options[name] = value;
     else refuseNearMiss(name);
   }
@@ -111,32 +120,4 @@ function refuseNearMiss(name: string): void {
   const meant = nearMissOf(name);
   if (meant === undefined) return;
   throw invalidOption(`unknown option ${name}${Object.hasOwn(SPAWN_CHECKS, meant) ? `; did you mean ${meant}?` : ''}`);
-}
-
-function readStdio(stdio: unknown): NativeCommand['stdio'] {
-  const entries: unknown = typeof stdio === 'string' ? [stdio, stdio, stdio] : stdio;
-  if (!Array.isArray(entries)) throw invalidOption('stdio must be a string or an array');
-  if (entries.includes('ipc')) throw unsupported("stdio 'ipc'");
-  if (entries.length > 3) throw unsupported('more than three entries in stdio');
-  return [0, 1, 2].map((fd) => {
-    const entry: unknown = entries[fd] ?? 'pipe';
-    if (entry === 'pipe' || entry === 'overlapped') return 'pipe';
-    if (entry === 'ignore') return entry;
-    const descriptor = entry === 'inherit' ? fd : descriptorOf(entry);
-    if (typeof descriptor === 'number' && descriptor === (descriptor & 0x7fff_ffff)) return descriptor;
-    throw invalidOption(
-      `stdio[${fd}] must be 'pipe', 'ignore', 'inherit', a descriptor, or a stream that has one open`,
-    );
-  });
-}
-
-/** A socket keeps its descriptor on its handle. */
-function descriptorOf(entry: unknown): unknown {
-  if (!isObject(entry)) return entry;
-  const { fd, _handle: handle } = entry;
-  return fd ?? (isObject(handle) ? handle.fd : undefined);
-}
-
-function unsupported(what: string): HostrunError {
-  return new HostrunError('UNSUPPORTED', `spawn does not support ${what}`);
 }

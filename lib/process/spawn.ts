@@ -4,14 +4,14 @@ import { Child } from './child.js';
 import type { ProcessOptions } from './options.js';
 import { planSpawn } from './spawn-plan.js';
 
-/** A pipe, `/dev/null`, the host's own descriptor, or another descriptor by its number or its stream. */
+/** A pipe, `/dev/null`, the host's own descriptor, another descriptor by its number or its stream, or another child's stream. */
 export type StdioEntry = 'pipe' | 'overlapped' | 'ignore' | 'inherit' | number | Stream | null | undefined;
 
 /** The options of `spawn`: those of every process, and those of `child_process.spawn` that it can honour. */
 export interface SpawnOptions extends Omit<ProcessOptions, 'cwd'> {
   /** The working directory. Default: the host's. */
   cwd?: string | URL | undefined;
-  /** For stdin, stdout and stderr; there is no fourth. Default: `'pipe'`. */
+  /** For stdin, stdout, stderr and further descriptors, up to 32 in all. Default: `'pipe'` for the first three. */
   stdio?: 'pipe' | 'overlapped' | 'ignore' | 'inherit' | readonly StdioEntry[] | undefined;
   /** Joins the command and its arguments with spaces, unquoted, and gives them to `/bin/sh` or to this shell. */
   shell?: boolean | string | undefined;
@@ -21,6 +21,10 @@ export interface SpawnOptions extends Omit<ProcessOptions, 'cwd'> {
   timeout?: number | undefined;
   /** Replaces SIGTERM when the tree is stopped. */
   killSignal?: NodeJS.Signals | number | undefined;
+  /** The command's user. Another than the host's needs root and Linux, and no `sandbox`. */
+  uid?: number | undefined;
+  /** The command's group, on the same terms. With either, it has no further groups. */
+  gid?: number | undefined;
   /** Changes nothing: the command always leads its own session, and never outlives the host. */
   detached?: boolean | undefined;
   /** Changes nothing. */

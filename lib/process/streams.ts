@@ -1,83 +1,65 @@
-// A child's pipes as Node streams. Each has one read or write in flight at most, so backpressure reaches the pipe.
-import { Readable, Writable } from 'node:stream';
+// A child's pipes as Node streams.
+import { Duplex, Readable, Writable } from 'node:stream';
 
-import type { NativeChild } from '../native.js';
+import type { Callback, Sink, Source } from './ends.js';
 import { KeepAlive } from './keep-alive.js';
-import { systemError } from './node-errors.js';
 
-type Callback = (error?: Error | null) => void;
+/** What lies behind a stream, or behind one of a child's descriptors. */
+export interface Ends {
+  source?: Source | undefined;
+  sink?: Sink | undefined;
+}
 
-/** Without a native child, which is the case when the start has failed, it is empty. */
+const ENDS = new WeakMap<object, Ends>();
+
+/** Undefined for anything but a stream of one of hostrun's children. */
+export function endsOf(stream: unknown): Ends | undefined {
+  return ENDS.get(stream as object);
+}
+
+/** stdout or stderr. */
 export class OutputStream extends Readable {
-  readonly #child: NativeChild | undefined;
-  readonly #fd: number;
-  readonly #keepAlive = new KeepAlive();
-  #lastRead: Promise<void> = Promise.resolve();
-  #ended = false;
+  readonly #source: Source;
 
-  constructor(child: NativeChild | undefined, fd: number) {
+  constructor(source: Source) {
     super();
-    this.#child = child;
-    this.#fd = fd;
-    // Like a socket, it fills its buffer and notices its end before anyone listens.
-    this.read(0);
-  }
-
-  /** After the command's exit: takes in the rest of what it wrote, so that `'data'` comes before `'exit'`. */
-  catchUp(): Promise<void> {
-    return this.#enqueue((child) => child.catchUp(this.#fd));
+    this.#source = source;
+    ENDS.set(this, { source });
+    source.attach(this);
   }
 
   ref(): this {
-    this.#keepAlive.setReferenced(true);
+    this.#source.keepAlive.setReferenced(true);
     return this;
   }
 
   unref(): this {
-    this.#keepAlive.setReferenced(false);
+    this.#source.keepAlive.setReferenced(false);
     return this;
   }
 
   override _read(): void {
-    void this.#enqueue((child) => child.read(this.#fd));
+    this.#source.read();
   }
 
   override _destroy(error: Error | null, done: Callback): void {
-    this.#ended = true;
-    this.#child?.close(this.#fd);
+    this.#source.release(this);
     done(error);
-  }
-
-  #enqueue(read: (child: NativeChild) => Promise<Buffer | null | undefined>): Promise<void> {
-    this.#lastRead = this.#lastRead
-      .then(() => (this.#ended || !this.#child ? null : this.#keepAlive.during(read(this.#child))))
-      .then(
-        // Outside the promise, so that a listener that throws is an uncaught exception, as it is in Node.
-        (chunk) => queueMicrotask(() => this.#deliver(chunk ?? null)),
-        (error: unknown) => void this.destroy(error as Error),
-      );
-    return this.#lastRead;
-  }
-
-  #deliver(chunk: Buffer | null): void {
-    if (this.#ended) return;
-    this.#ended = chunk === null;
-    this.push(chunk);
-    if (!this.#ended) return;
-    this.#child?.close(this.#fd);
-    this.read(0);
   }
 }
 
+/** stdin. */
 export class InputStream extends Writable {
   /** As on the socket that Node gives. */
   readonly readable = false;
-  readonly #child: NativeChild | undefined;
+  readonly #sink: Sink;
   readonly #keepAlive = new KeepAlive();
 
-  constructor(child: NativeChild | undefined) {
+  constructor(sink: Sink) {
     super();
-    this.#child = child;
+    this.#sink = sink;
+    ENDS.set(this, { sink });
+    sink.attach(this);
     // A command that does not read its input is normal. Listeners hear of it, but it does not crash the host.
     this.on('error', () => {});
   }
@@ -93,10 +75,7 @@ export class InputStream extends Writable {
   }
 
   override _write(chunk: Buffer, _encoding: BufferEncoding, done: Callback): void {
-    this.#keepAlive.during(this.#child?.write(chunk) ?? Promise.resolve(false)).then(
-      (written) => queueMicrotask(() => done(written ? null : systemError('EPIPE', 'write'))),
-      (error: unknown) => done(error as Error),
-    );
+    this.#sink.write(chunk, this.#keepAlive, done);
   }
 
   override _writev(writes: { chunk: Buffer }[], done: Callback): void {
@@ -104,7 +83,52 @@ export class InputStream extends Writable {
   }
 
   override _destroy(error: Error | null, done: Callback): void {
-    this.#child?.close(0);
+    this.#sink.release(this);
+    done(error);
+  }
+}
+
+/** A further descriptor. As the socket that Node gives, it ends its own half when the command's half has ended. */
+export class DuplexStream extends Duplex {
+  readonly #source: Source;
+  readonly #sink: Sink;
+
+  constructor(source: Source, sink: Sink) {
+    super({ allowHalfOpen: false });
+    this.#source = source;
+    this.#sink = sink;
+    ENDS.set(this, { source, sink });
+    source.attach(this);
+    sink.attach(this);
+    this.on('error', () => {});
+  }
+
+  ref(): this {
+    this.#source.keepAlive.setReferenced(true);
+    return this;
+  }
+
+  unref(): this {
+    this.#source.keepAlive.setReferenced(false);
+    return this;
+  }
+
+  override _read(): void {
+    this.#source.read();
+  }
+
+  override _write(chunk: Buffer, _encoding: BufferEncoding, done: Callback): void {
+    this.#sink.write(chunk, this.#source.keepAlive, done);
+  }
+
+  override _final(done: Callback): void {
+    this.#sink.release(this);
+    done();
+  }
+
+  override _destroy(error: Error | null, done: Callback): void {
+    this.#source.release(this);
+    this.#sink.release(this);
     done(error);
   }
 }

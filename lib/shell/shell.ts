@@ -1,7 +1,6 @@
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 
-import { abortable } from '../abort.js';
 import { awaitNative, HostrunError } from '../error.js';
 import * as native from '../native.js';
 import {
@@ -16,8 +15,11 @@ import {
   type Checks,
   invalidOption,
 } from '../options.js';
+import { commandFailed } from '../process/check.js';
 import { defaultEnvironment } from '../process/environment.js';
+import { withLiveOutput } from '../process/live.js';
 import { PROCESS_CHECKS, toNativeOptions } from '../process/options.js';
+import { OUTPUT_CHECKS, type OutputOptions } from '../process/output.js';
 import type { SandboxOptions } from '../process/sandbox.js';
 import { wholeText } from '../text.js';
 import { type Job, ShellJob } from './job.js';
@@ -44,7 +46,7 @@ export interface ShellOptions {
 }
 
 /** The options of `Shell.exec`. */
-export interface ExecOptions {
+export interface ExecOptions extends OutputOptions {
   /** Stops the line's processes this long after it starts. Default: 30 minutes. */
   timeoutMs?: number | undefined;
   /** Stops the line's processes. If it aborts before the line starts, the call rejects with its reason. */
@@ -68,6 +70,7 @@ export interface Shell extends AsyncDisposable {
 }
 
 const MIB = 1024 * 1024;
+const DEFAULT_SHELL = '/bin/sh';
 const DEFAULT_TIMEOUT_MS = 30 * 60 * 1000;
 const DEFAULT_MAX_JOBS = 16;
 const MAX_ENDED_JOBS = 64;
@@ -94,6 +97,7 @@ const SHELL_CHECKS: Checks<ShellOptions> = {
   sandbox: PROCESS_CHECKS.sandbox,
 };
 const EXEC_CHECKS: Checks<ExecOptions> = {
+  ...OUTPUT_CHECKS,
   timeoutMs: aTimeLimit,
   signal: aSignal,
   maxOutputBytes: anInteger(0, 256 * MIB),
@@ -107,7 +111,7 @@ export const aLine: Check = (value, name) => {
 
 /** With `privateTmp`, commands get a `TMPDIR` of their own, which goes with the shell. */
 export function openNative(options: ShellOptions, privateTmp: boolean): Promise<native.NativeShell> {
-  const { shell: program = '/bin/sh', maxJobs = DEFAULT_MAX_JOBS } = options;
+  const { shell: program = DEFAULT_SHELL, maxJobs = DEFAULT_MAX_JOBS } = options;
   const root = resolve(options.cwd ?? '');
   const shell = { program, root, maxJobs, tmp: resolve(tmpdir()), privateTmp };
   return awaitNative(() => native.openShell(shell, toNativeOptions({ ...options, cwd: root })));
@@ -127,18 +131,20 @@ export async function openSession(options: ShellOptions, { privateTmp = false } 
   const env = options.env
     ? { ...NON_INTERACTIVE, ...options.env }
     : { ...defaultEnvironment(options), ...NON_INTERACTIVE };
-  return new Session(await openNative({ ...options, env }, privateTmp));
+  return new Session(await openNative({ ...options, env }, privateTmp), options.shell ?? DEFAULT_SHELL);
 }
 
 export class Session implements Shell {
   readonly #native: native.NativeShell;
+  readonly #name: string;
   readonly #jobs = new Set<Job>();
   #jobCount = 0;
   readonly #lines = new Queue();
   #closed: Promise<void> | undefined;
 
-  constructor(shell: native.NativeShell) {
+  constructor(shell: native.NativeShell, program: string) {
     this.#native = shell;
+    this.#name = JSON.stringify(program);
   }
 
   /** Runs a line at once, beside the others. Its state is not kept. */
@@ -162,12 +168,14 @@ export class Session implements Shell {
   async exec(line: string, options: ExecOptions = {}): Promise<native.ShellResult> {
     aLine(line, 'line');
     checkOptions(options, EXEC_CHECKS);
-    const { timeoutMs = DEFAULT_TIMEOUT_MS, maxOutputBytes = MIB, signal } = options;
-    return this.#lines.add(signal, () =>
-      abortable(signal, (cancellation) => this.#open().exec(line, timeoutMs, maxOutputBytes, cancellation)).then(
-        withWholeOutput,
-      ),
+    const { timeoutMs = DEFAULT_TIMEOUT_MS, maxOutputBytes = MIB, mergeOutput, signal } = options;
+    const result = await this.#lines.add(signal, () =>
+      withLiveOutput({ ...options, timeoutMs }, (cancellation, live) =>
+        this.#open().exec(line, timeoutMs, maxOutputBytes, cancellation, undefined, mergeOutput, live),
+      ).then(withWholeOutput),
     );
+    if (options.check && !result.ok) throw commandFailed(`a line of ${this.#name}`, result, options);
+    return result;
   }
 
   /** It takes no options, and must not seem to honour those of `exec`. */

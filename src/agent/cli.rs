@@ -49,7 +49,7 @@ impl RunningCli {
     pub fn new(process: Process, mut parts: RunParts) -> Self {
         // The CLI has started, so an earlier transcript may go.
         parts.transcript.iter_mut().for_each(|transcript| transcript.add(&[]));
-        let Process { control, stdin, stdout, stderr } = process;
+        let Process { control, stdin, stdout, stderr, .. } = process;
         let stderr_tail = Capture::new(STDERR_TAIL_BYTES, Overflow::Tail);
         let stdin = stdin.map(InputQueue::start);
         let [stdout, stderr] = [stdout, stderr].map(|pipe| pipe.zip(Some(parts.redactor.clone())));

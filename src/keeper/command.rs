@@ -114,6 +114,9 @@ impl Command<'_> {
         if let Some(cwd) = fds.iter().flatten().nth(request.command_fds.into()).filter(|_| request.has_cwd) {
             cwd.enter().map_err(at(Step::Cwd))?;
         }
+        if request.ids != [u32::MAX; 2] {
+            sys::confine::become_user(request.ids).map_err(at(Step::Account))?;
+        }
         sandbox::confine_command(self.plan, fds, keeper)?;
         // Each has a higher number than it gets, since the lifeline has 0, so none is overwritten before its turn.
         for (number, fd) in fds.iter().flatten().take(request.command_fds.into()).enumerate() {

@@ -1,12 +1,12 @@
 //! What the host and the keeper say over the lifeline. Both compile this file.
 
 pub const MESSAGE_BYTES: usize = WORDS * 8;
-const WORDS: usize = 6;
+const WORDS: usize = 7;
 
 pub type Message = [u8; MESSAGE_BYTES];
 
-/// The most descriptors that a request can have.
-pub const MAX_FDS: usize = 16;
+/// The most descriptors that a request can have: 32 for the command, and 16 more.
+pub const MAX_FDS: usize = 48;
 
 /// A command to run. Its descriptors come with this message, and its sandbox's plan and then its strings in the
 /// messages that follow. Without arguments there is no command: the keeper holds the sandbox open until it is stopped.
@@ -25,6 +25,8 @@ pub struct StartRequest {
     pub variables: u32,
     pub text_bytes: u32,
     pub plan_bytes: u32,
+    /// The command's user and group. One that is `u32::MAX` stays the keeper's.
+    pub ids: [u32; 2],
 }
 
 /// From the host, about the running tree. A lifeline that closes means `Stop`, with SIGTERM and the request's grace.
@@ -76,13 +78,14 @@ pub enum Step {
     Fork,
     Cgroup,
     Cwd,
+    Account,
     Exec,
     /// At this action of the plan.
     Sandbox(u16),
 }
 
 impl Step {
-    const PLAIN: [Self; 5] = [Self::Keeper, Self::Fork, Self::Cgroup, Self::Cwd, Self::Exec];
+    const PLAIN: [Self; 6] = [Self::Keeper, Self::Fork, Self::Cgroup, Self::Cwd, Self::Account, Self::Exec];
 
     fn encode(self) -> i32 {
         match self {
@@ -120,12 +123,13 @@ impl StartRequest {
 
     pub fn encode(self) -> Message {
         let flags = i32::from_ne_bytes([self.command_fds, self.all_fds, self.has_cwd.into(), 0]);
-        let large = [self.grace_ms, self.arguments.into(), self.variables.into(), self.plan_bytes.into()];
+        let ids = i64::from(self.ids[0].cast_signed()) << 32 | i64::from(self.ids[1]);
+        let large = [self.grace_ms, self.arguments.into(), self.variables.into(), self.plan_bytes.into(), ids];
         pack(Self::TAG, flags, self.text_bytes.cast_signed(), &large)
     }
 
     pub fn decode(message: &Message) -> Option<Self> {
-        let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables, plan_bytes]) = unpack(message) else {
+        let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables, plan_bytes, ids]) = unpack(message) else {
             return None;
         };
         let [command_fds, all_fds, has_cwd, _] = flags.to_ne_bytes();
@@ -138,6 +142,7 @@ impl StartRequest {
             variables: variables.try_into().ok()?,
             text_bytes: text_bytes.cast_unsigned(),
             plan_bytes: plan_bytes.try_into().ok()?,
+            ids: [(ids >> 32 & 0xffff_ffff).try_into().ok()?, (ids & 0xffff_ffff).try_into().ok()?],
         })
     }
 }
@@ -179,7 +184,7 @@ impl Report {
     }
 
     pub fn decode(message: &Message) -> Option<Self> {
-        let (tag, first, second, [user_micros, system_micros, max_rss_bytes, _]) = unpack(message);
+        let (tag, first, second, [user_micros, system_micros, max_rss_bytes, ..]) = unpack(message);
         let usage = Usage { user_micros, system_micros, max_rss_bytes };
         Some(match tag {
             1 => Self::Forked { pid: first },
@@ -193,7 +198,7 @@ impl Report {
     }
 }
 
-/// A tag, two small numbers and up to four large ones.
+/// A tag, two small numbers and up to five large ones.
 fn pack(tag: u8, first: i32, second: i32, large: &[i64]) -> Message {
     let mut message = [0; MESSAGE_BYTES];
     message[0] = tag;
@@ -205,8 +210,8 @@ fn pack(tag: u8, first: i32, second: i32, large: &[i64]) -> Message {
     message
 }
 
-fn unpack(message: &Message) -> (u8, i32, i32, [i64; 4]) {
+fn unpack(message: &Message) -> (u8, i32, i32, [i64; 5]) {
     let small = |index: usize| i32::from_ne_bytes(message.as_chunks().0[index]);
     let large = |index: usize| i64::from_ne_bytes(message.as_chunks().0[index]);
-    (message[0], small(2), small(3), [large(2), large(3), large(4), large(5)])
+    (message[0], small(2), small(3), [large(2), large(3), large(4), large(5), large(6)])
 }

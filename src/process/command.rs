@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Caller, Environment, FolderHold, Quota, Signal};
+use super::{Account, Caller, Environment, FolderHold, Quota, Signal};
 use crate::os::{self, Descriptor};
 use crate::sandbox::Confinement;
 
@@ -19,7 +19,7 @@ pub struct Command {
     /// Default: `program`.
     pub argv0: Option<OsString>,
     pub args: Vec<OsString>,
-    /// One for each descriptor, from 0. Only the first three can be `Pipe`.
+    /// One for each descriptor, from 0. After the first three, a `Pipe` goes both ways.
     pub stdio: Vec<Stdio>,
     pub settings: Settings,
 }
@@ -63,6 +63,10 @@ pub struct Settings {
     pub env: Environment,
     /// Whose user, groups, umask, priority and limits the command gets. Default: the thread that starts it.
     pub caller: Option<Arc<Caller>>,
+    /// For the command alone. What contains it stays the caller's, and so out of its reach.
+    pub account: Option<Account>,
+    /// Its stderr is its stdout, whatever `stdio` has there.
+    pub merge_output: bool,
     /// How long a file that is open for writing is waited for. One that was just written is, for as long as a child
     /// that another thread forked has yet to exec.
     pub busy_limit: Duration,
@@ -97,6 +101,8 @@ impl Default for Settings {
             cwd: None,
             env: Environment::default(),
             caller: None,
+            account: None,
+            merge_output: false,
             busy_limit: Duration::from_secs(1),
             timeout: None,
             idle_timeout: None,

@@ -4,13 +4,18 @@ use std::io;
 use std::path::PathBuf;
 
 use crate::error::Coded;
-use crate::os::{describe, errno, errno_code};
+use crate::os::{PATH_WHEN_UNSET, describe, errno, errno_code};
 use crate::sandbox::SandboxError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     #[error("command {program:?} was not found{}", if *.searched { " on PATH" } else { "" })]
     NotFound { program: PathBuf, searched: bool },
+    #[error(
+        "command {program:?} was not found on PATH: env has no PATH, so only {PATH_WHEN_UNSET} was searched. \
+         To add variables to the host's, use extraEnv"
+    )]
+    NoPath { program: PathBuf },
     #[error("command {program:?} cannot be executed: {}", describe(.source))]
     NotExecutable { program: PathBuf, source: io::Error },
     #[error("command {program:?} exists, but its interpreter{} does not", named(.interpreter.as_deref()))]
@@ -26,6 +31,10 @@ pub enum StartError {
     TooBig { program: PathBuf, total_bytes: usize, largest: String, largest_bytes: usize },
     #[error("the command cannot run as the user and groups that the host had at the call: it has changed them since")]
     UserChanged { source: io::Error },
+    #[error("the command cannot be given that uid and gid: {}", describe(.source))]
+    BadAccount { source: io::Error },
+    #[error("uid and gid cannot be other than the host's: {why}")]
+    NoAccount { why: &'static str },
     #[error("{what} must not contain a NUL character")]
     HasNul { what: String },
     #[error("containment 'subreaper' is not available here: {why}")]
@@ -50,15 +59,22 @@ impl StartError {
     /// The error number that a plain `exec` would have given.
     pub fn errno(&self) -> i32 {
         match self {
-            Self::NotFound { .. } | Self::BadInterpreter { .. } | Self::OutOfSight { .. } => errno::ENOENT,
+            Self::NotFound { .. } | Self::NoPath { .. } | Self::BadInterpreter { .. } | Self::OutOfSight { .. } => {
+                errno::ENOENT
+            }
             Self::NotExecutable { source, .. }
             | Self::BadCwd { source, .. }
             | Self::UserChanged { source }
+            | Self::BadAccount { source }
             | Self::NoFolder { source, .. }
             | Self::System { source, .. } => source.raw_os_error().unwrap_or(errno::EIO),
             Self::TooBig { .. } => errno::E2BIG,
             Self::HasNul { .. } => errno::EINVAL,
-            Self::NoKeeper { .. } | Self::NoCgroup { .. } | Self::NoProcessTable | Self::Sandbox(_) => errno::ENOTSUP,
+            Self::NoKeeper { .. }
+            | Self::NoCgroup { .. }
+            | Self::NoAccount { .. }
+            | Self::NoProcessTable
+            | Self::Sandbox(_) => errno::ENOTSUP,
         }
     }
 }
@@ -69,7 +85,9 @@ impl Coded for StartError {
             Self::BadInterpreter { .. } => "BAD_INTERPRETER",
             Self::BadCwd { .. } => "BAD_CWD",
             Self::HasNul { .. } => "INVALID_OPTION",
-            Self::NoKeeper { .. } | Self::NoCgroup { .. } | Self::NoProcessTable => "UNSUPPORTED",
+            Self::NoKeeper { .. } | Self::NoCgroup { .. } | Self::NoAccount { .. } | Self::NoProcessTable => {
+                "UNSUPPORTED"
+            }
             Self::Sandbox(error) => error.code(),
             _ => errno_code(&io::Error::from_raw_os_error(self.errno())),
         }

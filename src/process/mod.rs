@@ -3,6 +3,7 @@
 //! `start` launches a `Command` inside a `tree`, and hands the tree to a `supervisor` task, which alone gives it
 //! orders. Callers hold the pipes, and a `Control` through which they ask the supervisor.
 
+mod account;
 mod command;
 mod control;
 mod error;
@@ -22,11 +23,11 @@ pub use control::{Control, IdleSuspension};
 pub use error::StartError;
 pub use exit::{Cleanup, Exit, Reason};
 pub use folder::{FolderHold, PrivateFolder};
-pub use pipes::{Input, Output};
+pub use pipes::{Duplex, Input, Output};
 pub use program::find_program;
 pub use quota::{Excess, Quota};
-pub use run::{Ran, run};
+pub use run::{Ran, run, run_live};
 pub use start::{Process, as_called_now, hold_sandbox, runtime, start, start_with_entry};
 pub use tree::ForeignTree;
 
-pub use crate::os::{Caller, Environment, Resources, Signal, Status};
+pub use crate::os::{Account, Caller, Environment, Resources, Signal, Status};

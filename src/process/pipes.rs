@@ -49,6 +49,25 @@ impl Input {
         }
         true
     }
+
+    /// For half of a `Duplex`, which the command would not see end until both halves are dropped.
+    pub fn shut_down(&self) {
+        self.pipe.shut_down();
+    }
+}
+
+/// A pipe beyond stderr, which goes both ways.
+#[derive(Debug)]
+pub struct Duplex {
+    pub fd: usize,
+    pub input: Input,
+    pub output: Output,
+}
+
+impl Duplex {
+    pub(super) fn new((fd, writer, reader): (usize, PipeWriter, PipeReader), shared: &Arc<Shared>) -> Self {
+        Self { fd, input: Input::new(writer, shared), output: Output::new(reader, shared) }
+    }
 }
 
 /// A command's stdout or stderr. Not reading it holds the command back; dropping it closes the pipe.

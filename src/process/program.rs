@@ -30,6 +30,7 @@ pub fn find_program(name: impl AsRef<OsStr>, settings: &Settings) -> Result<Path
     }
     Err(match refused {
         Some((program, source)) => StartError::NotExecutable { program, source },
+        None if settings.env.get("PATH").is_none() => StartError::NoPath { program: name.into() },
         None => StartError::NotFound { program: name.into(), searched: true },
     })
 }

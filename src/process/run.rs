@@ -3,6 +3,7 @@
 use super::{Command, Control, Exit, Input, Output, Process, Reason, StartError, Stdio, start};
 use crate::os::{self, PipeWriter};
 use crate::stream::capture::{Capture, Captured};
+use crate::stream::live::{LiveOutput, Tap};
 
 #[derive(Debug)]
 pub struct Ran {
@@ -14,7 +15,21 @@ pub struct Ran {
 }
 
 /// Returns when the tree is gone. `input` replaces the command's stdin.
-pub async fn run(mut command: Command, input: Option<Vec<u8>>, captures: [Capture; 2]) -> Result<Ran, StartError> {
+pub fn run(
+    command: Command,
+    input: Option<Vec<u8>>,
+    captures: [Capture; 2],
+) -> impl Future<Output = Result<Ran, StartError>> {
+    run_live(command, input, captures, None)
+}
+
+/// As `run`. All of the output also goes to `live`, whose reader holds the command back.
+pub async fn run_live(
+    mut command: Command,
+    input: Option<Vec<u8>>,
+    captures: [Capture; 2],
+    live: Option<LiveOutput>,
+) -> Result<Ran, StartError> {
     // A write succeeds whether or not it is ever read. Our own copy of the far end shows what was left.
     let mut feed = None;
     if let Some(bytes) = input {
@@ -32,8 +47,12 @@ pub async fn run(mut command: Command, input: Option<Vec<u8>>, captures: [Captur
         written && os::is_empty(&far_end)
     };
     let [stdout_capture, stderr_capture] = captures;
-    let (input_consumed, stdout, stderr) =
-        tokio::join!(feeding, collect(stdout, stdout_capture, &control), collect(stderr, stderr_capture, &control));
+    let tap = |stream| live.as_ref().map(|live| live.tap(stream));
+    let (input_consumed, stdout, stderr) = tokio::join!(
+        feeding,
+        collect(stdout, stdout_capture, tap("stdout"), &control),
+        collect(stderr, stderr_capture, tap("stderr"), &control),
+    );
 
     let mut exit = control.finished().await;
     // The limit was passed before the command exited, even if those bytes were read after.
@@ -43,13 +62,29 @@ pub async fn run(mut command: Command, input: Option<Vec<u8>>, captures: [Captur
     Ok(Ran { exit, stdout: stdout.finish(), stderr: stderr.finish(), input_consumed })
 }
 
-async fn collect(output: Option<Output>, mut capture: Capture, control: &Control) -> Capture {
+async fn collect(output: Option<Output>, mut capture: Capture, mut tap: Option<Tap>, control: &Control) -> Capture {
     let Some(mut output) = output else { return capture };
     let mut stopped = false;
-    while output.read_with(|bytes| capture.push(bytes)).await.is_some() {
+    loop {
+        if let Some(tap) = &tap {
+            // Once the tree is gone, no more is left than a pipe holds.
+            tokio::select! {
+                biased;
+                () = tap.room() => {}
+                _ = control.finished() => {}
+            }
+        }
+        let keep = |bytes: &[u8]| {
+            capture.push(bytes);
+            if let Some(tap) = &mut tap {
+                tap.push(bytes);
+            }
+        };
+        if output.read_with(keep).await.is_none() {
+            return capture;
+        }
         if capture.must_stop() && !std::mem::replace(&mut stopped, true) {
             control.stop(Reason::Overflow);
         }
     }
-    capture
 }

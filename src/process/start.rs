@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::program::Program;
 use super::supervisor::Supervisor;
-use super::{Caller, Command, Control, Input, Output, Settings, StartError, stdio, tree};
+use super::{Caller, Command, Control, Duplex, Input, Output, Settings, StartError, account, stdio, tree};
 use crate::os::{self, Descriptor};
 use crate::sandbox::{self, Confinement, Entry, Subject};
 
@@ -31,6 +31,7 @@ pub struct Process {
     pub stdin: Option<Input>,
     pub stdout: Option<Output>,
     pub stderr: Option<Output>,
+    pub further: Vec<Duplex>,
 }
 
 /// Returns once the command has been executed. Must be polled within `runtime()`.
@@ -42,6 +43,7 @@ pub async fn start(command: Command) -> Result<Process, StartError> {
 pub async fn start_with_entry(mut command: Command) -> Result<(Process, Option<Arc<Entry>>), StartError> {
     let started = Instant::now();
     let _ = LATER_CALLER.try_with(|caller| command.settings.caller = Some(Arc::clone(caller)));
+    account::check(&command.settings)?;
     let program = Program::resolve(&command)?;
     launch(program, &mut command, started).await
 }
@@ -63,7 +65,8 @@ async fn launch(
     started: Instant,
 ) -> Result<(Process, Option<Arc<Entry>>), StartError> {
     let quota = command.settings.quota.as_ref().map(super::Quota::admit).transpose()?;
-    let (ours, theirs) = stdio::open(std::mem::take(&mut command.stdio)).map_err(StartError::system("make pipes"))?;
+    let (ours, theirs) = stdio::open(std::mem::take(&mut command.stdio), command.settings.merge_output)
+        .map_err(StartError::system("make pipes"))?;
     let mut entry = match command.settings.sandbox.clone() {
         Some(confinement) => Some(Box::pin(enter(&confinement, &program, &mut command.settings, &theirs)).await?),
         None => None,
@@ -83,7 +86,9 @@ async fn launch(
     let shared = Arc::clone(&control.shared);
     let stdin = ours.stdin.map(|pipe| Input::new(pipe, &shared));
     let [stdout, stderr] = ours.outputs.map(|pipe| pipe.map(|pipe| Output::new(pipe, &shared)));
-    let watches = stdout.iter().chain(&stderr).map(Output::watch).collect();
+    let further: Vec<_> = ours.further.into_iter().map(|ends| Duplex::new(ends, &shared)).collect();
+    let watches =
+        stdout.iter().chain(&stderr).chain(further.iter().map(|pipe| &pipe.output)).map(Output::watch).collect();
     let env = std::mem::take(&mut command.settings.env);
     let mut supervisor = Supervisor::new(tree, command.settings.clone(), shared, watches);
     (command.settings.env, supervisor.sandbox) = (env, entry.clone());
@@ -93,7 +98,7 @@ async fn launch(
         control.finished().await;
         return Err(error.into());
     }
-    Ok((Process { control, stdin, stdout, stderr }, entry))
+    Ok((Process { control, stdin, stdout, stderr, further }, entry))
 }
 
 async fn launch_in(

@@ -11,18 +11,22 @@ use super::recorder::Recorder;
 use super::trees::{Pass, Trees, stop_on};
 use crate::process::{Control, Output, Process, Reason, Status};
 use crate::sandbox::Report;
+use crate::stream::live::LiveOutput;
 
 /// How long others may go on writing after a line's shell has exited. `server &` waits for all of it.
 const LATE_OUTPUT_WAIT: Duration = Duration::from_millis(250);
 const SUBSTITUTION_WAIT: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Limits {
     pub timeout: Duration,
     /// For each stream.
     pub max_output_bytes: usize,
     /// Stops the line while it runs, and not what it leaves in the background.
     pub cancel: CancellationToken,
+    pub merge_output: bool,
+    /// Gets all of the output until the line is over. Its reader holds the line back.
+    pub live: Option<LiveOutput>,
 }
 
 #[derive(Debug, Default)]
@@ -68,7 +72,7 @@ impl Line {
         let mut outputs = [stdout, stderr];
         let mut recorders = ["stdout", "stderr"].map(|stream| {
             let spill_path = spill_stem.as_ref().map(|stem| stem.with_extension(stream));
-            Recorder::new(stream, limits.max_output_bytes, spill_path)
+            Recorder::new(stream, limits.max_output_bytes, spill_path, limits.live.as_ref())
         });
 
         let running =
@@ -122,5 +126,7 @@ async fn record_until(end: impl Future, outputs: &mut [Option<Output>; 2], recor
 
 async fn record(output: &mut Option<Output>, recorder: &mut Recorder) {
     let Some(output) = output else { return };
-    while output.read_with(|bytes| recorder.push(bytes)).await.is_some() {}
+    while output.read_with(|bytes| recorder.push(bytes)).await.is_some() {
+        recorder.room().await;
+    }
 }

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use super::Notice;
 use crate::os;
 use crate::stream::capture::{Capture, Captured, Overflow};
+use crate::stream::live::{LiveOutput, Tap};
 
 const MAX_SPILL_BYTES: u64 = 64 * 1024 * 1024;
 
@@ -20,6 +21,7 @@ pub struct Recorder {
     pending: Vec<u8>,
     ends: Capture,
     spill: Spill,
+    tap: Option<Tap>,
 }
 
 enum Spill {
@@ -39,13 +41,31 @@ pub struct Recorded {
 }
 
 impl Recorder {
-    pub fn new(stream: &'static str, max_bytes: usize, spill_path: Option<PathBuf>) -> Self {
+    pub fn new(stream: &'static str, max_bytes: usize, spill_path: Option<PathBuf>, live: Option<&LiveOutput>) -> Self {
         let (ends, spill) =
             (Capture::new(max_bytes, Overflow::HeadTail), spill_path.map_or(Spill::None, Spill::Planned));
-        Self { stream, max_bytes, total_bytes: 0, pending: Vec::new(), ends, spill }
+        Self {
+            stream,
+            max_bytes,
+            total_bytes: 0,
+            pending: Vec::new(),
+            ends,
+            spill,
+            tap: live.map(|live| live.tap(stream)),
+        }
+    }
+
+    /// Waits while the reader of the live output is behind.
+    pub async fn room(&self) {
+        if let Some(tap) = &self.tap {
+            tap.room().await;
+        }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
+        if let Some(tap) = &mut self.tap {
+            tap.push(bytes);
+        }
         self.total_bytes += bytes.len() as u64;
         self.pending.extend_from_slice(bytes);
         if self.is_cut() {

@@ -8,7 +8,6 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
 
 use super::confine::confine;
 use super::flavor::{self, Flavor};
@@ -89,8 +88,7 @@ impl Shell {
         let env = self.state.get_mut().env.clone();
         self.interpreter.flavor = ask_flavor(&self.options, env).await?;
         self.options.settings.after_exit = AfterExit::Linger;
-        let limits =
-            Limits { timeout: PROBE_TIMEOUT, max_output_bytes: PROBE_OUTPUT_BYTES, cancel: CancellationToken::new() };
+        let limits = Limits { timeout: PROBE_TIMEOUT, max_output_bytes: PROBE_OUTPUT_BYTES, ..Limits::default() };
         let probe = self.exec(String::new(), &limits).await?;
         if probe.notices.iter().any(|notice| matches!(notice, Notice::StateNotKept)) {
             return Err(ShellError::NotAShell { program: self.options.program.clone().into() });
@@ -116,7 +114,8 @@ impl Shell {
             Some(intact) => intact,
             absent => absent.insert(LineFiles::create(&self.options.tmp)?),
         };
-        let settings = self.settings(Some(limits.timeout), Some(files.folder.hold()));
+        let mut settings = self.settings(Some(limits.timeout), Some(files.folder.hold()));
+        settings.merge_output = limits.merge_output;
         let substitutes = has_substitution(&line);
         let process = match self.launch_here(line, Role::Reporting(files.channel.path()), settings, &mut pass).await {
             Err(ShellError::DirectoryLost(notice)) => {

@@ -1,5 +1,6 @@
 //! `spawn`: a started tree, and its pipes. No promise here keeps the event loop alive unless it says so.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +16,9 @@ use super::options::NativeProcessOptions;
 use crate::binding::cancel::Cancellation;
 use crate::binding::promise::{self, Failure, Promise, Result, guarded};
 use crate::error::Coded;
-use crate::process::{self, Command, Control, Input, Output, Process, Reason, Signal, StartError, Stdio};
+use crate::process::{
+    self, Account, Command, Control, Duplex, Input, Output, Process, Reason, Signal, StartError, Stdio,
+};
 
 /// The event loop waits for a start, so a busy file gets only the moment that a child of our own may hold it for.
 const BUSY_LIMIT: Duration = Duration::from_millis(20);
@@ -33,7 +36,10 @@ pub struct NativeCommand {
     pub args: Vec<String>,
     /// A number is one of the host's descriptors.
     pub stdio: Vec<Either<NativeStdio, i32>>,
+    pub merge_output: bool,
     pub stop_signal: i32,
+    pub uid: Option<u32>,
+    pub gid: Option<u32>,
 }
 
 /// Why nothing started.
@@ -66,6 +72,8 @@ pub fn spawn(
         settings.folders.extend(folder.and_then(NativeFolder::hold));
         settings.busy_limit = BUSY_LIMIT;
         settings.stop_signal = Signal::numbered(command.stop_signal).unwrap_or(Signal::TERMINATE);
+        settings.merge_output = command.merge_output;
+        settings.account = command.uid.or(command.gid).map(|_| Account { uid: command.uid, gid: command.gid });
         Ok(match start(command, settings) {
             Ok(process) => Either::A(process.into()),
             Err(error) => Either::B(NativeStartFailure {
@@ -94,8 +102,9 @@ fn start(command: NativeCommand, settings: process::Settings) -> std::result::Re
 #[napi]
 pub struct NativeChild {
     control: Control,
-    stdin: Pipe<Input>,
-    outputs: [Pipe<Reader>; 2],
+    /// By descriptor. One after stderr is in both.
+    inputs: Pipes<Input>,
+    outputs: Pipes<Reader>,
 }
 
 struct Reader {
@@ -103,37 +112,41 @@ struct Reader {
     caught_up: bool,
 }
 
-/// A pipe that can be closed while a read or write is waiting on it.
-struct Pipe<End> {
-    end: Option<Arc<Mutex<End>>>,
-    closed: CancellationToken,
-}
+/// Pipes that can be closed while a read or write is waiting on them.
+struct Pipes<End>(BTreeMap<usize, (Arc<Mutex<End>>, CancellationToken)>);
 
-impl<End: Send + 'static> Pipe<End> {
-    fn new(end: Option<End>) -> Self {
-        Self { end: end.map(|end| Arc::new(Mutex::new(end))), closed: CancellationToken::new() }
+impl<End: Send + 'static> Pipes<End> {
+    fn new(ends: impl Iterator<Item = (usize, End)>) -> Self {
+        Self(ends.map(|(fd, end)| (fd, (Arc::new(Mutex::new(end)), CancellationToken::new()))).collect())
     }
 
     /// `None` if the pipe is closed first.
     fn with<T, Work: Future<Output = Option<T>>, Start: FnOnce(tokio::sync::OwnedMutexGuard<End>) -> Work>(
         &self,
+        fd: u32,
         work: Start,
     ) -> impl Future<Output = Option<T>> + use<End, T, Work, Start> {
-        let end = self.end.clone();
-        let work = self.closed.clone().run_until_cancelled_owned(async { work(end?.lock_owned().await).await });
-        async { work.await.flatten() }
+        let pipe = self.0.get(&(fd as usize)).cloned();
+        async {
+            let (end, closed) = pipe?;
+            closed.run_until_cancelled_owned(async { work(end.lock_owned().await).await }).await?
+        }
     }
 
-    fn close(&mut self) {
-        self.end = None;
-        self.closed.cancel();
+    fn close(&mut self, fd: u32) -> Option<Arc<Mutex<End>>> {
+        let (end, closed) = self.0.remove(&(fd as usize))?;
+        closed.cancel();
+        Some(end)
     }
 }
 
 impl From<Process> for NativeChild {
-    fn from(Process { control, stdin, stdout, stderr }: Process) -> Self {
-        let reader = |output| Reader { output, caught_up: false };
-        Self { control, stdin: Pipe::new(stdin), outputs: [stdout, stderr].map(|output| Pipe::new(output.map(reader))) }
+    fn from(Process { control, stdin, stdout, stderr, further }: Process) -> Self {
+        let (inputs, outputs): (Vec<_>, Vec<_>) =
+            further.into_iter().map(|Duplex { fd, input, output }| ((fd, input), (fd, output))).unzip();
+        let standard = (1..).zip([stdout, stderr]).filter_map(|(fd, output)| Some((fd, output?)));
+        let readers = standard.chain(outputs).map(|(fd, output)| (fd, Reader { output, caught_up: false }));
+        Self { control, inputs: Pipes::new((0..).zip(stdin).chain(inputs)), outputs: Pipes::new(readers) }
     }
 }
 
@@ -150,11 +163,11 @@ impl NativeChild {
         self.control.exit().is_some_and(|exit| exit.cleanup.is_thorough())
     }
 
-    /// The next bytes of descriptor 1 or 2, or null at its end. From the command's exit until `catchUp` it does not wait.
+    /// The next bytes of a descriptor, or null at its end. From the command's exit until `catchUp` it does not wait.
     #[napi]
     pub fn read(&self, env: &Env, fd: u32) -> Result<Promise<Option<Buffer>>> {
         let control = self.control.clone();
-        let reading = self.output(fd).with(|mut reader| async move {
+        let reading = self.outputs.with(fd, |mut reader| async move {
             let must_yield = !reader.caught_up;
             tokio::select! {
                 biased;
@@ -168,7 +181,7 @@ impl NativeChild {
     /// What is in the pipe now. After the command's exit, that is the rest of what the command wrote.
     #[napi]
     pub fn catch_up(&self, env: &Env, fd: u32) -> Result<Promise<Option<Buffer>>> {
-        let reading = self.output(fd).with(|mut reader| async move {
+        let reading = self.outputs.with(fd, |mut reader| async move {
             let mut bytes = Vec::new();
             reader.output.read_buffered(|chunk| bytes.extend_from_slice(chunk));
             reader.caught_up = true;
@@ -179,18 +192,24 @@ impl NativeChild {
 
     /// Resolves when the bytes are in the pipe, or with false if it is closed.
     #[napi]
-    pub fn write(&self, env: &Env, bytes: Uint8ArraySlice) -> Result<Promise<bool>> {
+    pub fn write(&self, env: &Env, fd: u32, bytes: Uint8ArraySlice) -> Result<Promise<bool>> {
         let bytes = bytes.to_vec();
-        let writing = self.stdin.with(|mut input| async move { Some(input.write_all(&bytes).await) });
+        let writing = self.inputs.with(fd, |mut input| async move { Some(input.write_all(&bytes).await) });
         promise::spawn_unref(env, async { Ok(writing.await == Some(true)) })
     }
 
     #[napi]
-    pub fn close(&mut self, fd: u32) {
-        match fd {
-            0 => self.stdin.close(),
-            _ => self.outputs[usize::from(fd == 2)].close(),
+    pub fn close_input(&mut self, fd: u32) {
+        let two_way = self.inputs.close(fd).filter(|_| fd > 0);
+        if let Some((input, runtime)) = two_way.zip(process::runtime().ok()) {
+            // A write that has just been cancelled may still hold it.
+            runtime.spawn(async move { input.lock().await.shut_down() });
         }
+    }
+
+    #[napi]
+    pub fn close_output(&mut self, fd: u32) {
+        self.outputs.close(fd);
     }
 
     #[napi]
@@ -231,9 +250,5 @@ impl NativeChild {
     #[napi]
     pub fn resume(&self, env: &Env) -> Result<Promise<()>> {
         promise::when_done(env, self.control.resume())
-    }
-
-    fn output(&self, fd: u32) -> &Pipe<Reader> {
-        &self.outputs[usize::from(fd == 2)]
     }
 }

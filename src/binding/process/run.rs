@@ -6,6 +6,7 @@ use napi_derive::napi;
 use serde::Serialize;
 
 use super::exit::{Exit, number};
+use super::live::NativeLiveOutput;
 use super::options::{NativeProcessOptions, count};
 use crate::binding::cancel::Cancellation;
 use crate::binding::json::to_json;
@@ -29,6 +30,7 @@ pub struct NativeCapture {
     pub max_bytes: f64,
     pub overflow: Overflow,
     pub as_text: bool,
+    pub merge_output: bool,
 }
 
 /// What `run` adds to an `Exit`, besides the output itself.
@@ -57,6 +59,7 @@ struct Outcome {
 /// Gives an `Exit & RunOutput` as JSON, then stdout and stderr, each of which is null if it is empty.
 #[napi]
 #[allow(clippy::type_complexity, reason = "napi cannot see through an alias")]
+#[allow(clippy::too_many_arguments, reason = "napi takes a reference to a class only as an argument")]
 pub fn run(
     env: &Env,
     command: String,
@@ -65,9 +68,12 @@ pub fn run(
     capture: NativeCapture,
     input: Option<Either<String, Uint8ArraySlice>>,
     cancellation: Option<&Cancellation>,
+    live: Option<&NativeLiveOutput>,
 ) -> Result<Promise<(String, Option<Either3<String, Buffer, NativeText>>, Option<Either3<String, Buffer, NativeText>>)>>
 {
-    let command = Command::new(command, args, options.into_settings(env, cancellation)?);
+    let mut command = Command::new(command, args, options.into_settings(env, cancellation)?);
+    command.settings.merge_output = capture.merge_output;
+    let live = live.map(|live| live.output.clone());
     // Copied, since the caller may change its array while the command reads.
     let input = input.map(|input| match input {
         Either::A(text) => text.into_bytes(),
@@ -81,7 +87,7 @@ pub fn run(
     };
     let work = async move {
         let captures = std::array::from_fn(|_| Capture::new(count(capture.max_bytes), overflow));
-        let ran = process::run(command, input, captures).await?;
+        let ran = process::run_live(command, input, captures, live).await?;
         let (stdout, stdout_dropped_bytes) = encode(ran.stdout, capture.as_text);
         let (stderr, stderr_dropped_bytes) = encode(ran.stderr, capture.as_text);
         let (input_consumed, drained) = (ran.input_consumed, ran.exit.drained);

@@ -10,6 +10,7 @@ use napi_derive::napi;
 use super::job::NativeJob;
 use crate::binding::cancel::{Cancellation, token_for};
 use crate::binding::process::exit::{ExitReason, milliseconds};
+use crate::binding::process::live::NativeLiveOutput;
 use crate::binding::process::options::{NativeProcessOptions, count, duration};
 use crate::binding::process::sandbox::SandboxReport;
 use crate::binding::promise::{self, Promise, Result};
@@ -90,6 +91,7 @@ impl NativeShell {
     }
 
     #[napi]
+    #[allow(clippy::too_many_arguments, reason = "napi takes a reference to a class only as an argument")]
     pub fn exec(
         &self,
         env: &Env,
@@ -98,11 +100,15 @@ impl NativeShell {
         max_output_bytes: f64,
         cancellation: Option<&Cancellation>,
         aside: Option<NativeAside>,
+        merge_output: Option<bool>,
+        live: Option<&NativeLiveOutput>,
     ) -> Result<Promise<ShellResult>> {
         let limits = Limits {
             timeout: duration(Some(timeout_ms)).unwrap_or(Duration::MAX),
             max_output_bytes: count(max_output_bytes),
             cancel: token_for(env, cancellation)?,
+            merge_output: merge_output == Some(true),
+            live: live.map(|live| live.output.clone()),
         };
         let (shell, state) = (Arc::clone(&self.shell), self.state_for(aside));
         let running = as_called_now(async move {

@@ -1,4 +1,4 @@
-//! Namespaces, capabilities, Landlock and seccomp.
+//! Namespaces, users, capabilities, Landlock and seccomp.
 
 use core::ffi::CStr;
 
@@ -47,6 +47,17 @@ pub fn give_up_privileges(in_namespaces: bool) -> Result<(), Errno> {
     control(PR_SET_SECUREBITS, ROOT_IS_ORDINARY_FOR_GOOD)
         .or_else(|errno| if in_namespaces { Err(errno) } else { Ok(()) })?;
     drop_capabilities()
+}
+
+/// An id of `u32::MAX` stays as it is. As in Node, further groups are dropped where that is allowed.
+pub fn become_user(ids: [u32; 2]) -> Result<(), Errno> {
+    let [user, group] = ids.map(|id| [id as usize; 3]);
+    // SAFETY: takes no address but null.
+    let _ = unsafe { call(Call::SetGroups, []) };
+    // SAFETY: takes no address.
+    unsafe { call(Call::SetResGid, group) }?;
+    // SAFETY: takes no address.
+    unsafe { call(Call::SetResUid, user) }.map(drop)
 }
 
 pub fn drop_capabilities() -> Result<(), Errno> {

@@ -25,10 +25,10 @@ pub mod common {
     pub use super::folder_guard::FolderGuard;
     pub use super::interfaces::own_addresses;
     pub use super::named_pipe::NamedPipe;
-    pub use super::pipe::{Descriptor, PipeReader, PipeWriter, Unread, is_empty, open_null};
+    pub use super::pipe::{Descriptor, PipeReader, PipeWriter, Unread, is_empty, open_null, two_way_pipe};
     pub use super::signal::{Signal, ignore_broken_pipes};
     pub use super::status::{Resources, Status};
-    pub use super::sys::{Caller, duplicate_blocking, start_time};
+    pub use super::sys::{Account, Caller, duplicate_blocking, start_time};
     pub use super::sys::{Listed, has_process_table, held_memory, memory_share};
     pub use super::user::{account_home, user_id};
 

@@ -2,10 +2,12 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::socket::{Shutdown, shutdown};
 use tokio::net::unix::pipe::{Receiver, Sender};
 
 use super::sys;
@@ -22,6 +24,15 @@ pub fn is_empty(commands_end: &Descriptor) -> bool {
     sys::unread_bytes(commands_end.as_fd()) == 0
 }
 
+/// A pair of sockets, as Node gives. The last is the command's end.
+pub fn two_way_pipe() -> io::Result<(PipeWriter, PipeReader, Descriptor)> {
+    let (ours, theirs) = UnixStream::pair()?;
+    let ours = nonblocking(ours.into())?;
+    sys::write_without_signal(ours.as_fd())?;
+    let writer = PipeWriter(Sender::from_owned_fd_unchecked(ours.try_clone()?)?);
+    Ok((writer, PipeReader(Receiver::from_owned_fd_unchecked(ours)?), theirs.into()))
+}
+
 #[derive(Debug)]
 pub struct PipeWriter(Sender);
 
@@ -36,6 +47,11 @@ impl PipeWriter {
     pub async fn write(&self, bytes: &[u8]) -> io::Result<usize> {
         self.0.writable().await?;
         self.0.try_write(bytes)
+    }
+
+    /// Ends this direction of a two-way pipe. It does nothing to any other.
+    pub fn shut_down(&self) {
+        let _ = shutdown(self.0.as_raw_fd(), Shutdown::Write);
     }
 }
 

@@ -25,12 +25,14 @@ pub fn start_on_lifeline(
         fds: &[&[&watched.into(), &null, &null], held].concat(),
         cgroup: None,
         caller: None,
+        account: None,
     });
     match child {
         Ok(child) => Ok((child, lifeline)),
         Err(
             SpawnError::Fork(error)
             | SpawnError::Caller(error)
+            | SpawnError::Account(error)
             | SpawnError::Cwd(error)
             | SpawnError::Cgroup(error)
             | SpawnError::Exec(error),

@@ -76,6 +76,7 @@ impl Group {
             fds: launch.stdio,
             cgroup: leaf.as_ref().map(|leaf| c_string(leaf.path().join("cgroup.procs"))).as_deref(),
             caller: launch.settings.caller.as_deref(),
+            account: launch.settings.account,
         });
         let leader = match spawned {
             Ok(leader) => leader,

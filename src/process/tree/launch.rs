@@ -85,6 +85,7 @@ pub async fn launch(
                 SpawnError::Cgroup(error) => return Err(cgroup::unavailable("the new one cannot be joined", error)),
                 SpawnError::Fork(source) => return Err(StartError::System { action: "start a process", source }),
                 SpawnError::Caller(source) => return Err(StartError::UserChanged { source }),
+                SpawnError::Account(source) => return Err(StartError::BadAccount { source }),
                 SpawnError::Cwd(source) => {
                     return Err(StartError::BadCwd { path: settings.cwd.clone().unwrap_or_default(), source });
                 }

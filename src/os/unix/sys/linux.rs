@@ -50,6 +50,7 @@ pub fn spawn(spawn: &Spawn) -> Result<i32, SpawnError> {
     let stack_top = stack.as_mut_ptr_range().end.cast();
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
 
+    let _dumpable = spawn.account.map(|_| super::account::Dumpable::keep());
     // One of the host's handlers must never run in the child, on the host's memory.
     let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK).map_err(failed(SpawnError::Fork))?;
     // SAFETY: the child has a stack of its own, and this thread sleeps for as long as the child uses it or `plan`.
@@ -87,6 +88,9 @@ fn become_program(plan: &mut Plan) -> Result<Infallible, SpawnError> {
     }
     if let Some(cwd) = plan.spawn.cwd {
         nix::unistd::chdir(cwd).map_err(failed(SpawnError::Cwd))?;
+    }
+    if let Some(account) = plan.spawn.account {
+        account.adopt().map_err(failed(SpawnError::Account))?;
     }
 
     let count = RawFd::try_from(plan.fds.len()).unwrap_or(RawFd::MAX);
@@ -229,8 +233,9 @@ fn signal_first_thread(pid: i32, signal: c_int) -> nix::Result<()> {
 }
 
 /// SIGPIPE goes to the thread that wrote, and the addon's threads block it.
-pub fn pipe_without_signal() -> io::Result<(io::PipeReader, io::PipeWriter)> {
-    io::pipe()
+#[expect(clippy::unnecessary_wraps, reason = "it can fail on macOS")]
+pub fn write_without_signal(_pipe: BorrowedFd) -> io::Result<()> {
+    Ok(())
 }
 
 /// The folder of the host's own cgroup, if a v2 hierarchy is mounted.

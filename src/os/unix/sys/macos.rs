@@ -35,6 +35,9 @@ pub fn spawn(spawn: &Spawn) -> Result<i32, SpawnError> {
     if spawn.caller.is_some_and(|caller| *caller != Caller::now()) {
         return Err(SpawnError::Caller(Errno::EPERM.into()));
     }
+    if spawn.account.is_some_and(|account| !account.is_the_hosts()) {
+        return Err(SpawnError::Account(Errno::ENOTSUP.into()));
+    }
     // `posix_spawn` gives the same errors for the directory as for the program.
     if let Some(cwd) = spawn.cwd {
         let inside = [cwd.to_bytes(), b"/."].concat();
@@ -197,11 +200,10 @@ pub fn signal_stopped(pid: i32, signal: Signal) {
 }
 
 /// SIGPIPE goes to the whole process here, so blocking it on the thread that writes is not enough.
-pub fn pipe_without_signal() -> io::Result<(io::PipeReader, io::PipeWriter)> {
-    let (reader, writer) = io::pipe()?;
+pub fn write_without_signal(pipe: BorrowedFd) -> io::Result<()> {
     // SAFETY: takes no address.
-    Errno::result(unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETNOSIGPIPE, 1) })?;
-    Ok((reader, writer))
+    Errno::result(unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_SETNOSIGPIPE, 1) })?;
+    Ok(())
 }
 
 pub fn own_cgroup() -> io::Result<Option<std::path::PathBuf>> {

@@ -1,5 +1,8 @@
 //! The system calls that no safe wrapper covers. All of the engine's `unsafe` is in this folder.
 
+#[cfg_attr(target_os = "linux", path = "account_linux.rs")]
+#[cfg_attr(target_os = "macos", path = "account_macos.rs")]
+mod account;
 #[cfg_attr(target_os = "linux", path = "caller_linux.rs")]
 #[cfg_attr(target_os = "macos", path = "caller_macos.rs")]
 mod caller;
@@ -13,7 +16,7 @@ mod platform;
 use std::ffi::{CStr, CString, OsStr, c_char};
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -23,6 +26,7 @@ use nix::unistd::{Pid, getpgid, getsid};
 use super::environment::Environment;
 use super::signal::Signal;
 use super::status::Resources;
+pub use super::user::Account;
 pub use caller::Caller;
 pub use memory::{has_process_table, held_memory, memory_share};
 pub use platform::*;
@@ -39,6 +43,8 @@ pub struct Spawn<'a> {
     pub cgroup: Option<&'a CStr>,
     /// Default: the thread that starts it.
     pub caller: Option<&'a Caller>,
+    /// Taken on after all else, in place of the caller's.
+    pub account: Option<Account>,
 }
 
 #[derive(Clone, Copy)]
@@ -54,6 +60,7 @@ pub enum Executable<'a> {
 pub enum SpawnError {
     Fork(io::Error),
     Caller(io::Error),
+    Account(io::Error),
     Cwd(io::Error),
     Cgroup(io::Error),
     Exec(io::Error),
@@ -166,6 +173,12 @@ pub fn duplicate_blocking(fd: RawFd) -> io::Result<OwnedFd> {
         fcntl(&copy, FcntlArg::F_SETFL(flags - OFlag::O_NONBLOCK))?;
     }
     Ok(copy)
+}
+
+pub fn pipe_without_signal() -> io::Result<(io::PipeReader, io::PipeWriter)> {
+    let (reader, writer) = io::pipe()?;
+    write_without_signal(writer.as_fd())?;
+    Ok((reader, writer))
 }
 
 /// How many bytes are waiting in a pipe.

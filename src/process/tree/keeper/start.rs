@@ -98,6 +98,7 @@ async fn send(
         variables: (strings.len() - places.len() - program.argv.len()) as u32,
         text_bytes: text.len() as u32,
         plan_bytes: plan_bytes.len() as u32,
+        ids: settings.account.unwrap_or_default().ids(),
     };
     keeper.send(&request.encode(), &fds, deadline).await?;
     for piece in plan_bytes.chunks(PIECE_BYTES).chain(text.chunks(PIECE_BYTES)) {
@@ -126,6 +127,7 @@ fn failure_at(step: Step, error: io::Error, launch: &Launch) -> LaunchError {
         Step::Keeper | Step::Fork => SpawnError::Fork(error).into(),
         Step::Cgroup => SpawnError::Cgroup(error).into(),
         Step::Cwd => SpawnError::Cwd(error).into(),
+        Step::Account => SpawnError::Account(error).into(),
         Step::Exec => SpawnError::Exec(error).into(),
     }
 }
