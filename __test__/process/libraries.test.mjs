@@ -10,7 +10,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { spawn } from 'hostrun';
 
 import { needs } from '../support/needs.mjs';
-import { assertGone, isRoot, listProcesses, scratch, uniqueSleep, until } from '../support/processes.mjs';
+import { assertGone, isRoot, listProcesses, onBun, scratch, uniqueSleep, until } from '../support/processes.mjs';
 
 const MODULES = fileURLToPath(new URL('../agents/node_modules', import.meta.url));
 const CHROMIUM = '/usr/bin/chromium';
@@ -45,7 +45,8 @@ test('execa 9 works on spawn, and leaves nothing behind', async (t) => {
   await assert.rejects(execa('no-such-command'), { code: 'ENOENT' });
   await assert.rejects(sh('seq 100000', { maxBuffer: 1000 }), { isMaxBuffer: true });
   await assert.rejects(sh('exec sleep 280', { timeout: 50 }), { timedOut: true, signal: 'SIGTERM' });
-  await assert.rejects(sh('true', { ipc: true }), { code: 'UNSUPPORTED' });
+  // On Bun, execa cannot report any error that a `spawn` throws.
+  if (!onBun) await assert.rejects(sh('true', { ipc: true }), { code: 'UNSUPPORTED' });
 
   // On Node's `spawn`, the sleep would live on, and hold the output open.
   const [sleeper, stop] = [uniqueSleep(), new AbortController()];

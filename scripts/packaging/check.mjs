@@ -5,17 +5,19 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { cpSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 import { loopbackOnly, withScratchEnvironment } from '../support/offline.mjs';
 import { AGENTS, install, installAgents, installTools, ROOT, step, tool } from '../support/steps.mjs';
 import { runKeeperOnArm64 } from './arm64.mjs';
 import { GLIBC, typeCheck } from './cross.mjs';
-import { installFromGit, installTarball } from './install.mjs';
+import { installFromGit, installPacked, installTarball } from './install.mjs';
 import { buildPackages, PACKAGES, tarballOf } from './packages.mjs';
 import { chosenAmong, fromCondaForge } from './tools.mjs';
 
 const BUN = join(AGENTS, 'node_modules/.bin/bun');
+const TOOLS = join(ROOT, 'scripts/packaging/node_modules');
+const DENO = [join(TOOLS, '@deno/linux-x64-glibc/deno'), 'run', '--allow-all'];
 const LINUX = ['linux-x64-gnu', 'linux-arm64-gnu'];
 
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'hostrun-packaging-')));
@@ -42,10 +44,9 @@ const CHECKS = {
   },
 
   manifest() {
-    const folder = join(ROOT, 'scripts/packaging');
-    install('Installing publint and attw', folder);
-    step('Running publint', [join(folder, 'node_modules/.bin/publint'), '--strict', tarballOf('hostrun')]);
-    step('Running attw', [join(folder, 'node_modules/.bin/attw'), '--format=ascii', tarballOf('hostrun')]);
+    installPackagingTools();
+    step('Running publint', [join(TOOLS, '.bin/publint'), '--strict', tarballOf('hostrun')]);
+    step('Running attw', [join(TOOLS, '.bin/attw'), '--format=ascii', tarballOf('hostrun')]);
   },
 
   async tarball() {
@@ -53,6 +54,7 @@ const CHECKS = {
     await installTarball(project, 'x64');
     useOnEveryRuntime(project);
     compileConsumer(project);
+    bundle(project);
     runAsExecutable(project);
   },
 
@@ -60,6 +62,12 @@ const CHECKS = {
     const project = join(scratch, 'arm64');
     await installTarball(project, 'arm64');
     runKeeperOnArm64(project);
+  },
+
+  async pack() {
+    const cwd = join(scratch, 'pack');
+    await installPacked(cwd);
+    step('Using it', [...loopbackOnly(), process.execPath, 'keeper.mjs', 'x64'], { cwd });
   },
 
   git() {
@@ -73,13 +81,19 @@ const chosen = chosenAmong(Object.keys(CHECKS));
 for (const name of chosen) await CHECKS[/** @type {keyof typeof CHECKS} */ (name)]();
 console.error(`\n✓ Packaging checks passed: ${chosen.join(', ')}`);
 
+function installPackagingTools() {
+  install('Installing publint, attw, esbuild and Deno', dirname(TOOLS));
+}
+
 /** @param {string} cwd */
 function useOnEveryRuntime(cwd) {
   installAgents();
+  installPackagingTools();
   const node = (/** @type {number} */ major) => join(fromCondaForge('node', [`nodejs=${major}`]), 'node');
-  for (const [name, runtime] of Object.entries({ 'Node 20': node(20), 'Node 24': node(24), Bun: BUN })) {
+  const runtimes = { 'Node 20': [node(20)], 'Node 24': [node(24)], Bun: [BUN], Deno: DENO };
+  for (const [name, runtime] of Object.entries(runtimes)) {
     withScratchEnvironment(process.execPath, (env) => {
-      step(`Using it on ${name}`, [...loopbackOnly(), runtime, 'use.mjs', ROOT], { cwd, env });
+      step(`Using it on ${name}`, [...loopbackOnly(), ...runtime, 'use.mjs', ROOT], { cwd, env });
     });
   }
 }
@@ -100,6 +114,16 @@ function compileConsumer(cwd) {
     [...tsc, '--module', 'esnext', '--moduleResolution', 'bundler', 'typed.ts'],
     { cwd },
   );
+}
+
+/** @param {string} cwd */
+function bundle(cwd) {
+  const esbuild = [join(TOOLS, '.bin/esbuild'), 'bundled.mjs', '--bundle', '--platform=node', '--log-level=warning'];
+  for (const [format, file] of Object.entries({ cjs: 'out/bundle.cjs', esm: 'out/bundle.mjs' })) {
+    const flags = ['--external:hostrun', `--format=${format}`, `--outfile=${file}`];
+    step(`Bundling as ${format} with esbuild`, [...esbuild, ...flags], { cwd });
+    assert.equal(execFileSync(process.execPath, [file], { cwd, encoding: 'utf8' }), 'bundled function\n');
+  }
 }
 
 /** @param {string} cwd */

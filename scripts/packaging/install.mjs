@@ -2,16 +2,18 @@
 import assert from 'node:assert/strict';
 import { execFile, execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, createReadStream, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, createReadStream, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
 
 import { ROOT, step } from '../support/steps.mjs';
 import { PLATFORMS } from './cross.mjs';
 import { readManifest, tarballOf } from './packages.mjs';
 
-const QUIET = ['--no-audit', '--no-fund', '--no-update-notifier', '--loglevel=error'];
+const QUIET = ['--no-audit', '--no-fund', '--no-update-notifier'];
+const npm = (/** @type {string[]} */ args, /** @type {{ cwd: string, env?: NodeJS.ProcessEnv }} */ options) =>
+  promisify(execFile)('npm', [...args, ...QUIET, '--loglevel=warn'], options);
 
 /**
  * Installs the release's tarball with nothing to compile with, and lets npm choose among the platform packages.
@@ -23,10 +25,38 @@ export async function installTarball(cwd, cpu) {
   makeProject(cwd);
   const registry = await servePlatformPackages();
   const env = { PATH: pathWithOnly(['node', 'npm'], join(cwd, '.bin')), HOME: join(cwd, '.home') };
-  const args = ['install', tarballOf('hostrun'), `--registry=${registry.url}`, `--cpu=${cpu}`, ...QUIET];
-  await promisify(execFile)('npm', args, { cwd, env }).finally(registry.close);
+  const args = ['install', tarballOf('hostrun'), `--registry=${registry.url}`, `--cpu=${cpu}`];
+  const { stderr } = await npm(args, { cwd, env }).finally(registry.close);
+  assert.equal(stderr, '', 'npm has a warning');
   assert.deepEqual(readdirSync(join(cwd, 'node_modules/@hostrun')), [`binding-linux-${cpu}-gnu`]);
   assert.equal(readManifest(join(cwd, 'node_modules/hostrun')).scripts, undefined);
+}
+
+/**
+ * Installs what `npm pack` makes of the checkout. It packs a copy, whose build script does nothing, and so uses the
+ * last build.
+ * @param {string} cwd
+ */
+export async function installPacked(cwd) {
+  console.error('\n▸ Installing the tarball of npm pack');
+  const copy = `${cwd}-checkout`;
+  const binaries = readdirSync(ROOT).filter((name) => name.endsWith('.node'));
+  assert.notDeepEqual(binaries, [], 'run `npm run build` first');
+  for (const name of ['package.json', 'dist', 'index.js', 'index.d.ts', ...binaries]) {
+    cpSync(join(ROOT, name), join(copy, name), { recursive: true });
+  }
+  mkdirSync(join(copy, 'scripts'));
+  writeFileSync(join(copy, 'scripts/build.mjs'), '');
+  await npm(['pack', '--json'], { cwd: copy });
+  const [before, after] = [ROOT, copy].map((folder) => readFileSync(join(folder, 'package.json'), 'utf8'));
+  assert.equal(after, before, 'packing has changed package.json');
+
+  makeProject(cwd);
+  const env = { PATH: process.env.PATH, HOME: join(cwd, '.home') };
+  const { stderr } = await npm(['install', '--offline', join(copy, basename(tarballOf('hostrun')))], { cwd, env });
+  assert.equal(stderr, '', 'npm has a warning');
+  // An npm before those that warn of it would let this pass.
+  assert.ok(!Object.hasOwn(Object(readManifest(join(cwd, 'node_modules/hostrun')).scripts), 'prepare'));
 }
 
 /**
@@ -36,7 +66,7 @@ export async function installTarball(cwd, cpu) {
 export function installFromGit(cwd) {
   makeProject(cwd);
   const commit = execFileSync('git', ['rev-parse', 'HEAD'], { cwd: ROOT, encoding: 'utf8' }).trim();
-  step('Installing from git', ['npm', 'install', `git+file://${ROOT}#${commit}`, ...QUIET], { cwd });
+  step('Installing from git', ['npm', 'install', `git+file://${ROOT}#${commit}`, ...QUIET, '--loglevel=error'], { cwd });
 }
 
 /** @param {string} folder */
