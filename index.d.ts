@@ -116,7 +116,7 @@ export declare class NativeQuestions {
 
 export declare class NativeShell {
   get cwd(): string
-  exec(line: string, timeoutMs: number, maxOutputBytes: number, cancellation?: Cancellation | undefined | null, aside?: NativeAside | undefined | null, mergeOutput?: boolean | undefined | null, live?: NativeLiveOutput | undefined | null): Promise<ShellResult>
+  exec(line: string, timeoutMs: number, maxOutputBytes: number, cancellation?: Cancellation | undefined | null, aside?: NativeAside | undefined | null, mergeOutput?: boolean | undefined | null, liveOutput?: NativeLiveOutput | undefined | null): Promise<ShellResult>
   start(line: string, aside?: NativeAside | undefined | null): Promise<NativeJob>
   close(): Promise<undefined>
 }

@@ -38,7 +38,9 @@ test('execa 9 works on spawn, and leaves nothing behind', async (t) => {
   for await (const line of execa`seq 3`) lines.push(line);
   assert.deepEqual(lines, ['1', '2', '3']);
 
-  const further = await sh('cat <&3 >&4', { stdio: ['ignore', 'pipe', 'pipe', new TextEncoder().encode('a\nb'), 'pipe'] });
+  const further = await sh('cat <&3 >&4', {
+    stdio: ['ignore', 'pipe', 'pipe', new TextEncoder().encode('a\nb'), 'pipe'],
+  });
   assert.equal(further.stdio[4], 'a\nb');
 
   await assert.rejects(sh('echo bad >&2; exit 3'), { exitCode: 3, stderr: 'bad', failed: true });
@@ -57,7 +59,9 @@ test('execa 9 works on spawn, and leaves nothing behind', async (t) => {
   await sleeper.gone();
 });
 
-const isOffline = Object.values(networkInterfaces()).flat().every(({ internal }) => internal);
+const isOffline = Object.values(networkInterfaces())
+  .flat()
+  .every(({ internal }) => internal);
 const forChromium = needs(['Chromium', existsSync(CHROMIUM)], ['a network of loopback alone', isOffline]);
 
 test('Playwright drives Chromium over descriptors 3 and 4, and nothing is left of it', forChromium, async (t) => {

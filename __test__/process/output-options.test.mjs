@@ -58,7 +58,12 @@ for (const [way, open] of Object.entries(WAYS)) {
     const line = String.raw`printf 'a\342\202'; ${after(1)}; printf b >&2; ${after(2)}; printf '\254'; ${after(3)}; printf '\360\237'`;
     const { stdout } = await sh(line, { onOutput, timeoutMs: 120_000 });
     assert.equal(stdout, 'a€\uFFFD');
-    assert.deepEqual(calls, [['a', 'stdout'], ['b', 'stderr'], ['€', 'stdout'], ['\uFFFD', 'stdout']]);
+    assert.deepEqual(calls, [
+      ['a', 'stdout'],
+      ['b', 'stderr'],
+      ['€', 'stdout'],
+      ['\uFFFD', 'stdout'],
+    ]);
   });
 
   test(`${way}: onOutput gets all of a long output, one call at a time, whatever the result keeps`, async (t) => {

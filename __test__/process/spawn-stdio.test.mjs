@@ -39,7 +39,10 @@ for (const [place, base, needed] of [
     const child = spawn('bash', ['-c', 'for fd in {3..31}; do echo $fd >&$fd; done'], { ...base, cwd, stdio });
     closeSync(file);
     const [, ...read] = await Promise.all([closed(child), ...child.stdio.slice(3).map((it) => it && text(it))]);
-    assert.deepEqual(read, stdio.slice(3).map((entry, index) => (entry === 'pipe' ? `${index + 3}\n` : null)));
+    assert.deepEqual(
+      read,
+      stdio.slice(3).map((entry, index) => (entry === 'pipe' ? `${index + 3}\n` : null)),
+    );
     assert.deepEqual([child.exitCode, readFileSync(join(cwd, 'file'), 'utf8')], [0, '5\n']);
     assertGone(child.pid);
   });

@@ -13,16 +13,16 @@ const OTHER = { uid: 54_321, gid: 54_322, cwd: '/' };
 const asRoot = needs('Linux', 'root');
 
 test('the command gets the user and the group, no other group, and the host is unchanged', asRoot, async (t) => {
-  const prefix = ['setpriv', '--groups=1,2'];
+  const prefix = ['setpriv', '--regid=5', '--groups=1,2'];
   for (const [options, output] of [
     [OTHER, '54321 54321 54322'],
     [{ gid: 54_322 }, '0 0 54322'],
-    [{ uid: 4_000_000_000, cwd: '/' }, '4000000000 4000000000 0'],
-    [{}, '0 0 0 1 2'],
+    [{ uid: 4_000_000_000, cwd: '/' }, '4000000000 4000000000 5'],
+    [{}, '0 0 5 1 2'],
   ]) {
     const line = 'echo $(id -u) $(id -ru) $(id -G)';
     const answer = await askHost(t, 'other-user', { line, options }, { prefix });
-    assert.deepEqual(answer, { output, ids: [0, 0] });
+    assert.deepEqual(answer, { output, ids: [0, 5], dumpable: true });
   }
 });
 
@@ -68,6 +68,9 @@ test("a sandbox takes the host's own ids, and refuses others by name", needs('Li
   const options = { sandbox: { write: [] }, cwd: '/usr' };
   assert.ok((await spawn('true', { ...options, uid: process.getuid(), gid: process.getgid() }).exited).ok);
   for (const ids of [{ uid: 54_321 }, { gid: 54_322 }]) {
-    assert.throws(() => spawn('true', { ...options, ...ids }), { code: 'UNSUPPORTED', message: /^uid and gid.*sandbox/ });
+    assert.throws(() => spawn('true', { ...options, ...ids }), {
+      code: 'UNSUPPORTED',
+      message: /^uid and gid.*sandbox/,
+    });
   }
 });

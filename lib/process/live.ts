@@ -71,7 +71,7 @@ class Delivery {
   }
 
   async #deliver(handler: Handler): Promise<void> {
-    for (let piece; (piece = await this.#live.next()) !== null && !this.#failed; ) {
+    for (let piece; (piece = await this.#live.next()) !== null && !this.#failed;) {
       const handled = Promise.resolve(handler(...piece)).catch((error: unknown) => this.#fail(error));
       if (this.#patient) await new Promise<void>((resolve) => void handled.then((this.#goOn = () => resolve())));
       await nextTurn();

@@ -36,7 +36,8 @@ function readPeer(entry: unknown, fd: number): Ends | undefined {
   if (ends === undefined) return undefined;
   const source = fd === 1 || fd === 2 ? undefined : ends.source;
   const sink = fd === 0 ? undefined : ends.sink;
-  if (!source && !sink) throw invalidOption(`stdio[${fd}] must be a stream that can be ${fd === 0 ? 'read' : 'written'}`);
+  if (!source && !sink)
+    throw invalidOption(`stdio[${fd}] must be a stream that can be ${fd === 0 ? 'read' : 'written'}`);
   const { destroyed, readableFlowing, writableEnded } = entry as Duplex;
   if (destroyed || (sink && writableEnded)) throw invalidOption(`stdio[${fd}] is a stream that has been closed`);
   if (source && readableFlowing) throw invalidOption(`stdio[${fd}] is a stream that is already being read`);

@@ -168,9 +168,9 @@ export class Session implements Shell {
   async exec(line: string, options: ExecOptions = {}): Promise<native.ShellResult> {
     aLine(line, 'line');
     checkOptions(options, EXEC_CHECKS);
-    const { timeoutMs = DEFAULT_TIMEOUT_MS, maxOutputBytes = MIB, mergeOutput, signal } = options;
+    const { timeoutMs = DEFAULT_TIMEOUT_MS, maxOutputBytes = MIB, mergeOutput, onOutput, signal } = options;
     const result = await this.#lines.add(signal, () =>
-      withLiveOutput({ ...options, timeoutMs }, (cancellation, live) =>
+      withLiveOutput({ onOutput, signal, timeoutMs }, (cancellation, live) =>
         this.#open().exec(line, timeoutMs, maxOutputBytes, cancellation, undefined, mergeOutput, live),
       ).then(withWholeOutput),
     );

@@ -2,7 +2,16 @@
 import assert from 'node:assert/strict';
 import { execFile, execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, createReadStream, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  createReadStream,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { createServer } from 'node:http';
 import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -66,7 +75,9 @@ export async function installPacked(cwd) {
 export function installFromGit(cwd) {
   makeProject(cwd);
   const commit = execFileSync('git', ['rev-parse', 'HEAD'], { cwd: ROOT, encoding: 'utf8' }).trim();
-  step('Installing from git', ['npm', 'install', `git+file://${ROOT}#${commit}`, ...QUIET, '--loglevel=error'], { cwd });
+  step('Installing from git', ['npm', 'install', `git+file://${ROOT}#${commit}`, ...QUIET, '--loglevel=error'], {
+    cwd,
+  });
 }
 
 /** @param {string} folder */

@@ -101,14 +101,14 @@ impl NativeShell {
         cancellation: Option<&Cancellation>,
         aside: Option<NativeAside>,
         merge_output: Option<bool>,
-        live: Option<&NativeLiveOutput>,
+        live_output: Option<&NativeLiveOutput>,
     ) -> Result<Promise<ShellResult>> {
         let limits = Limits {
             timeout: duration(Some(timeout_ms)).unwrap_or(Duration::MAX),
             max_output_bytes: count(max_output_bytes),
             cancel: token_for(env, cancellation)?,
             merge_output: merge_output == Some(true),
-            live: live.map(|live| live.output.clone()),
+            live: live_output.map(|native| native.output.clone()),
         };
         let (shell, state) = (Arc::clone(&self.shell), self.state_for(aside));
         let running = as_called_now(async move {
