@@ -1,33 +1,39 @@
-// Runs the tests: node scripts/test.mjs [--no-build] [--on node,bun,…] [FILE…]
+// Runs the tests: node scripts/test.mjs [--no-build] [--on node,bun,…] [--agents gemini,qwen,…] [FILE…]
 //
 // A lane is a runtime (node, node24, bun) and what differs about it (unprivileged, process-group), joined by "+".
 // Without arguments it runs the Rust tests, all others on Node, and the engine's on Bun too. With files, the addon is
-// built for debugging. node24 is the program that HOSTRUN_NODE24 names.
+// built for debugging. node24 is the program that HOSTRUN_NODE24 names. --agents names the real CLIs that the table of
+// features runs on, in place of Claude and Codex, and that the tests of __test__/acp-agents run on.
 import { chownSync, mkdirSync, readdirSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 
 import { loopbackOnly, withScratchEnvironment } from './support/offline.mjs';
-import { AGENTS, attempt, build, installAgents, ROOT } from './support/steps.mjs';
+import { AGENTS, attempt, build, installAcpAgents, installAgents, ROOT } from './support/steps.mjs';
 
 const NOBODY = 65_534;
 const ENGINE_TESTS = /__test__\/(api|process)\/[^/]+$/;
+const ACP_TESTS = /__test__\/acp-agents\/[^/]+$/;
+const TESTS_OF_AGENTS = /__test__\/(acp-agents|features)\/[^/]+$/;
 
 /** Generous, so that only a hang reaches it. */
 const TEST_LIMIT_MS = 280_000;
 const FILE_LIMIT_MS = 900_000;
 
 const { values, positionals } = parseArgs({
-  options: { 'no-build': { type: 'boolean' }, on: { type: 'string' } },
+  options: { 'no-build': { type: 'boolean' }, on: { type: 'string' }, agents: { type: 'string' } },
   allowPositionals: true,
 });
 
 if (!values['no-build']) build(positionals.length > 0 ? ['--debug'] : []);
 installAgents();
+if (values.agents !== undefined) installAcpAgents();
 
-const chosen = positionals.length > 0 ? positionals.map((file) => resolve(file)) : allTestFiles();
+const isForAgents = values.agents !== undefined;
+const usual = allTestFiles().filter((file) => (isForAgents ? TESTS_OF_AGENTS.test(file) : !ACP_TESTS.test(file)));
+const chosen = positionals.length > 0 ? positionals.map((file) => resolve(file)) : usual;
 const offline = loopbackOnly();
-const isDefault = positionals.length === 0 && values.on === undefined;
+const isDefault = positionals.length === 0 && values.on === undefined && !isForAgents;
 
 const failed = isDefault && !attempt('Rust tests', ['cargo', 'test', '--locked', '--quiet']) ? ['Rust'] : [];
 failed.push(...(values.on ?? 'node').split(',').filter((lane) => !runLane(lane, chosen)));
@@ -64,6 +70,7 @@ function runLane(lane, files) {
     : [node, '--test', '--test-reporter=spec', '--test-concurrency=2', `--test-timeout=${FILE_LIMIT_MS}`];
   return withScratchEnvironment(node, (env) => {
     const asUser = unprivileged && process.getuid?.() === 0 ? asNobody(env) : [];
+    if (values.agents !== undefined) env.HOSTRUN_TEST_AGENTS = values.agents;
     if (group) env.HOSTRUN_CONTAINMENT = 'process-group';
     return attempt(`JavaScript tests: ${lane}`, [...offline, ...asUser, ...runner, ...files.map(fromRoot)], { env });
   });

@@ -181,3 +181,6 @@ function writeWrapper(path, agent, mock) {
   writeFileSync(path, `${lines.join('\n')}\n`, { mode: 0o755 });
   return path;
 }
+
+/** The agents that `npm test -- --agents` has named. */
+export const CHOSEN_AGENTS = process.env.HOSTRUN_TEST_AGENTS?.split(',') ?? AGENTS;
