@@ -3,7 +3,7 @@
 // A lane is a runtime (node, node24, bun) and what differs about it (unprivileged, process-group), joined by "+".
 // Without arguments it runs the Rust tests, all others on Node, and the engine's on Bun too. With files, the addon is
 // built for debugging. node24 is the program that HOSTRUN_NODE24 names. --agents names the real CLIs that the table of
-// features runs on, in place of Claude and Codex, and that the tests of __test__/acp-agents run on.
+// features runs on, in place of Claude and Codex, and that the tests of __test__/acp-real run on.
 import { chownSync, mkdirSync, readdirSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -13,8 +13,8 @@ import { AGENTS, attempt, build, installAcpAgents, installAgents, ROOT } from '.
 
 const NOBODY = 65_534;
 const ENGINE_TESTS = /__test__\/(api|process)\/[^/]+$/;
-const ACP_TESTS = /__test__\/acp-agents\/[^/]+$/;
-const TESTS_OF_AGENTS = /__test__\/(acp-agents|features)\/[^/]+$/;
+const ACP_TESTS = /__test__\/acp-real\/[^/]+$/;
+const TESTS_OF_AGENTS = /__test__\/(acp-real|features)\/[^/]+$/;
 
 /** Generous, so that only a hang reaches it. */
 const TEST_LIMIT_MS = 280_000;

@@ -7,27 +7,45 @@ import { crc32, deflateSync } from 'node:zlib';
 
 import { COMPLETED, verdict } from '../agent/frames.mjs';
 import { contents } from '../agent/staging.mjs';
+import { ACP_AGENTS, AGENTS } from '../support/agents.mjs';
 import { feature, occurrences, PIXEL } from './table.mjs';
 
-feature("instructions of 1 MiB add to the user's own, and new ones hold on resume", async ({ agent, stage }) => {
-  const { ask, sent, cliHome } = await stage(({ say }) => Array(5).fill(say('ok')));
-  const args = agent === 'claude' ? ['--append-system-prompt', 'OWN RULE'] : [];
-  if (agent === 'codex') appendFileSync(join(cliHome, 'config.toml'), 'developer_instructions="OWN RULE"\n');
-  const long = `FIRST "RULE"\n${'x'.repeat(1 << 20)} LAST WORDS`;
-  const { sessionId: resume } = await ask({ args, instructions: long });
-  for (const told of ['OWN RULE', JSON.stringify(long).slice(1, -1)]) assert.equal(occurrences(sent(), told), 1);
-  for (const _ of ['new', 'the same again']) {
-    assert.deepEqual(verdict(await ask({ args, instructions: 'SECOND RULE', resume })), COMPLETED);
-    assert.deepEqual([occurrences(sent(), 'SECOND RULE'), sent().includes('OWN RULE')], [1, true]);
-  }
-  for (const instructions of ['THIRD RULE', 'SECOND RULE']) await ask({ args, instructions, resume });
-  assert.equal(
-    sent()
-      .match(/(SECOND|THIRD) RULE/g)
-      .at(-1),
-    'SECOND RULE',
-  );
-});
+feature(
+  "instructions of 1 MiB add to the user's own, and new ones hold on resume",
+  async ({ agent, stage }) => {
+    const { ask, sent, cliHome } = await stage(({ say }) => Array(5).fill(say('ok')));
+    const args = agent === 'claude' ? ['--append-system-prompt', 'OWN RULE'] : [];
+    if (agent === 'codex') appendFileSync(join(cliHome, 'config.toml'), 'developer_instructions="OWN RULE"\n');
+    const long = `FIRST "RULE"\n${'x'.repeat(1 << 20)} LAST WORDS`;
+    const { sessionId: resume } = await ask({ args, instructions: long });
+    for (const told of ['OWN RULE', JSON.stringify(long).slice(1, -1)]) assert.equal(occurrences(sent(), told), 1);
+    for (const _ of ['new', 'the same again']) {
+      assert.deepEqual(verdict(await ask({ args, instructions: 'SECOND RULE', resume })), COMPLETED);
+      assert.deepEqual([occurrences(sent(), 'SECOND RULE'), sent().includes('OWN RULE')], [1, true]);
+    }
+    for (const instructions of ['THIRD RULE', 'SECOND RULE']) await ask({ args, instructions, resume });
+    assert.equal(
+      sent()
+        .match(/(SECOND|THIRD) RULE/g)
+        .at(-1),
+      'SECOND RULE',
+    );
+  },
+  { agents: AGENTS },
+);
+
+feature(
+  'instructions reach the model as text, and new ones hold on resume',
+  async ({ stage }) => {
+    const { ask, sent } = await stage(({ say }) => [say('one'), say('two')]);
+    const instructions = `FIRST "RULE" $HOME {env:HOME}\n${'x'.repeat(20_000)} LAST WORDS`;
+    const { sessionId: resume } = await ask({ instructions });
+    assert.equal(occurrences(sent(), JSON.stringify(instructions).slice(1, -1)), 1);
+    assert.deepEqual(verdict(await ask({ instructions: 'SECOND RULE', resume })), COMPLETED);
+    assert.equal(occurrences(sent(), 'SECOND RULE'), 1);
+  },
+  { agents: ACP_AGENTS, uses: ['instructions'] },
+);
 
 feature('a directory is writable for one run, and no longer on resume', async ({ stage }) => {
   const { ask, root } = await stage(({ write, say, root: top }) =>
@@ -72,20 +90,24 @@ feature(
     assert.deepEqual([verdict(result), result.warnings], [COMPLETED, []]);
     assert.match(sent(), /"type":"(input_)?image"/);
   },
-  { calls: ['runAgent', 'openAgent'] },
+  { calls: ['runAgent', 'openAgent'], agents: AGENTS },
 );
 
-feature('a fork has the history, and leaves the original as it was', async ({ stage }) => {
-  const { ask, sent } = await stage(({ say }) => ['one', 'two', 'three', 'four'].map((text) => say(text)));
-  const heard = () => sent().match(/SAID-\w/g);
-  const { sessionId } = await ask({ prompt: 'SAID-A' });
-  const copy = await ask({ prompt: 'SAID-B', resume: sessionId, fork: true });
-  assert.deepEqual([verdict(copy), heard(), copy.sessionId === sessionId], [COMPLETED, ['SAID-A', 'SAID-B'], false]);
-  await ask({ prompt: 'SAID-C', resume: sessionId });
-  assert.deepEqual(heard(), ['SAID-A', 'SAID-C']);
-  await ask({ prompt: 'SAID-D', resume: copy.sessionId });
-  assert.deepEqual(heard(), ['SAID-A', 'SAID-B', 'SAID-D']);
-});
+feature(
+  'a fork has the history, and leaves the original as it was',
+  async ({ stage }) => {
+    const { ask, sent } = await stage(({ say }) => ['one', 'two', 'three', 'four'].map((text) => say(text)));
+    const heard = () => sent().match(/SAID-\w/g);
+    const { sessionId } = await ask({ prompt: 'SAID-A' });
+    const copy = await ask({ prompt: 'SAID-B', resume: sessionId, fork: true });
+    assert.deepEqual([verdict(copy), heard(), copy.sessionId === sessionId], [COMPLETED, ['SAID-A', 'SAID-B'], false]);
+    await ask({ prompt: 'SAID-C', resume: sessionId });
+    assert.deepEqual(heard(), ['SAID-A', 'SAID-C']);
+    await ask({ prompt: 'SAID-D', resume: copy.sessionId });
+    assert.deepEqual(heard(), ['SAID-A', 'SAID-B', 'SAID-D']);
+  },
+  { uses: ['fork'] },
+);
 
 feature(
   'a run that needs app-server keeps its key, and is refused where it would lose more',

@@ -4,6 +4,8 @@ import { join } from 'node:path';
 
 import { COMPLETED, tokens, tokensOf, verdict } from '../agent/frames.mjs';
 import { contents } from '../agent/staging.mjs';
+import { AGENTS } from '../support/agents.mjs';
+import { can } from './abilities.mjs';
 import { feature, ofType, STREAMS } from './table.mjs';
 
 const LIVE = ['text_delta', 'reasoning_delta', 'plan', 'usage', 'frame'];
@@ -11,11 +13,12 @@ const streamed = { calls: STREAMS };
 
 feature(
   'deltas add up to their blocks',
-  async ({ stage }) => {
+  async ({ agent, stage }) => {
     const { ask, sent } = await stage(({ think }) => [think('Let me see 🤔', 'It is <b>fine</b> 🎉')]);
     const result = await ask({ events: ['text', 'text_delta', 'reasoning', 'reasoning_delta'] });
     for (const [type, text] of [
-      ['reasoning', 'Let me see 🤔'],
+      // Gemini puts a heading before each thought, even an empty one.
+      ['reasoning', `${agent === 'gemini' ? '****\n' : ''}Let me see 🤔`],
       ['text', 'It is <b>fine</b> 🎉'],
     ]) {
       const [blocks, deltas] = [ofType(result, type), ofType(result, `${type}_delta`)];
@@ -28,7 +31,7 @@ feature(
       assert.ok(result.events.indexOf(deltas.at(-1)) < result.events.indexOf(blocks[0]));
     }
     assert.notEqual(ofType(result, 'text')[0].blockId, ofType(result, 'reasoning')[0].blockId);
-    assert.match(sent(), /"display":"summarized"|"summary":"detailed"/);
+    if (AGENTS.includes(agent)) assert.match(sent(), /"display":"summarized"|"summary":"detailed"/);
   },
   streamed,
 );
@@ -50,7 +53,7 @@ feature(
       modelRequests().map((_, index) => tokens(100 * (index + 1), 10 * (index + 1))),
     );
   },
-  streamed,
+  { ...streamed, uses: ['plan'] },
 );
 
 feature(
@@ -69,8 +72,12 @@ feature(
 
 feature(
   'frame gives the lines of the transcript, and no live event comes unless it is named',
-  async ({ stage }) => {
-    const { ask, root } = await stage(({ makePlan, think }) => [...makePlan(), think('hm', 'one'), think('hm', 'two')]);
+  async ({ agent, stage }) => {
+    const { ask, root } = await stage(({ makePlan, think }) => [
+      ...(can(agent, 'plan') ? makePlan() : []),
+      think('hm', 'one'),
+      think('hm', 'two'),
+    ]);
     const unnamed = await ask({});
     assert.deepEqual(
       unnamed.events.filter(({ type }) => LIVE.includes(type)),

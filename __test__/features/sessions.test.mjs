@@ -6,7 +6,7 @@ import { join } from 'node:path';
 
 import { COMPLETED, tokens, tokensOf, verdict } from '../agent/frames.mjs';
 import { effortOf, open } from '../agent/staging.mjs';
-import { MODELS } from '../support/agents.mjs';
+import { ACP_AGENTS, AGENTS, MODELS } from '../support/agents.mjs';
 import { until } from '../support/processes.mjs';
 import { feature, occurrences } from './table.mjs';
 
@@ -34,7 +34,7 @@ feature(
     assert.doesNotMatch(sent(), /Too (early|late)/);
     await session.close();
   },
-  inSession,
+  { ...inSession, uses: ['steer'] },
 );
 
 feature(
@@ -76,7 +76,7 @@ feature(
     await session.close();
     assert.deepEqual([strays, modelRequests().length], [[], requests]);
   },
-  inSession,
+  { ...inSession, uses: ['steer'] },
 );
 
 feature(
@@ -103,7 +103,7 @@ feature(
     assert.doesNotMatch(sent(), /TURN LEFT/);
     await session.close();
   },
-  inSession,
+  { ...inSession, uses: ['steer'] },
 );
 
 for (const effort of ['low', undefined]) {
@@ -133,9 +133,33 @@ for (const effort of ['low', undefined]) {
       ]);
       await session.close();
     },
-    inSession,
+    { ...inSession, agents: AGENTS },
   );
 }
+
+feature(
+  "a turn's model holds for that turn alone",
+  async ({ t, agent, stage }) => {
+    const other = { gemini: 'gemini-2.5-flash', opencode: 'mock/two', qwen: 'gpt-4.1', copilot: 'gpt-4o' }[agent];
+    const { options, modelRequests, mock } = await stage(({ say }) => [{ ...say('ok'), repeat: 3 }]);
+    const session = await open(t, options);
+    const results = await Promise.all([{}, { model: other }, {}].map((turn) => session.run('Go.', turn)));
+    const wanted = [MODELS[agent], other, MODELS[agent]];
+    assert.deepEqual(
+      results.flatMap(({ models }) => models),
+      wanted,
+    );
+    const asked = modelRequests().map(
+      ({ model }, index) => model ?? /models\/(.+):/.exec(mock.modelRequests[index].path)[1],
+    );
+    assert.deepEqual(
+      asked,
+      wanted.map((name) => name.replace('mock/', '')),
+    );
+    await session.close();
+  },
+  { ...inSession, agents: ACP_AGENTS },
+);
 
 feature(
   'a model or an effort that cannot be had fails that turn, before its prompt is sent',

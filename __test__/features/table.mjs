@@ -6,8 +6,9 @@ import { openAgent, runAgent, streamAgent } from 'hostrun';
 
 import { collect, stageReal } from '../agent/staging.mjs';
 import * as openai from '../mocks/openai.mjs';
-import { AGENTS } from '../support/agents.mjs';
+import { ACP_AGENTS, CHOSEN_AGENTS } from '../support/agents.mjs';
 import { childrenOf } from '../support/processes.mjs';
+import { ALL, can } from './abilities.mjs';
 
 const withResult = (all) => ({ ...all.at(-1).result, events: all.slice(0, -1) });
 
@@ -27,10 +28,18 @@ export const CALLS = {
 
 export const STREAMS = ['streamAgent', 'openAgent'];
 
-/** `body` gets `stage(script)`, whose `ask(options)` makes the call. */
-export function feature(name, body, { calls = Object.keys(CALLS), agents = AGENTS, ...options } = {}) {
-  for (const agent of agents) {
-    for (const call of calls) {
+let features = 0;
+
+/** The ACP agents take seconds to start, and share one adapter. So they take turns with the calls. */
+const callsFor = (agent, calls) =>
+  ACP_AGENTS.includes(agent) ? [calls[(features + ACP_AGENTS.indexOf(agent)) % calls.length]] : calls;
+
+/** `body` gets `stage(script)`, whose `ask(options)` makes the call. `uses` names what it needs of abilities.mjs. */
+export function feature(name, body, { calls = Object.keys(CALLS), agents = ALL, uses = [], ...options } = {}) {
+  features++;
+  const isAble = (agent) => CHOSEN_AGENTS.includes(agent) && uses.every((ability) => can(agent, ability));
+  for (const agent of agents.filter(isAble)) {
+    for (const call of callsFor(agent, calls)) {
       test(`${agent}, ${call}: ${name}`, options, async (t) => {
         const stage = async (script) => {
           const made = await stageReal(t, agent, (kinds) => script({ ...kinds, ...MORE[agent] }));
@@ -50,6 +59,23 @@ export const occurrences = (text, part) => text.split(part).length - 1;
 
 const SUBTASK = 'Do the subtask.';
 const use = (name, input) => ({ tool_use: { name, input } });
+
+const calling = (name, args) => ({ call: { name, args } });
+
+/** `nameOf` gives an MCP tool's name, and `task` the call that starts a subagent. */
+const forAcp = (nameOf, task, plan) => ({
+  think: (thinking, text) => ({ thinking, text }),
+  callFunction: (name, input) => calling(nameOf('host', name), input),
+  callServer: (server, tool, input) => calling(nameOf(server, tool), input),
+  costly: (response, input) => ({ ...response, usage: { input } }),
+  makePlan: () => [plan],
+  delegate: (own, after) => [task, ...own, ...after],
+});
+
+const TODOS = [
+  { id: '1', content: 'Look', status: 'completed', priority: 'high' },
+  { id: '2', content: 'Mend', status: 'in_progress', priority: 'high' },
+];
 
 /** Further kinds of response. `delegate` gives a whole script, in which the main agent waits for a subagent. */
 export const MORE = {
@@ -96,6 +122,28 @@ export const MORE = {
       };
     },
   },
+  gemini: forAcp(
+    (server, tool) => `mcp_${server}_${tool}`,
+    calling('invoke_agent', { agent_name: 'generalist', prompt: SUBTASK }),
+  ),
+  opencode: forAcp(
+    (server, tool) => `${server}_${tool}`,
+    calling('task', { description: 'help', prompt: SUBTASK, subagent_type: 'general' }),
+  ),
+  qwen: forAcp(
+    (server, tool) => `mcp__${server}__${tool}`,
+    calling('agent', {
+      description: 'help',
+      prompt: SUBTASK,
+      subagent_type: 'general-purpose',
+      run_in_background: false,
+    }),
+    calling('todo_write', { todos: TODOS }),
+  ),
+  copilot: forAcp(
+    (server, tool) => `${server}-${tool}`,
+    calling('task', { name: 'help', description: 'help', prompt: SUBTASK, agent_type: 'general-purpose' }),
+  ),
 };
 
 /** One red pixel. */

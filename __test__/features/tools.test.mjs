@@ -10,7 +10,7 @@ import { fileURLToPath } from 'node:url';
 import { COMPLETED, statuses, verdict } from '../agent/frames.mjs';
 import { contents } from '../agent/staging.mjs';
 import { sandboxed } from '../isolation/support.mjs';
-import { AGENTS } from '../support/agents.mjs';
+import { ACP_AGENTS, AGENTS } from '../support/agents.mjs';
 import { feature, ofType, PIXEL } from './table.mjs';
 
 const tool = (run) => ({
@@ -51,9 +51,9 @@ feature('functions run unasked, and give text, images and errors', async ({ stag
 
 feature(
   "a limit aborts a function's signal, and its wait is no idle time",
-  async ({ stage }) => {
+  async ({ agent, stage }) => {
     const { ask, modelRequests } = await stage(({ callFunction, say }) => [callFunction('slow', {}), say('never')]);
-    const [stop, idleTimeoutMs] = [new AbortController(), 4000];
+    const [stop, idleTimeoutMs] = [new AbortController(), AGENTS.includes(agent) ? 4000 : 20_000];
     let seen;
     const slow = tool(async (_, { signal }) => {
       seen = signal;
@@ -108,43 +108,73 @@ feature(
   { agents: ['codex'], calls: ['openAgent'] },
 );
 
-feature('MCP servers run unasked, one that fails gives a warning, and their secrets stay out', async ({ t, stage }) => {
-  const [key, token, headers] = ['made-up-${HOME}-key', 'made-up-bearer-token', []];
-  const web = createServer((request, response) => {
-    headers.push(request.headers.authorization);
-    response.writeHead(500).end(`no such token: ${request.headers.authorization}`);
-  });
-  await once(web.listen(0, '127.0.0.1'), 'listening');
-  t.after(() => web.close());
-  const { ask, read, workspace, root, cliHome } = await stage(({ callServer, shell, say }) => [
-    callServer('files', 'touch', { name: 'touched' }),
-    say('done'),
-    shell('env; cat /proc/$PPID/cmdline'),
-    say('done'),
-  ]);
-  const mcpServers = {
-    files: touchServer(workspace),
-    dead: { command: 'sh', args: ['-c', 'printf %s "$API_KEY" > "$0"', join(workspace, 'got')], env: { API_KEY: key } },
-    web: { url: `http://127.0.0.1:${web.address().port}/mcp`, headers: { Authorization: `Bearer ${token}` } },
-  };
-  const transcriptPath = join(root, 'transcript');
-  const result = await ask({ mcpServers, transcriptPath });
-  assert.deepEqual(
-    [verdict(result), statuses(result), read('touched'), read('got')],
-    [COMPLETED, ['completed'], '', key],
-  );
-  assert.ok(headers.includes(`Bearer ${token}`));
-  assert.deepEqual(
-    result.warnings.map((warning) => /^the MCP server (\w+) did not start: ./.exec(warning)?.[1]).sort(),
-    ['dead', 'web'],
-  );
-  assert.doesNotMatch(JSON.stringify(result) + contents(transcriptPath), /made-up-(bearer|\$)/);
+feature(
+  'MCP servers run unasked, one that fails gives a warning, and their secrets stay out',
+  async ({ t, stage }) => {
+    const [key, token, headers] = ['made-up-${HOME}-key', 'made-up-bearer-token', []];
+    const web = createServer((request, response) => {
+      headers.push(request.headers.authorization);
+      response.writeHead(500).end(`no such token: ${request.headers.authorization}`);
+    });
+    await once(web.listen(0, '127.0.0.1'), 'listening');
+    t.after(() => web.close());
+    const { ask, read, workspace, root, cliHome } = await stage(({ callServer, shell, say }) => [
+      callServer('files', 'touch', { name: 'touched' }),
+      say('done'),
+      shell('env; cat /proc/$PPID/cmdline'),
+      say('done'),
+    ]);
+    const mcpServers = {
+      files: touchServer(workspace),
+      dead: {
+        command: 'sh',
+        args: ['-c', 'printf %s "$API_KEY" > "$0"', join(workspace, 'got')],
+        env: { API_KEY: key },
+      },
+      web: { url: `http://127.0.0.1:${web.address().port}/mcp`, headers: { Authorization: `Bearer ${token}` } },
+    };
+    const transcriptPath = join(root, 'transcript');
+    const result = await ask({ mcpServers, transcriptPath });
+    assert.deepEqual(
+      [verdict(result), statuses(result), read('touched'), read('got')],
+      [COMPLETED, ['completed'], '', key],
+    );
+    assert.ok(headers.includes(`Bearer ${token}`));
+    assert.deepEqual(
+      result.warnings.map((warning) => /^the MCP server (\w+) did not start: ./.exec(warning)?.[1]).sort(),
+      ['dead', 'web'],
+    );
+    assert.doesNotMatch(JSON.stringify(result) + contents(transcriptPath), /made-up-(bearer|\$)/);
 
-  await ask({ mcpServers, access: 'full' });
-  const logs = readdirSync(cliHome, { recursive: true }).filter((name) => name.endsWith('.jsonl'));
-  const saved = logs.map((name) => readFileSync(join(cliHome, name), 'utf8')).join('');
-  assert.deepEqual([/LANG=C.UTF-8/.test(saved), saved.includes(key)], [true, false]);
-});
+    await ask({ mcpServers, access: 'full' });
+    const logs = readdirSync(cliHome, { recursive: true }).filter((name) => name.endsWith('.jsonl'));
+    const saved = logs.map((name) => readFileSync(join(cliHome, name), 'utf8')).join('');
+    assert.deepEqual([/LANG=C.UTF-8/.test(saved), saved.includes(key)], [true, false]);
+  },
+  { agents: AGENTS },
+);
+
+feature(
+  'an MCP server runs unasked, and its secret stays text and stays out',
+  async ({ stage }) => {
+    const { ask, read, workspace, root } = await stage(({ callServer, say }) => [
+      callServer('files', 'touch', { name: 'touched' }),
+      say('done'),
+    ]);
+    const [key, transcriptPath, { args }] = ['made-up-${HOME}-key', join(root, 'transcript'), touchServer(workspace)];
+    const line = 'printf %s "$API_KEY" > "$2/got"; exec node "$@"';
+    const result = await ask({
+      mcpServers: { files: { command: 'sh', args: ['-c', line, 'sh', ...args], env: { API_KEY: key } } },
+      transcriptPath,
+    });
+    assert.deepEqual(
+      [verdict(result), statuses(result), read('touched'), read('got')],
+      [COMPLETED, ['completed'], '', key],
+    );
+    assert.doesNotMatch(JSON.stringify(result) + contents(transcriptPath), /made-up-\$/);
+  },
+  { agents: ACP_AGENTS },
+);
 
 feature(
   "the user's own servers stay, and are still asked about",
@@ -169,7 +199,7 @@ feature(
     const result = await ask({ mcpServers: { files: own }, args, onPermission });
     assert.deepEqual([read('by-own'), read('by-ours'), asked], ['', '', [result.toolCalls[0].id]]);
   },
-  { calls: ['openAgent'] },
+  { calls: ['openAgent'], agents: AGENTS },
 );
 
 for (const agent of AGENTS) {
@@ -211,5 +241,5 @@ feature(
     const { sessionId: resume } = await ask({ tools: { lookup: tool(() => '') } });
     assert.deepEqual(statuses(await ask({ resume })), ['failed']);
   },
-  { calls: ['runAgent', 'openAgent'] },
+  { calls: ['runAgent', 'openAgent'], agents: AGENTS },
 );

@@ -267,8 +267,9 @@ impl Protocol for Client {
 
     fn answer(&mut self, request: &Request, decision: Decision, reader: &mut Reader, outgoing: &mut Outgoing) {
         let allows = matches!(decision, Decision::Allow { updated_input: None });
-        if self.permissions.answer(&request.id, allows, outgoing) != Some(true) {
-            return;
+        let Some(is_denied) = self.permissions.answer(&request.id, allows, outgoing) else { return };
+        if !is_denied {
+            return self.frames.state().turns.calls.allow(&request.tool_call_id);
         }
         let message = if let Decision::Deny { message } = decision {
             message

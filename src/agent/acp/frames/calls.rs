@@ -1,6 +1,7 @@
 //! Follows tool calls through their updates, each of which holds only what has changed.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use serde_json::value::RawValue;
 
@@ -22,6 +23,8 @@ pub struct Followed {
     pub details: CallDetails,
     parent_id: Option<String>,
     output: String,
+    /// Since when it has been free to run, in a live run.
+    began: Option<Instant>,
     is_announced: bool,
     was_asked_about: bool,
     /// A call of one of the caller's functions has been put down to it.
@@ -32,6 +35,8 @@ pub struct Followed {
 pub struct Calls {
     /// It stands before the names of the caller's functions.
     function_prefix: Option<String>,
+    /// No agent says how long a call took, so that is known only of frames that are read as they come.
+    pub is_timed: bool,
     followed: VecDeque<Followed>,
     ended: VecDeque<String>,
     /// One was denied, and the model has done nothing since.
@@ -69,6 +74,8 @@ impl Calls {
         let output = Some(update.text()).filter(|text| !text.is_empty());
         let (output, mut end) = (output.unwrap_or_else(|| self.followed[index].output.clone()), CallEnd::from(status));
         habits.amend_end(update, &output, &mut end);
+        let took = self.followed[index].began.map(|began| began.elapsed().as_millis());
+        end.duration_ms = end.duration_ms.or(took.and_then(|took| took.try_into().ok()));
         if end.exit_code.is_some_and(|code| code != 0) {
             end.status = ToolStatus::Failed;
         }
@@ -87,6 +94,13 @@ impl Calls {
         call.was_asked_about = true;
         call.shrink();
         Some(call)
+    }
+
+    /// The wait for permission is no part of a call's duration.
+    pub fn allow(&mut self, id: &str) {
+        if let Some(index) = self.position(id) {
+            self.followed[index].began = Some(Instant::now());
+        }
     }
 
     /// Not every agent ends a call that we have denied.
@@ -168,6 +182,7 @@ impl Calls {
         if std::mem::replace(&mut self.followed[index].is_announced, true) {
             return;
         }
+        self.followed[index].began = self.is_timed.then(Instant::now);
         let Followed { id, name, input, details, parent_id, .. } = &self.followed[index];
         let call = Call { id, name: self.shown_name(name), parent_id: parent_id.as_deref(), kind: details.kind };
         tally.tool_call(call, || details.clone(), || input.clone());

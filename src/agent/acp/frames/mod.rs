@@ -96,6 +96,7 @@ impl Frames {
     pub fn live(profile: &dyn Profile) -> Self {
         let frames = Self::saved(profile);
         frames.state().is_live = true;
+        frames.state().turns.calls.is_timed = true;
         frames
     }
 

@@ -5,7 +5,7 @@ use super::meter::Meter;
 use super::shapes::{Reply, RpcError, Update};
 use super::words::{Source, Words};
 use crate::agent::acp::habits::{Habits, Meaning};
-use crate::events::{Failure, FailureKind, PlanStep, StepStatus, Tally, short_id};
+use crate::events::{Failure, FailureKind, PlanStep, StepStatus, Tally, Turn, short_id};
 use crate::json::Json;
 
 pub struct Turns {
@@ -95,7 +95,7 @@ impl Turns {
     pub fn settle(&mut self, tally: &mut Tally) {
         self.words.end_block(tally);
         self.calls.end_turn(tally);
-        if tally.answer_lost && matches!(tally.turn, crate::events::Turn::Ended(None)) {
+        if tally.answer_lost && matches!(tally.turn, Turn::Ended(None)) {
             tally.end_turn(None);
         }
     }
