@@ -56,8 +56,8 @@ for (const agent of ACP_AGENTS.filter((name) => CHOSEN_AGENTS.includes(name))) {
     const [first, second] = [await session.run('/help REMEMBER-PLUM'), await session.run(' /unknown-word')];
     await session.close();
     assert.deepEqual(
-      [first.finalMessage, tokensOf(first.usage)],
-      ['First.', { ...tokens(3000, 30), cachedInputTokens: 400 }],
+      [first.finalMessage, tokensOf(first.usage), first.usage.cachedInputTokens],
+      ['First.', tokens(3000, 30), 400],
     );
     assert.deepEqual(
       [second.finalMessage, tokensOf(second.turnUsage), second.usage.inputTokens],
@@ -69,7 +69,7 @@ for (const agent of ACP_AGENTS.filter((name) => CHOSEN_AGENTS.includes(name))) {
       [verdict(third), third.finalMessage, third.sessionId, third.toolCalls, third.warnings],
       [COMPLETED, 'Third.', session.sessionId, [], []],
     );
-    assert.deepEqual(tokensOf(third.usage), { ...tokens(15_000, 150), cachedInputTokens: 400 });
+    assert.deepEqual([tokensOf(third.usage), third.usage.cachedInputTokens], [tokens(15_000, 150), 400]);
     assert.match(JSON.stringify(modelRequests().at(-1)), /\/help REMEMBER-PLUM.*\/unknown-word.*\/compact/);
     const unknown = await runAgent({ ...options, resume: '00000000-0000-4000-8000-000000000000', prompt: 'Go.' });
     assert.deepEqual([verdict(unknown), modelRequests().length], [['failed', 'startup'], 4]);
