@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 
 import { loopbackOnly, withScratchEnvironment } from '../scripts/support/offline.mjs';
-import { AGENTS, attempt, build, installAgents, ROOT } from '../scripts/support/steps.mjs';
+import { AGENTS, attempt, build, installAcpAgents, installAgents, ROOT } from '../scripts/support/steps.mjs';
 import { DEFAULT_ROWS, RACES, SCALINGS } from './rows.mjs';
 
 const MAX_SAMPLES = 999;
@@ -41,6 +41,7 @@ if (!(samples % 2 === 1 && samples <= MAX_SAMPLES)) {
 
 if (!values['no-build']) build();
 installAgents();
+if (rows.includes('acp-turn')) installAcpAgents();
 
 const report = [process.execPath, join(ROOT, 'bench/report.mjs'), JSON.stringify({ rows, programs, samples })];
 const succeeded = withScratchEnvironment(process.execPath, (env) =>

@@ -40,6 +40,13 @@ export const RACES = [
     figures: [time('A Codex turn with one command')],
   },
   {
+    name: 'acp-turn',
+    work: 'turn',
+    parameters: () => ({ agent: 'gemini' }),
+    peers: ['@agentclientprotocol/sdk'],
+    figures: [time('A Gemini turn with one command')],
+  },
+  {
     name: 'serial',
     work: 'start',
     parameters: () => ({ warmUps: 50, forMs: 500, atOnce: 1 }),

@@ -17,6 +17,7 @@ import { run, runAgent } from 'hostrun';
  * @property {number | null} seconds
  */
 
+const AGENTS = /** @type {const} */ (['claude', 'codex', 'gemini', 'opencode', 'qwen', 'copilot']);
 const TASKS = fileURLToPath(new URL('tasks', import.meta.url));
 const TRIALS = join(homedir(), '.cache/hostrun-trials');
 const taskNames = (await readdir(TASKS, { withFileTypes: true })).flatMap((it) => (it.isDirectory() ? it.name : []));
@@ -77,9 +78,9 @@ async function passes(cwd, tests) {
 /** Reads `[AGENTS] [TRIALS]` from the command line. Each agent takes the tasks in turn. @returns {Trial[]} */
 export function trialsFromArguments() {
   const [names = 'claude,codex', count = `${taskNames.length}`] = process.argv.slice(2);
-  const agents = names.split(',');
-  if (!agents.every((name) => name === 'claude' || name === 'codex') || !/^[1-9]\d{0,4}$/.test(count)) {
-    console.error('Arguments: [claude|codex|claude,codex] [TRIALS for each agent, from 1 to 99999]');
+  const agents = names.split(',').map((name) => AGENTS.find((agent) => agent === name));
+  if (!agents.every((agent) => agent !== undefined) || !/^[1-9]\d{0,4}$/.test(count)) {
+    console.error(`Arguments: [some of ${AGENTS.join()}] [TRIALS for each agent, from 1 to 99999]`);
     process.exit(2);
   }
   const tasks = Array.from({ length: Number(count) }, (_, turn) => taskNames[turn % taskNames.length]);

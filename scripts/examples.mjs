@@ -6,7 +6,7 @@ import { delimiter, join } from 'node:path';
 import { parseArgs } from 'node:util';
 
 import { loopbackOnly, withScratchEnvironment } from './support/offline.mjs';
-import { attempt, install, installAgents, installTools, ROOT, step, tool } from './support/steps.mjs';
+import { attempt, installAgents, installExamples, installTools, ROOT, step, tool } from './support/steps.mjs';
 
 const EXAMPLES = join(ROOT, 'examples');
 
@@ -17,7 +17,7 @@ const { values } = parseArgs({ options: { chat: { type: 'boolean' } } });
 
 installTools();
 installAgents();
-install("Installing the examples' dependencies", EXAMPLES);
+installExamples();
 process.exitCode = (values.chat ? serveChat() : checkAll()) ? 0 : 1;
 
 function serveChat() {

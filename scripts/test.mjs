@@ -9,7 +9,7 @@ import { join, relative, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 
 import { loopbackOnly, withScratchEnvironment } from './support/offline.mjs';
-import { AGENTS, attempt, build, installAcpAgents, installAgents, ROOT } from './support/steps.mjs';
+import { AGENTS, attempt, build, installAcpAgents, installAgents, installExamples, ROOT } from './support/steps.mjs';
 
 const NOBODY = 65_534;
 const ENGINE_TESTS = /__test__\/(api|process)\/[^/]+$/;
@@ -27,9 +27,13 @@ const { values, positionals } = parseArgs({
 
 if (!values['no-build']) build(positionals.length > 0 ? ['--debug'] : []);
 installAgents();
-if (values.agents !== undefined) installAcpAgents();
 
 const isForAgents = values.agents !== undefined;
+if (isForAgents) {
+  installAcpAgents();
+  installExamples();
+}
+
 const usual = allTestFiles().filter((file) => (isForAgents ? TESTS_OF_AGENTS.test(file) : !ACP_TESTS.test(file)));
 const chosen = positionals.length > 0 ? positionals.map((file) => resolve(file)) : usual;
 const offline = loopbackOnly();

@@ -13,7 +13,6 @@ export const OPTIONS = {
   steer: ['claude', 'codex'],
   maxTokens: but('copilot'),
   maxCostUsd: ['claude'],
-  onBackgroundTurn: ['claude', 'codex'],
 };
 
 /** These are missing from what an agent reports. */

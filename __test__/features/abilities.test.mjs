@@ -17,7 +17,6 @@ const GIVEN = {
   fork: { resume: 'an-id', fork: true },
   maxTokens: { maxTokens: 1000 },
   maxCostUsd: { maxCostUsd: 1 },
-  onBackgroundTurn: { onBackgroundTurn: () => {} },
 };
 
 test('an option is refused by name for the agents that lack it, and for no other', async () => {

@@ -1,7 +1,10 @@
 // One turn of a real CLI against a scripted model, which asks for one shell command and then answers.
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Readable, Writable } from 'node:stream';
 
 import { stageAgent, turns } from '../../__test__/support/agents.mjs';
 import { milliseconds, peerUrl } from '../measure.mjs';
@@ -14,6 +17,7 @@ const COMMAND = 'echo "product=$((6 * 7))" | tee product.txt';
 const OUTPUT = 'product=42';
 
 /** @typedef {Awaited<ReturnType<typeof stageAgent>>['options']} Options */
+/** @typedef {{ params: { update: { sessionUpdate: string, content: { text: string } } } }} AcpUpdate */
 
 /**
  * @param {Options['agent']} agent
@@ -69,6 +73,37 @@ export const contenders = {
       for await (const message of query({ prompt: PROMPT, options })) {
         if (message.type === 'result') answer = message.result;
       }
+      return answer;
+    });
+  },
+  async '@agentclientprotocol/sdk'({ agent }) {
+    const entry = new URL(
+      '../../__test__/agents/node_modules/@agentclientprotocol/sdk/dist/v1/stable/acp.js',
+      import.meta.url,
+    );
+    const { client, methods, ndJsonStream } = await import(entry.href);
+    return timeTurn(agent, async ({ binary, model, cwd, env }) => {
+      const cli = spawn(binary, ['--acp', '--model', model], { cwd, env, stdio: ['pipe', 'pipe', 'ignore'] });
+      let answer = '';
+      await client({ name: 'benchmark' })
+        .onRequest(methods.client.session.requestPermission, () => ({
+          outcome: { outcome: 'selected', optionId: 'proceed_once' },
+        }))
+        .onNotification(methods.client.session.update, (/** @type {AcpUpdate} */ { params: { update } }) => {
+          if (update.sessionUpdate === 'agent_message_chunk') answer += update.content.text;
+        })
+        .connectWith(
+          ndJsonStream(Writable.toWeb(cli.stdin), Readable.toWeb(cli.stdout)),
+          async (/** @type {{ request: Function }} */ peer) => {
+            await peer.request(methods.agent.initialize, { protocolVersion: 1, clientCapabilities: {} });
+            const { sessionId } = await peer.request(methods.agent.session.new, { cwd, mcpServers: [] });
+            await peer.request(methods.agent.session.prompt, { sessionId, prompt: [{ type: 'text', text: PROMPT }] });
+          },
+        );
+      // It is stopped at once, so that its lingering does not count against the SDK.
+      cli.stdin.destroy();
+      cli.kill();
+      await once(cli, 'exit');
       return answer;
     });
   },

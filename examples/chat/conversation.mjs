@@ -63,13 +63,13 @@ export async function openConversation(agent, show, signal) {
     stop: () => session.interrupt(),
     /** @param {string} id @param {boolean} allowed */
     answer: (id, allowed) => requests.get(id)?.(allowed),
-    /** Steers the running turn, or else starts one. @param {string} text */
+    /** Steers the running turn. With none, or an agent that cannot steer, it queues a turn. @param {string} text */
     async say(text) {
       try {
         await session.steer(text);
         await show({ type: 'steering', text });
       } catch (error) {
-        if (!(error instanceof HostrunError && error.code === 'NO_TURN')) throw error;
+        if (!(error instanceof HostrunError && ['NO_TURN', 'UNSUPPORTED'].includes(error.code))) throw error;
         void takeTurn(text);
       }
     },

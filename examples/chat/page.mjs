@@ -142,7 +142,8 @@ function setTurns(count) {
   turns = count;
   stop.disabled = turns === 0;
   send.textContent = turns === 0 ? 'Send' : 'Steer';
-  message.placeholder = turns === 0 ? 'Ask for something' : 'The agent is working. A message now joins its turn.';
+  message.placeholder =
+    turns === 0 ? 'Ask for something' : 'The agent is working. A message now joins its turn, or follows it.';
 }
 
 /** @param {string} action @param {object} body @param {AbortSignal} [signal] */

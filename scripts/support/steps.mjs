@@ -69,6 +69,8 @@ export const installAcpAgents = () =>
     'opencode-ai/postinstall.mjs',
   ]);
 
+export const installExamples = () => install("Installing the examples' dependencies", join(ROOT, 'examples'));
+
 /** @param {string[]} [args] */
 export function build(args = []) {
   step('Building hostrun', [process.execPath, join(ROOT, 'scripts/build.mjs'), ...args]);

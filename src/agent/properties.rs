@@ -1,4 +1,4 @@
-//! Seeded properties of the readers, on recorded output of both CLIs.
+//! Seeded properties of the readers, on recorded output of the CLIs.
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
@@ -20,13 +20,17 @@ macro_rules! recorded {
     };
 }
 
-static STREAMS: [(&str, &str); 6] = [
+static STREAMS: [(&str, &str); 10] = [
     ("claude", recorded!("claude/subagent-session-state")),
     ("claude", recorded!("claude/json-schema")),
     ("claude", recorded!("claude/api-401")),
     ("codex", recorded!("codex/items")),
     ("codex", recorded!("codex/reconnect-recovers")),
     ("codex", recorded!("codex/http-401")),
+    ("gemini", recorded!("gemini/edit")),
+    ("opencode", recorded!("opencode/mcp")),
+    ("qwen", recorded!("qwen/ask-all")),
+    ("copilot", recorded!("copilot/stream-cut")),
 ];
 
 /// Each is in a folder with its agent's name.
@@ -129,7 +133,7 @@ proptest! {
 
     #[test]
     fn no_prefix_without_a_terminal_frame_is_completed((agent, stream) in select(&STREAMS[..]), cut: Index) {
-        let terminal = ["\"type\":\"result\"", "\"turn.completed\"", "\"turn.failed\""].iter().find_map(|mark| stream.find(mark)).unwrap();
+        let terminal = ["\"type\":\"result\"", "\"turn.completed\"", "\"turn.failed\"", "\"stopReason\""].iter().find_map(|mark| stream.find(mark)).unwrap();
         let end = terminal + stream[terminal..].find('\n').unwrap();
         for length in [cut.index(end - 1) + 1, end - 1] {
             let saved = summarize(&stream.as_bytes()[..length], Known { agent: find(agent), exit_code: Some(0) });
@@ -189,7 +193,7 @@ proptest! {
 
     #[test]
     fn arbitrary_bytes_are_never_a_success(fragments in prop::collection::vec(fragment(), 0..24)) {
-        for agent in ["claude", "codex"] {
+        for agent in ["claude", "codex", "acp"] {
             prop_assert!(!read(agent, 32, &[&fragments.concat()]).contains("Completed"));
         }
     }

@@ -45,7 +45,7 @@ struct Optional {
     lack: &'static str,
 }
 
-const OPTIONAL: [Optional; 7] = [
+const OPTIONAL: [Optional; 6] = [
     Optional { name: "effort", is_given: |it| it.effort.is_some(), lack: "has no setting for it" },
     Optional { name: "fork", is_given: |it| it.fork, lack: "cannot copy a conversation" },
     Optional {
@@ -58,11 +58,6 @@ const OPTIONAL: [Optional; 7] = [
         name: "maxTokens",
         is_given: |it| it.budget.max_tokens.is_some(),
         lack: "does not report what it uses while a turn runs",
-    },
-    Optional {
-        name: "onBackgroundTurn",
-        is_given: |it| it.reports_background_turns,
-        lack: "does not report turns of its own",
     },
     Optional { name: "outputSchema", is_given: |it| it.output_schema.is_some(), lack: "cannot be held to a schema" },
 ];

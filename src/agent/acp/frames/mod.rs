@@ -87,6 +87,8 @@ pub struct State {
     /// The id of the setting that chooses the model, if the agent has one.
     pub model_setting: Option<String>,
     is_live: bool,
+    /// Since the last turn ended.
+    has_worked_unasked: bool,
     stage: Stage,
     version: Option<String>,
     last_reply: Option<String>,
@@ -108,6 +110,7 @@ impl Frames {
             session_id: None,
             model_setting: None,
             is_live: false,
+            has_worked_unasked: false,
             stage: Stage::Greeting,
             version: None,
             last_reply: None,
@@ -164,6 +167,7 @@ impl Dialect for Frames {
 impl State {
     pub fn begin_turn(&mut self, tally: &mut Tally) {
         self.turns.settle(tally);
+        self.has_worked_unasked = false;
         self.announce(tally);
         tally.begin_turn();
         self.turns.meter.begin_turn();
@@ -317,7 +321,11 @@ impl State {
         let turns = &mut self.turns;
         turns.habits.notice(&update, &mut turns.meter);
         match &*tag {
-            _ if is_work && !matches!(tally.turn, Turn::Running) => {}
+            _ if is_work && !matches!(tally.turn, Turn::Running) => {
+                if !std::mem::replace(&mut self.has_worked_unasked, true) {
+                    tally.warn("the agent went on after its turn had ended, and what it said and did then is left out");
+                }
+            }
             "agent_message_chunk" => turns.chunk(&update, false, tally),
             "agent_thought_chunk" => turns.chunk(&update, true, tally),
             "tool_call" | "tool_call_update" => {
