@@ -87,6 +87,7 @@ export declare class NativeFolder {
 }
 
 export declare class NativeJob {
+  terminal(): NativeTerminal | null
   /** Also says whether the log has ended. */
   read(since: number, waitMs: number): Promise<[JobOutput, boolean]>
   /** Tells the garbage collector how large the log is. It would otherwise be in no hurry to free so small an object. */
@@ -108,8 +109,27 @@ export declare class NativeQuestions {
 export declare class NativeShell {
   get cwd(): string
   exec(line: string, timeoutMs: number, maxOutputBytes: number, cancellation?: Cancellation | undefined | null, aside?: NativeAside | undefined | null): Promise<ShellResult>
-  start(line: string, aside?: NativeAside | undefined | null): Promise<NativeJob>
+  start(line: string, aside?: NativeAside | undefined | null, terminal?: NativeSize | undefined | null, timeoutMs?: number | undefined | null, cancellation?: Cancellation | undefined | null): Promise<NativeJob>
   close(): Promise<undefined>
+}
+
+export declare class NativeTerminal {
+  get pid(): number
+  /** Types what fits, and gives its length. */
+  writeNow(bytes: Uint8Array): number
+  write(bytes: Uint8Array): Promise<undefined>
+  resize(size: NativeSize): void
+  screen(): string
+  /** First waits up to `wait_ms` for a version other than `seen`. No version is 0. */
+  view(since: number, seen: number, waitMs: number, cancellation?: Cancellation | undefined | null): Promise<NativeView>
+  /** It is true at first. */
+  setHasReader(hasReader: boolean): void
+  /** The raw output that is waiting, which is empty at the end. `last_bytes` is the length of the read before. */
+  read(lastBytes: number): Promise<Buffer>
+  /** Tells the garbage collector how much this small object holds. */
+  declareSize(): void
+  stop(): void
+  finished(): Promise<Exit>
 }
 
 export declare class NativeText {
@@ -355,6 +375,8 @@ export interface JobOutput {
   next: number
   /** How much the log had lost between `since` and `text`. */
   droppedBytes: number
+  /** Only with `until`: whether it matched, before `waitMs` ran out or the job ended. */
+  matched?: boolean
 }
 
 export interface NativeAgentOptions {
@@ -547,6 +569,11 @@ export interface NativeShellOptions {
   privateTmp: boolean
 }
 
+export interface NativeSize {
+  columns: number
+  rows: number
+}
+
 /** Why nothing started. */
 export interface NativeStartFailure {
   code: string
@@ -570,9 +597,24 @@ export interface NativeTurnOptions {
   timeoutMs?: number
 }
 
+export interface NativeView {
+  /** What has scrolled off the screen, which continues it. */
+  scrolled: string
+  /** The byte offset at which `scrolled` ends. */
+  next: number
+  /** Some was lost before `scrolled`. */
+  hasGap: boolean
+  screen: string
+  version: number
+  ended: boolean
+}
+
 export declare function openAgent(options: NativeAgentOptions, process: NativeProcessOptions, questions: NativeQuestions, cancellation?: Cancellation | undefined | null): Promise<NativeAgentSession>
 
 export declare function openShell(shell: NativeShellOptions, options: NativeProcessOptions): Promise<NativeShell>
+
+/** `chosen` are the names of the variables that the caller has set or removed on purpose. */
+export declare function openTerminal(command: string, args: Array<string>, options: NativeProcessOptions, size: NativeSize, chosen: Array<string>, cancellation?: Cancellation | undefined | null): Promise<NativeTerminal>
 
 /** What happens to a stream that passes `maxOutputBytes`. */
 export type Overflow = 'kill' | 'head' | 'tail' | 'head-tail'

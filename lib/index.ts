@@ -43,5 +43,7 @@ export type { ProcessOptions } from './process/options.js';
 export { run, type RunOptions, type RunResult } from './process/run.js';
 export type { SandboxOptions } from './process/sandbox.js';
 export { spawn, type SpawnOptions, type StdioEntry } from './process/spawn.js';
-export type { Job, JobReadOptions } from './shell/job.js';
+export type { Job, JobOptions, JobReadOptions } from './shell/job.js';
 export { type ExecOptions, openShell, type Shell, type ShellOptions } from './shell/shell.js';
+export type { TerminalSize } from './terminal/size.js';
+export { openTerminal, type Terminal, type WaitForOptions } from './terminal/terminal.js';

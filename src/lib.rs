@@ -14,3 +14,4 @@ pub mod process;
 pub mod sandbox;
 pub mod shell;
 pub mod stream;
+pub mod terminal;

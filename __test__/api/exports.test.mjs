@@ -10,7 +10,7 @@ const require = createRequire(import.meta.url);
 const PINNED = {
   hostrun: {
     values: `
-      HostrunError openAgent openShell run runAgent runHooks spawn streamAgent summarize summarizeFile`,
+      HostrunError openAgent openShell openTerminal run runAgent runHooks spawn streamAgent summarize summarizeFile`,
     types: `
       Access Agent AgentEvent AgentFailure AgentOptions AgentProgressEvent AgentResult AgentSession AgentSummary
       AgentTool AgentUsage CallDetails Child ChildEvents ClaudeHook ClaudeHooks Cleanup Containment ExecOptions Exit
@@ -19,7 +19,8 @@ const PINNED = {
       Resources RunAgentOptions RunOptions RunResult SandboxBackend SandboxOptions SandboxReport
       SessionOptions Shell ShellOptions ShellResult SpawnOptions
       StdioEntry StreamAgentOptions StreamCounts StreamTurnOptions SummarizeOptions ToolCall ToolContext TurnOptions
-      TurnResult`,
+      TurnResult
+      JobOptions Terminal TerminalSize WaitForOptions`,
   },
   'hostrun/sevro': {
     values: `

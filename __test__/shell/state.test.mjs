@@ -223,7 +223,7 @@ test('misuse is refused by name', async (t) => {
   await assert.rejects(shell.exec('true', { timeoutMs: -1 }), { code: 'INVALID_OPTION', message: /timeoutMs/ });
   await assert.rejects(shell.exec('echo \0'), { code: 'INVALID_OPTION', message: /line/ });
   await assert.rejects(shell.start(7), { code: 'INVALID_OPTION', message: /line/ });
-  for (const [name, value] of Object.entries({ timeoutMs: 1, cwd: '/', signal: AbortSignal.abort() })) {
+  for (const [name, value] of Object.entries({ timeoutMs: 0, cwd: '/', signal: {}, terminal: { rows: 0 } })) {
     await assert.rejects(shell.start('true', { [name]: value }), { code: 'INVALID_OPTION', message: new RegExp(name) });
   }
   assert.deepEqual(shell.jobs, []);

@@ -1,7 +1,7 @@
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 
-import { abortable } from '../abort.js';
+import { abortable, linkAbort } from '../abort.js';
 import { awaitNative, HostrunError } from '../error.js';
 import * as native from '../native.js';
 import {
@@ -19,8 +19,9 @@ import {
 import { defaultEnvironment } from '../process/environment.js';
 import { PROCESS_CHECKS, toNativeOptions } from '../process/options.js';
 import type { SandboxOptions } from '../process/sandbox.js';
+import { wholeSize } from '../terminal/size.js';
 import { wholeText } from '../text.js';
-import { type Job, ShellJob } from './job.js';
+import { type Job, JOB_CHECKS, type JobOptions, ShellJob } from './job.js';
 import { Queue } from './queue.js';
 
 /** The options of `openShell`. */
@@ -62,7 +63,7 @@ export interface Shell extends AsyncDisposable {
   /** Runs a line after those before it, and resolves when its shell exits. What it leaves behind lives until `close`. */
   exec(line: string, options?: ExecOptions): Promise<native.ShellResult>;
   /** Starts a line in the background at once, with the current directory and variables. */
-  start(line: string): Promise<Job>;
+  start(line: string, options?: JobOptions): Promise<Job>;
   /** Resolves when every process and file of this shell is gone. */
   close(): Promise<void>;
 }
@@ -170,14 +171,19 @@ export class Session implements Shell {
     );
   }
 
-  /** It takes no options, and must not seem to honour those of `exec`. */
-  async start(line: string, options: unknown = {}): Promise<Job> {
+  async start(line: string, options: JobOptions = {}): Promise<Job> {
     aLine(line, 'line');
-    checkOptions(options, {});
-    const started = await awaitNative(() => this.#open().start(line));
-    const job = new ShellJob(`job-${++this.#jobCount}`, line, started);
+    checkOptions(options, JOB_CHECKS);
+    const { terminal, timeoutMs, signal } = options;
+    const size = terminal ? wholeSize(terminal === true ? {} : terminal) : undefined;
+    const { cancellation, release } = linkAbort(signal);
+    const starting = awaitNative(() => this.#open().start(line, undefined, size, timeoutMs, cancellation));
+    starting.catch(release);
+    const started = await starting;
+    const job = new ShellJob(`job-${++this.#jobCount}`, line, started, size);
     this.#jobs.add(job);
     void job.exited.then(() => {
+      release();
       const ended = this.jobs.filter(({ status }) => status !== 'running');
       for (const oldest of ended.slice(0, -MAX_ENDED_JOBS)) this.#jobs.delete(oldest);
     });

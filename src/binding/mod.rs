@@ -10,4 +10,5 @@ mod mailbox;
 pub mod process;
 pub mod promise;
 pub mod shell;
+pub mod terminal;
 pub mod text;

@@ -110,6 +110,9 @@ impl Command<'_> {
         let Self { request, fds, strings, .. } = *self;
         let at = |step| move |errno| (step, errno);
         sys::lead_new_session().map_err(at(Step::Keeper))?;
+        if let Some(terminal) = fds[1].as_ref().filter(|_| request.has_terminal) {
+            terminal.control_session().map_err(at(Step::Fork))?;
+        }
         self.cgroup.iter().try_for_each(cgroup::join).map_err(at(Step::Cgroup))?;
         if let Some(cwd) = fds.iter().flatten().nth(request.command_fds.into()).filter(|_| request.has_cwd) {
             cwd.enter().map_err(at(Step::Cwd))?;

@@ -20,6 +20,8 @@ pub struct StartRequest {
     /// plan names. The rest are only held open until the tree is gone.
     pub command_fds: u8,
     pub has_cwd: bool,
+    /// The command's descriptor 1 becomes its controlling terminal.
+    pub has_terminal: bool,
     pub all_fds: u8,
     pub arguments: u32,
     pub variables: u32,
@@ -119,7 +121,7 @@ impl StartRequest {
     const TAG: u8 = 5;
 
     pub fn encode(self) -> Message {
-        let flags = i32::from_ne_bytes([self.command_fds, self.all_fds, self.has_cwd.into(), 0]);
+        let flags = i32::from_ne_bytes([self.command_fds, self.all_fds, self.has_cwd.into(), self.has_terminal.into()]);
         let large = [self.grace_ms, self.arguments.into(), self.variables.into(), self.plan_bytes.into()];
         pack(Self::TAG, flags, self.text_bytes.cast_signed(), &large)
     }
@@ -128,11 +130,12 @@ impl StartRequest {
         let (Self::TAG, flags, text_bytes, [grace_ms, arguments, variables, plan_bytes]) = unpack(message) else {
             return None;
         };
-        let [command_fds, all_fds, has_cwd, _] = flags.to_ne_bytes();
+        let [command_fds, all_fds, has_cwd, has_terminal] = flags.to_ne_bytes();
         Some(Self {
             grace_ms,
             command_fds,
             has_cwd: has_cwd != 0,
+            has_terminal: has_terminal != 0,
             all_fds,
             arguments: arguments.try_into().ok()?,
             variables: variables.try_into().ok()?,

@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::{Caller, Environment, FolderHold, Quota, Signal};
-use crate::os::{self, Descriptor};
+use crate::os::{self, Descriptor, Pty};
 use crate::sandbox::Confinement;
 
 #[derive(Debug)]
@@ -79,6 +79,8 @@ pub struct Settings {
     pub containment: Option<Containment>,
     pub cgroup: CgroupMode,
     pub sandbox: Option<Confinement>,
+    /// The controlling terminal. It replaces stdout, stderr and a null stdin, and is read as stdout.
+    pub terminal: Option<Arc<Pty>>,
     /// Stops the tree, as `Reason::Aborted`, for as long as it lives.
     pub cancel: CancellationToken,
     /// Folders that must last until the tree is gone.
@@ -107,6 +109,7 @@ impl Default for Settings {
             containment: None,
             cgroup: CgroupMode::Off,
             sandbox: None,
+            terminal: None,
             cancel: CancellationToken::new(),
             folders: Vec::new(),
         }

@@ -15,6 +15,7 @@ mod run;
 mod start;
 mod stdio;
 mod supervisor;
+mod terminal;
 mod tree;
 
 pub use command::{AfterExit, CgroupMode, Command, Containment, Settings, Stdio};

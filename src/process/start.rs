@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::program::Program;
 use super::supervisor::Supervisor;
-use super::{Caller, Command, Control, Input, Output, Settings, StartError, stdio, tree};
+use super::{Caller, Command, Control, Input, Output, Settings, StartError, stdio, terminal, tree};
 use crate::os::{self, Descriptor};
 use crate::sandbox::{self, Confinement, Entry, Subject};
 
@@ -63,6 +63,7 @@ async fn launch(
     started: Instant,
 ) -> Result<(Process, Option<Arc<Entry>>), StartError> {
     let quota = command.settings.quota.as_ref().map(super::Quota::admit).transpose()?;
+    let terminal = terminal::connect(command).map_err(StartError::system("open a terminal"))?;
     let (ours, theirs) = stdio::open(std::mem::take(&mut command.stdio)).map_err(StartError::system("make pipes"))?;
     let mut entry = match command.settings.sandbox.clone() {
         Some(confinement) => Some(Box::pin(enter(&confinement, &program, &mut command.settings, &theirs)).await?),
@@ -83,6 +84,7 @@ async fn launch(
     let shared = Arc::clone(&control.shared);
     let stdin = ours.stdin.map(|pipe| Input::new(pipe, &shared));
     let [stdout, stderr] = ours.outputs.map(|pipe| pipe.map(|pipe| Output::new(pipe, &shared)));
+    let stdout = terminal.map(|pipe| Output::new(pipe, &shared)).or(stdout);
     let watches = stdout.iter().chain(&stderr).map(Output::watch).collect();
     let env = std::mem::take(&mut command.settings.env);
     let mut supervisor = Supervisor::new(tree, command.settings.clone(), shared, watches);
@@ -103,6 +105,9 @@ async fn launch_in(
     stdio: Vec<Descriptor>,
 ) -> Result<Box<dyn tree::Tree>, StartError> {
     if let Some(entry) = entry {
+        if command.settings.terminal.is_some() {
+            entry.check_terminal()?;
+        }
         command.settings.folders.extend(entry.folder());
         let cwd = command.settings.cwd.clone().unwrap_or_default();
         let wrapped = entry.wrap(&mut program.path, &mut program.argv, &cwd, command.argv0.is_some())?;

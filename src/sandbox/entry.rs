@@ -160,6 +160,14 @@ impl Entry {
         Ok(seatbelt::check_program(path, cwd, has_argv0)?.map(|()| seatbelt::wrap(&self.launcher, path, argv)))
     }
 
+    /// Seatbelt's profile keeps a command from every terminal's device.
+    pub fn check_terminal(&self) -> Result<(), SandboxError> {
+        match self.backend {
+            Backend::Seatbelt => Err(SandboxError::Unavailable("seatbelt: it cannot honour a terminal.".to_owned())),
+            Backend::Namespaces | Backend::Landlock => Ok(()),
+        }
+    }
+
     /// Call it once the command has started.
     pub fn open_network(&mut self) -> Result<(), SandboxError> {
         #[cfg(target_os = "linux")]

@@ -9,7 +9,6 @@ mod error;
 mod exports;
 mod flavor;
 mod job;
-mod job_log;
 mod line;
 mod line_files;
 mod notice;
@@ -20,8 +19,7 @@ mod state;
 mod trees;
 
 pub use error::ShellError;
-pub use job::Job;
-pub use job_log::Excerpt;
+pub use job::{Job, JobOptions};
 pub use line::{Limits, Outcome};
 pub use notice::Notice;
 pub use session::{Options, Shell};

@@ -17,12 +17,13 @@ use super::line_files::LineFiles;
 use super::script::{Interpreter, Role};
 use super::state::lists_jobs;
 use super::trees::{Pass, Trees};
-use super::{Job, Limits, Notice, Outcome, ShellError, State};
+use super::{Job, JobOptions, Limits, Notice, Outcome, ShellError, State};
 use crate::process::{
     AfterExit, Command, Environment, FolderHold, PrivateFolder, Process, Reason, Settings, StartError, find_program,
     run,
 };
 use crate::stream::capture::{Capture, Overflow};
+use crate::terminal::Terminal;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 const PROBE_OUTPUT_BYTES: usize = 4096;
@@ -143,16 +144,18 @@ impl Shell {
     }
 
     /// Starts a job, in the current state unless it is given one.
-    pub async fn start(&self, line: String, state: Option<State>) -> Result<Job, ShellError> {
+    pub async fn start(&self, line: String, state: Option<State>, options: JobOptions) -> Result<Job, ShellError> {
         let mut pass = self.trees.admit()?;
         let slot = Arc::clone(&self.job_slots).try_acquire_owned();
         let slot = slot.map_err(|_| ShellError::TooManyJobs { max_jobs: self.options.max_jobs })?;
-        let settings = self.settings(None, None);
+        let mut settings = Settings { cancel: options.cancel.clone(), ..self.settings(options.timeout, None) };
+        let pty = options.terminal.map(|size| settings.open_terminal(size)).transpose()?;
         let process = match state {
             Some(state) => self.interpreter.launch(line, Role::Job, state, settings, &mut pass).await?,
             None => self.launch_here(line, Role::Job, settings, &mut pass).await?,
         };
-        Ok(Job::follow(process, pass, slot))
+        let terminal = pty.zip(options.terminal).map(|(pty, size)| Terminal::new(pty, size, process.control.clone()));
+        Ok(Job::follow(process, terminal, options, pass, slot))
     }
 
     /// The current state, in another directory and with more variables.

@@ -14,9 +14,39 @@ pub fn strip(line: &str) -> Option<String> {
     line.contains('\x1b').then(|| anstream::adapter::strip_str(line).to_string())
 }
 
+/// Makes a log of what is written to a terminal: no escape sequences, and a line feed alone at the end of a line.
+#[derive(Default)]
+pub struct PlainText {
+    sequences: anstream::adapter::StripBytes,
+    after_return: bool,
+}
+
+impl PlainText {
+    pub fn convert(&mut self, bytes: &[u8]) -> Vec<u8> {
+        let mut text = Vec::with_capacity(bytes.len());
+        for &byte in self.sequences.strip_next(bytes).flatten() {
+            if std::mem::replace(&mut self.after_return, byte == b'\r') && !matches!(byte, b'\r' | b'\n') {
+                text.push(b'\r');
+            }
+            text.extend((byte != b'\r').then_some(byte));
+        }
+        text
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_terminals_log_is_the_same_wherever_its_output_is_cut() {
+        let output = "\x1b]0;title\x07\x1b[32mé\x1b[0m\r\n1%\r2%\r\r\n".as_bytes();
+        for size in 1..=output.len() {
+            let mut plain = PlainText::default();
+            let log: Vec<_> = output.chunks(size).flat_map(|chunk| plain.convert(chunk)).collect();
+            assert_eq!(String::from_utf8_lossy(&log), "é\n1%\r2%\n", "{size}");
+        }
+    }
 
     #[test]
     fn colours_titles_and_modes_are_removed() {

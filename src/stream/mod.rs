@@ -4,6 +4,7 @@ pub mod boundary;
 pub mod capture;
 pub mod escapes;
 pub mod lines;
+pub mod log;
 pub mod omit;
 pub mod redactor;
 pub mod text;

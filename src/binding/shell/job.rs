@@ -7,8 +7,10 @@ use napi_derive::napi;
 use crate::binding::process::exit::{Exit, number};
 use crate::binding::process::options::{count, duration};
 use crate::binding::promise::{self, Promise, Result};
+use crate::binding::terminal::NativeTerminal;
 use crate::binding::text::{Text, hand_over};
-use crate::shell::{Excerpt, Job};
+use crate::shell::Job;
+use crate::stream::log::Excerpt;
 
 /// A piece of a job's log.
 #[napi(object, object_from_js = false)]
@@ -19,6 +21,8 @@ pub struct JobOutput {
     pub next: f64,
     /// How much the log had lost between `since` and `text`.
     pub dropped_bytes: f64,
+    /// Only with `until`: whether it matched, before `waitMs` ran out or the job ended.
+    pub matched: Option<bool>,
 }
 
 #[napi(custom_finalize)]
@@ -42,6 +46,11 @@ impl From<Job> for NativeJob {
 
 #[napi]
 impl NativeJob {
+    #[napi]
+    pub fn terminal(&self) -> Option<NativeTerminal> {
+        self.job.terminal.clone().map(Into::into)
+    }
+
     /// Also says whether the log has ended.
     #[napi]
     pub fn read(&self, env: &Env, since: f64, wait_ms: f64) -> Result<Promise<(JobOutput, bool)>> {
@@ -49,7 +58,8 @@ impl NativeJob {
         promise::spawn(env, async move {
             let wait = duration(Some(wait_ms)).unwrap_or_default();
             let (Excerpt { bytes, next, dropped_bytes }, ended) = job.read(count(since) as u64, wait).await;
-            Ok((JobOutput { text: hand_over(bytes), next: number(next), dropped_bytes: number(dropped_bytes) }, ended))
+            let (text, next, dropped_bytes) = (hand_over(bytes), number(next), number(dropped_bytes));
+            Ok((JobOutput { text, next, dropped_bytes, matched: None }, ended))
         })
     }
 

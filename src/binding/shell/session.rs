@@ -13,9 +13,10 @@ use crate::binding::process::exit::{ExitReason, milliseconds};
 use crate::binding::process::options::{NativeProcessOptions, count, duration};
 use crate::binding::process::sandbox::SandboxReport;
 use crate::binding::promise::{self, Promise, Result};
+use crate::binding::terminal::NativeSize;
 use crate::binding::text::{Text, hand_over};
 use crate::process::{Environment, Reason, as_called_now};
-use crate::shell::{Limits, Options, Outcome, Shell, State};
+use crate::shell::{JobOptions, Limits, Options, Outcome, Shell, State};
 
 #[napi(object, object_to_js = false)]
 pub struct NativeShellOptions {
@@ -116,9 +117,22 @@ impl NativeShell {
     }
 
     #[napi]
-    pub fn start(&self, env: &Env, line: String, aside: Option<NativeAside>) -> Result<Promise<NativeJob>> {
+    pub fn start(
+        &self,
+        env: &Env,
+        line: String,
+        aside: Option<NativeAside>,
+        terminal: Option<NativeSize>,
+        timeout_ms: Option<f64>,
+        cancellation: Option<&Cancellation>,
+    ) -> Result<Promise<NativeJob>> {
+        let options = JobOptions {
+            terminal: terminal.map(Into::into),
+            timeout: duration(timeout_ms),
+            cancel: token_for(env, cancellation)?,
+        };
         let (shell, state) = (Arc::clone(&self.shell), self.state_for(aside));
-        promise::spawn(env, as_called_now(async move { Ok(shell.start(line, state).await?.into()) }))
+        promise::spawn(env, as_called_now(async move { Ok(shell.start(line, state, options).await?.into()) }))
     }
 
     #[napi]

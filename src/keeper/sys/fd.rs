@@ -99,6 +99,13 @@ impl Fd {
         unsafe { call(Call::Fchdir, [self.0]) }.map(drop)
     }
 
+    /// Makes this the controlling terminal of the session that this process leads.
+    pub fn control_session(&self) -> Result<(), Errno> {
+        const TIOCSCTTY: usize = 0x540e;
+        // SAFETY: takes no address.
+        unsafe { call(Call::Ioctl, [self.0, TIOCSCTTY]) }.map(drop)
+    }
+
     pub fn close_on_exec(&self) -> Result<(), Errno> {
         const F_SETFD: usize = 2;
         const FD_CLOEXEC: usize = 1;

@@ -9,6 +9,7 @@ mod folder_guard;
 mod interfaces;
 mod named_pipe;
 mod pipe;
+mod pty;
 pub mod script;
 mod signal;
 mod status;
@@ -26,6 +27,7 @@ pub mod common {
     pub use super::interfaces::own_addresses;
     pub use super::named_pipe::NamedPipe;
     pub use super::pipe::{Descriptor, PipeReader, PipeWriter, Unread, is_empty, open_null};
+    pub use super::pty::{Pty, TerminalSize};
     pub use super::signal::{Signal, ignore_broken_pipes};
     pub use super::status::{Resources, Status};
     pub use super::sys::{Caller, duplicate_blocking, start_time};

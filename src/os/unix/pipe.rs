@@ -1,14 +1,17 @@
-//! The host's ends of anonymous pipes.
+//! The host's ends of anonymous pipes, and of terminals.
 
 use std::fs::File;
-use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::io::{self, IsTerminal};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use tokio::net::unix::pipe::{Receiver, Sender};
 
 use super::sys;
+
+/// More than a terminal can hold.
+const TERMINAL_BYTES: usize = 256 * 1024;
 
 /// Something open that a command can be given.
 pub type Descriptor = OwnedFd;
@@ -32,6 +35,14 @@ impl PipeWriter {
         Ok((Self(Sender::from_owned_fd_unchecked(nonblocking(ours.into())?)?), theirs.into()))
     }
 
+    pub(super) fn of_terminal(master: OwnedFd) -> io::Result<Self> {
+        Sender::from_owned_fd_unchecked(master).map(Self)
+    }
+
+    pub(super) fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+
     /// Waits for room, and writes what fits. It may still fail with `WouldBlock`. Cancel-safe.
     pub async fn write(&self, bytes: &[u8]) -> io::Result<usize> {
         self.0.writable().await?;
@@ -53,6 +64,10 @@ impl PipeReader {
         Ok((Self(Receiver::from_owned_fd_unchecked(nonblocking(ours.into())?)?), theirs.into()))
     }
 
+    pub(super) fn of_terminal(master: OwnedFd) -> io::Result<Self> {
+        Receiver::from_owned_fd_unchecked(master).map(Self)
+    }
+
     pub async fn readable(&self) -> io::Result<()> {
         self.0.readable().await
     }
@@ -61,8 +76,9 @@ impl PipeReader {
         self.0.try_read(buffer)
     }
 
+    /// A terminal does not count what is still on its way, though a read waits for that.
     pub fn unread(&self) -> Unread {
-        Unread(sys::unread_bytes(self.0.as_fd()))
+        Unread(if self.0.as_fd().is_terminal() { TERMINAL_BYTES } else { sys::unread_bytes(self.0.as_fd()) })
     }
 
     /// Reads even if the runtime has not yet noticed that there is something to read. It gives 0 after all of `unread`.
@@ -73,7 +89,7 @@ impl PipeReader {
     }
 
     pub fn has_unread_bytes(&self) -> bool {
-        self.unread().0 > 0
+        sys::unread_bytes(self.0.as_fd()) > 0
     }
 
     /// Whether any process could still write to it.

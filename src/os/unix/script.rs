@@ -23,6 +23,7 @@ pub fn start_on_lifeline(
         env: &Environment::from_iter([("PATH", "/usr/bin:/bin:/run/current-system/sw/bin")]),
         cwd: Some(cwd),
         fds: &[&[&watched.into(), &null, &null], held].concat(),
+        has_terminal: false,
         cgroup: None,
         caller: None,
     });

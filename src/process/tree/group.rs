@@ -74,6 +74,7 @@ impl Group {
             env: &launch.settings.env,
             cwd: launch.settings.cwd.as_ref().map(c_string).as_deref(),
             fds: launch.stdio,
+            has_terminal: launch.settings.terminal.is_some(),
             cgroup: leaf.as_ref().map(|leaf| c_string(leaf.path().join("cgroup.procs"))).as_deref(),
             caller: launch.settings.caller.as_deref(),
         });

@@ -1,7 +1,7 @@
 //! The `landlock` backend, for where namespaces are forbidden. Its filter closes what this kernel's Landlock cannot.
 
 use std::collections::BTreeSet;
-use std::io;
+use std::io::{self, IsTerminal};
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -16,6 +16,7 @@ use nix::sys::stat::{Mode, fstat};
 use super::actions::{Kind, SIGNALS};
 use super::filter::{self, Gaps};
 use super::plan::Plan;
+use crate::os::unix::sys;
 use crate::os::{self, Descriptor, is_shortage};
 use crate::sandbox::entry::{Entry, Subject};
 use crate::sandbox::error::SandboxError;
@@ -85,7 +86,17 @@ pub fn join(holder: &Entry, subject: &Subject) -> Result<Entry, SandboxError> {
     Ok(Entry { plan: plan(ruleset, subject), has_joined: true, ..Entry::new(Backend::Landlock) })
 }
 
+/// So that `> /dev/stderr` works on a terminal, also where the ruleset is older than that.
+pub fn allow_terminal(ruleset: &OwnedFd, stdio: &[Descriptor], rights: BitFlags<AccessFs>) {
+    let is_read_and_written = |fd| fcntl(fd, FcntlArg::F_GETFL).is_ok_and(|it| it & libc::O_ACCMODE == libc::O_RDWR);
+    if let Some(terminal) = stdio.get(1).filter(|fd| fd.is_terminal() && is_read_and_written(*fd)) {
+        drop(sys::allow_terminal(ruleset.as_fd(), terminal.as_fd(), rights.bits()));
+    }
+}
+
 fn plan(ruleset: OwnedFd, subject: &Subject) -> Plan {
+    let rights = AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::IoctlDev;
+    allow_terminal(&ruleset, subject.stdio, rights & VERSION.map(handled).unwrap_or_default());
     let mut plan = Plan::new(subject.stdio.len());
     let number = plan.pass(ruleset);
     plan.add(Kind::Directory, 0, 0, &[&subject.cwd]);

@@ -90,6 +90,7 @@ pub fn join(holder: &Entry, subject: &Subject) -> Result<Entry, SandboxError> {
         .collect::<Result<Vec<_>, SandboxError>>()?;
     plan.add(Kind::Join, 0, numbers[0], &[]);
     if let Some(ruleset) = &shared.ruleset {
+        super::landlock::allow_terminal(ruleset, subject.stdio, AccessFs::WriteFile.into());
         let number = plan.pass(copy(ruleset)?);
         plan.add(Kind::Restrict, 0, number, &[]);
     }

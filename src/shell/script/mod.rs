@@ -10,6 +10,7 @@ use super::flavor::Flavor;
 use super::trees::Pass;
 use crate::os::{self, PipeWriter};
 use crate::process::{Command, Control, Environment, Process, Settings, StartError, Stdio, start_with_entry};
+use crate::terminal;
 
 /// A longer line, or longer definitions, go through a pipe, which costs one more process.
 const MAX_INLINE_BYTES: usize = 32 * 1024;
@@ -59,7 +60,10 @@ impl Interpreter {
     ) -> Result<Process, StartError> {
         let args = self.no_profile_flag().into_iter().chain(["-c", role.script()]);
         let mut command = Command::new(&self.program, args, Settings { cwd: Some(cwd), env, ..settings });
-        let env = &mut command.settings.env;
+        let (env, has_terminal) = (&mut command.settings.env, command.settings.terminal.is_some());
+        if has_terminal {
+            terminal::introduce(env, &[]);
+        }
         let mut prelude = script!("receive.sh").to_owned();
         // The first line is our own, and is the one that reads BASH_ENV.
         if definitions.is_some() {
@@ -69,6 +73,7 @@ impl Interpreter {
             env.append("_hr_line", &line);
         } else {
             prelude += script!("long_line.sh");
+            prelude += if has_terminal { "exec <&1\n" } else { "exec </dev/null\n" };
             command.stdio[0] = Stdio::Pipe;
         }
         let definitions = definitions.unwrap_or_default();

@@ -95,6 +95,10 @@ fn become_program(plan: &mut Plan) -> Result<Infallible, SpawnError> {
         Executable::Path(_) => -1,
     };
     place_descriptors(&mut plan.fds, count).map_err(&fork_failed)?;
+    if plan.spawn.has_terminal {
+        // SAFETY: takes no address.
+        Errno::result(unsafe { libc::ioctl(libc::STDOUT_FILENO, libc::TIOCSCTTY, 0) }).map_err(&fork_failed)?;
+    }
 
     // An exec keeps ignored signals ignored, and Node ignores SIGPIPE and SIGXFSZ. The keeper sees to that itself.
     if let Executable::Path(_) = plan.spawn.file {

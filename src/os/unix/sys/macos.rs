@@ -40,6 +40,9 @@ pub fn spawn(spawn: &Spawn) -> Result<i32, SpawnError> {
         let inside = [cwd.to_bytes(), b"/."].concat();
         nix::unistd::access(inside.as_slice(), AccessFlags::X_OK).map_err(|errno| SpawnError::Cwd(errno.into()))?;
     }
+    if spawn.has_terminal {
+        return spawn_in_terminal(spawn);
+    }
     let fds = lift(spawn.fds).map_err(SpawnError::Fork)?;
     let actions = Actions::new(&fds, spawn).map_err(SpawnError::Fork)?;
     let attributes = Attributes::new().map_err(SpawnError::Fork)?;
@@ -54,6 +57,20 @@ pub fn spawn(spawn: &Spawn) -> Result<i32, SpawnError> {
     })
     .map_err(SpawnError::Exec)?;
     Ok(pid)
+}
+
+/// `posix_spawn` cannot give a controlling terminal. A shell that leads the session gets one by opening it.
+fn spawn_in_terminal(command: &Spawn) -> Result<i32, SpawnError> {
+    let Executable::Path(path) = command.file;
+    let terminal = nix::unistd::ttyname(command.fds[1]).map_err(|errno| SpawnError::Fork(errno.into()))?;
+    let terminal = super::c_string(terminal);
+    let start = [c"sh", c"-c", cr#": <>"$0" && exec "$@""#, &terminal, path];
+    let argv: Vec<_> = start.into_iter().chain(command.argv.iter().skip(1).copied()).collect();
+    // The shell would report this only by an exit code.
+    let folder = command.cwd.filter(|_| !path.to_bytes().starts_with(b"/"));
+    let file = [folder.map(|cwd| [cwd.to_bytes(), b"/"].concat()).unwrap_or_default(), path.to_bytes().into()].concat();
+    nix::unistd::access(file.as_slice(), AccessFlags::X_OK).map_err(|errno| SpawnError::Exec(errno.into()))?;
+    spawn(&Spawn { file: Executable::Path(c"/bin/sh"), argv: &argv, has_terminal: false, ..*command })
 }
 
 fn checked(errno: c_int) -> io::Result<()> {

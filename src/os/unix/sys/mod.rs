@@ -9,6 +9,7 @@ mod memory;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
+mod terminal;
 
 use std::ffi::{CStr, CString, OsStr, c_char};
 use std::io;
@@ -26,6 +27,7 @@ use super::status::Resources;
 pub use caller::Caller;
 pub use memory::{has_process_table, held_memory, memory_share};
 pub use platform::*;
+pub use terminal::*;
 
 /// A new process: the leader of its own session, with default signal handling and no descriptors but `fds`.
 pub struct Spawn<'a> {
@@ -35,6 +37,8 @@ pub struct Spawn<'a> {
     pub cwd: Option<&'a CStr>,
     /// These become its descriptors 0, 1, 2 and so on.
     pub fds: &'a [&'a OwnedFd],
+    /// Descriptor 1 becomes its controlling terminal.
+    pub has_terminal: bool,
     /// The `cgroup.procs` file of a cgroup to join before the exec.
     pub cgroup: Option<&'a CStr>,
     /// Default: the thread that starts it.

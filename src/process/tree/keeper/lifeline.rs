@@ -48,7 +48,8 @@ impl Keeper {
         loop {
             let image = image::get()?;
             let file = Executable::Keeper(image.as_fd());
-            match OwnChild::spawn(&Spawn { file, argv, env, cwd: None, fds, cgroup: None, caller }) {
+            match OwnChild::spawn(&Spawn { file, argv, env, cwd: None, fds, has_terminal: false, cgroup: None, caller })
+            {
                 Err(SpawnError::Exec(error)) if !is_shortage(&error) && error.raw_os_error() != Some(libc::ETXTBSY) => {
                     image::reject(&image, &error);
                 }

@@ -93,6 +93,7 @@ async fn send(
         grace_ms: settings.kill_grace.as_millis().try_into().unwrap_or(i64::MAX),
         command_fds: command_fds.len() as u8,
         has_cwd: cwd.is_some(),
+        has_terminal: settings.terminal.is_some(),
         all_fds: fds.len() as u8,
         arguments: program.argv.len() as u32,
         variables: (strings.len() - places.len() - program.argv.len()) as u32,

@@ -1,12 +1,12 @@
-//! The latest output of a job, addressed by offsets into everything that it ever wrote.
+//! The latest text of a job or a terminal, addressed by offsets into all that there ever was.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::stream::boundary;
+use super::boundary;
 
 #[derive(Debug)]
-pub struct JobLog {
+pub struct Log {
     max_bytes: usize,
     kept: VecDeque<u8>,
     /// The offset of the first kept byte.
@@ -23,7 +23,7 @@ pub struct Excerpt {
     pub dropped_bytes: u64,
 }
 
-impl JobLog {
+impl Log {
     pub fn new(max_bytes: usize) -> Self {
         Self { max_bytes, kept: VecDeque::new(), start: 0, ended: false }
     }
@@ -95,7 +95,7 @@ mod tests {
     fn text_and_dropped_bytes_add_up_to_the_distance_read() {
         let stream = "aé€🎉".repeat(40);
         for (size, every) in [(1, 1), (1, 30), (7, 1), (7, 4), (50, 1)] {
-            let (mut log, mut since) = (JobLog::new(16), 0);
+            let (mut log, mut since) = (Log::new(16), 0);
             for (index, chunk) in stream.as_bytes().chunks(size).enumerate() {
                 log.push(chunk);
                 if index % every == 0 {
@@ -112,7 +112,7 @@ mod tests {
 
     #[test]
     fn half_a_character_is_no_news_until_the_log_ends() {
-        let mut log = JobLog::new(16);
+        let mut log = Log::new(16);
         log.push(b"a\xe2\x82");
         assert_eq!(log.read(0), excerpt(b"a", 1, 0));
         assert!(!log.has_news(1));
@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn an_offset_past_the_end_is_not_taken_back() {
-        let mut log = JobLog::new(16);
+        let mut log = Log::new(16);
         log.push(b"abc");
         assert_eq!(log.read(99), excerpt(b"", 99, 0));
     }

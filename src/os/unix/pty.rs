@@ -1,0 +1,63 @@
+//! Pseudo-terminals.
+
+use std::fs::File;
+use std::io;
+use std::num::NonZeroU16;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::OpenOptionsExt;
+
+use nix::sys::termios::{InputFlags, SetArg, tcgetattr, tcsetattr};
+
+use super::pipe::{Descriptor, PipeReader, PipeWriter};
+use super::sys;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TerminalSize {
+    pub columns: NonZeroU16,
+    pub rows: NonZeroU16,
+}
+
+/// The command is hung up on once this and its reader are dropped, or the host dies.
+#[derive(Debug)]
+pub struct Pty {
+    ours: PipeWriter,
+    /// Without this copy the output would seem to end when a command closes its own, though it can open `/dev/tty`.
+    theirs: OwnedFd,
+}
+
+impl Pty {
+    pub fn open(size: TerminalSize) -> io::Result<Self> {
+        let flags = libc::O_NOCTTY | libc::O_NONBLOCK;
+        let ours = OwnedFd::from(File::options().read(true).write(true).custom_flags(flags).open("/dev/ptmx")?);
+        let theirs = sys::open_far_end(ours.as_fd())?;
+        let mut modes = tcgetattr(&theirs)?;
+        // So that a backspace erases a whole character.
+        modes.input_flags |= InputFlags::IUTF8;
+        tcsetattr(&theirs, SetArg::TCSANOW, &modes)?;
+        let pty = Self { ours: PipeWriter::of_terminal(ours)?, theirs };
+        pty.resize(size)?;
+        Ok(pty)
+    }
+
+    pub fn commands_end(&self) -> io::Result<Descriptor> {
+        self.theirs.try_clone()
+    }
+
+    pub fn reader(&self) -> io::Result<PipeReader> {
+        PipeReader::of_terminal(self.ours.as_fd().try_clone_to_owned()?)
+    }
+
+    pub fn writer(&self) -> &PipeWriter {
+        &self.ours
+    }
+
+    /// Writes what fits, without waiting. Gives its length.
+    pub fn write_now(&self, bytes: &[u8]) -> usize {
+        nix::unistd::write(self.ours.as_fd(), bytes).unwrap_or(0)
+    }
+
+    /// The program in the foreground gets SIGWINCH.
+    pub fn resize(&self, size: TerminalSize) -> io::Result<()> {
+        sys::set_window_size(self.ours.as_fd(), size.columns.get(), size.rows.get())
+    }
+}
