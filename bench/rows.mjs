@@ -1,4 +1,6 @@
 // What the speed tables measure. A `name` chooses rows on the command line, and `work` is a file in work/.
+import { MIB } from './measure.mjs';
+import { builtNodePty, writtenLog } from './terminals.mjs';
 
 /** @typedef {ReturnType<typeof import('./transcripts.mjs').writeInputs>} Inputs */
 /**
@@ -108,6 +110,20 @@ export const RACES = [
     parameters: () => ({ agent: 'codex' }),
     peers: ['sandbox: undefined'],
     figures: [time('A Codex turn with three commands, in a sandbox')],
+  },
+  {
+    name: 'terminal',
+    work: 'terminal',
+    parameters: ({ folder }) => ({ peer: builtNodePty(folder), log: writtenLog(folder, 64 * MIB) }),
+    peers: ['node-pty'],
+    figures: [time('64 MiB through a terminal')],
+  },
+  {
+    name: 'terminal',
+    work: 'terminal',
+    parameters: ({ folder }) => ({ peer: builtNodePty(folder), keys: 2000 }),
+    peers: ['node-pty'],
+    figures: [time("A key's echo")],
   },
   {
     name: 'streams',

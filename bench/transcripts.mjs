@@ -97,6 +97,7 @@ export function writeInputs(folder) {
   };
   writeFileSync(join(folder, 'player'), PLAYER, { mode: 0o755 });
   return {
+    folder,
     player: join(folder, 'player'),
     claude: write('claude.jsonl', 'claude', 1400, { bytes: 8 * MIB }),
     codex: write('codex.jsonl', 'codex', 1400, { bytes: 8 * MIB }),

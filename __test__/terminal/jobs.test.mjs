@@ -65,6 +65,7 @@ test('until waits across pieces, from since, and says whether it matched', async
   await job.stop();
   assert.deepEqual(await never, { text: '8000\n', next: 18, droppedBytes: 0, matched: false });
   await assert.rejects(job.read({ until: 1 }), { code: 'INVALID_OPTION', message: /until/ });
+  await shell.close();
   assert.deepEqual(childrenOf(), []);
 });
 

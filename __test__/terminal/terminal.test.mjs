@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { getEventListeners } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { openTerminal, run } from 'hostrun';
 
 import { needs } from '../support/needs.mjs';
-import { childrenOf, containment, scratch, uniqueSleep } from '../support/processes.mjs';
+import { childrenOf, containment, isAlive, scratch, uniqueSleep, until } from '../support/processes.mjs';
 import { allOutput, converse, endsWell, open, sees, sh } from './support.mjs';
 
 const numbers = (count) => Array.from({ length: count }, (_, index) => `${index + 1}`);
@@ -145,17 +145,29 @@ test('writes keep their order and wait for room, but not beyond the end', async 
 test('a daemon that holds the terminal does not delay the end', needs('Linux'), async (t) => {
   const daemon = uniqueSleep();
   t.after(daemon.kill);
-  const terminal = await sh(t, `(setsid ${daemon.command} &); read -r _; echo last`);
+  const terminal = await sh(t, `(trap '' HUP; setsid ${daemon.command} &); read -r _; echo last`, { killGraceMs: 270_000 });
   await daemon.started();
   await terminal.write('\r');
-  await endsWell(terminal);
+  assert.ok((await endsWell(terminal)).durationMs < 200_000);
   assert.equal(terminal.screen(), '\nlast');
   if (containment === 'subreaper') daemon.assertGone();
 });
 
+test('stopping needs no SIGKILL, for shells that ignore SIGTERM or a job that ignores SIGHUP', async (t) => {
+  const sleeper = uniqueSleep();
+  const bash = await open(t, 'bash', ['--norc'], { killGraceMs: 270_000 });
+  await converse(bash, ['ready> ', 'PS1="inner> " bash --norc\r'], [/\ninner> $/, `nohup ${sleeper.command} >/dev/null 2>&1\r`]);
+  await sleeper.started();
+  assert.ok((await bash.stop()).durationMs < 200_000);
+  sleeper.assertGone();
+});
+
 test('drainMs lets what the command left behind finish', async (t) => {
-  const line = `trap '' HUP; (while kill -0 $$ && [ "$(ps -o state= $$)" != Z ]; do :; done 2>&-; sleep 0.1; echo late) &`;
-  const terminal = await sh(t, line, { drainMs: 120_000 });
+  const cwd = scratch(t);
+  const line = `trap '' HUP; (until [ -e go ]; do sleep 0.01; done; echo late) &`;
+  const terminal = await sh(t, line, { cwd, drainMs: 120_000 });
+  await until(() => !isAlive(terminal.pid));
+  writeFileSync(join(cwd, 'go'), '');
   await endsWell(terminal);
   assert.equal(terminal.screen(), 'late');
 });

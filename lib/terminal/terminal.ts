@@ -20,7 +20,7 @@ export interface Terminal extends AsyncDisposable {
   readonly pid: number;
   /** Resolves when every process is gone and the screen has the last output. */
   readonly exited: Promise<native.Exit>;
-  /** Hangs up: SIGHUP to every process, and SIGKILL after the grace. Harmless if it has ended. */
+  /** Sends SIGHUP and SIGTERM to every process, and SIGKILL after the grace. Harmless if it has ended. */
   stop(): Promise<native.Exit>;
   /** Types, as on a keyboard: Enter is `'\r'`. Resolves when the terminal has taken it all, or has ended. */
   write(data: string | Uint8Array): Promise<void>;

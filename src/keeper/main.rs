@@ -51,7 +51,7 @@ fn serve(lifeline: &Fd) -> Result<(), Failure> {
         }
         Started::Command(command, services) => {
             lifeline.send(&Report::Started { pid: command.unwrap_or_default() }.encode());
-            Some(Watch::new(lifeline, &signals, command, services, request.grace_ms).outlive_tree())
+            Some(Watch::new(lifeline, &signals, command, services, &request).outlive_tree())
         }
     };
     if let Some(leaf) = leaf {

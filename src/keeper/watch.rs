@@ -1,8 +1,8 @@
 //! Watches one tree until it is gone, and carries out the host's orders about it.
 
-use crate::protocol::{MESSAGE_BYTES, Order, Report, Usage};
+use crate::protocol::{MESSAGE_BYTES, Order, Report, StartRequest, Usage};
 use crate::sandbox::Services;
-use crate::sys::{self, Fd, Reaped, SIGCHLD, SIGCONT, SIGKILL, SIGTERM};
+use crate::sys::{self, Fd, Reaped, SIGCHLD, SIGCONT, SIGHUP, SIGKILL, SIGTERM};
 use crate::tree::{self, Frozen, Guards};
 
 /// SIGKILL is repeated, for members that a walk missed, at intervals that double between these.
@@ -25,6 +25,8 @@ pub struct Watch<'a> {
     /// `None` while the command is unreaped, which is as long as its pid is safe to signal.
     wait_status: Option<i32>,
     grace_ms: i64,
+    /// Its tree is hung up on before it is stopped.
+    has_terminal: bool,
     ending: Option<Ending>,
     /// The most members, besides the command, that one round of signals met alive.
     killed: i32,
@@ -40,9 +42,10 @@ struct Ending {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(lifeline: &'a Fd, signals: &'a Fd, command: Option<i32>, services: Services, grace_ms: i64) -> Self {
+    pub fn new(lifeline: &'a Fd, signals: &'a Fd, command: Option<i32>, services: Services, request: &StartRequest) -> Self {
+        let StartRequest { grace_ms, has_terminal, .. } = *request;
         let (lifeline, usage) = (Some(lifeline), Usage::default());
-        Self { lifeline, signals, command, services, wait_status: None, grace_ms, ending: None, killed: 0, usage }
+        Self { lifeline, signals, command, services, wait_status: None, grace_ms, has_terminal, ending: None, killed: 0, usage }
     }
 
     /// Serves the host until no child is left. Returns the report of that.
@@ -134,7 +137,7 @@ impl<'a> Watch<'a> {
     fn stop(&mut self, signal: i32, grace_ms: i64) {
         let grace_ms = if self.command.is_some() { grace_ms } else { 0 };
         if self.ending.is_none() && grace_ms > 0 {
-            self.signal_tree(&[signal, SIGCONT], Guards::Spared);
+            self.signal_tree(&[SIGHUP, signal, SIGCONT][usize::from(!self.has_terminal)..], Guards::Spared);
         }
         let kill_at_ms = sys::now_ms().saturating_add(grace_ms);
         let ending = self.ending.get_or_insert(Ending { kill_at_ms, retry_ms: FIRST_RETRY_MS, first_kill: None });

@@ -79,7 +79,8 @@ pub struct Settings {
     pub containment: Option<Containment>,
     pub cgroup: CgroupMode,
     pub sandbox: Option<Confinement>,
-    /// The controlling terminal. It replaces stdout, stderr and a null stdin, and is read as stdout.
+    /// The controlling terminal. It replaces stdout, stderr and a null stdin, and is read as stdout. SIGHUP then
+    /// comes before `stop_signal`, which an interactive shell ignores.
     pub terminal: Option<Arc<Pty>>,
     /// Stops the tree, as `Reason::Aborted`, for as long as it lives.
     pub cancel: CancellationToken,

@@ -3,15 +3,13 @@
 use std::io;
 use std::sync::Arc;
 
-use super::{Command, Settings, Signal, StartError, Stdio};
+use super::{Command, Settings, StartError, Stdio};
 use crate::os::{PipeReader, Pty, TerminalSize};
 
 impl Settings {
     /// Gives the one command that is started with these a new terminal.
     pub fn open_terminal(&mut self, size: TerminalSize) -> Result<Arc<Pty>, StartError> {
         let pty = Pty::open(size).map_err(StartError::system("open a terminal"))?;
-        // An interactive shell ignores SIGTERM.
-        self.stop_signal = Signal::HANG_UP;
         Ok(Arc::clone(self.terminal.insert(Arc::new(pty))))
     }
 }

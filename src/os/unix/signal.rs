@@ -8,7 +8,7 @@ use nix::sys::signal::SigSet;
 pub struct Signal(pub(super) i32);
 
 impl Signal {
-    pub const HANG_UP: Self = Self(libc::SIGHUP);
+    pub(crate) const HANG_UP: Self = Self(libc::SIGHUP);
     pub const KILL: Self = Self(libc::SIGKILL);
     pub const TERMINATE: Self = Self(libc::SIGTERM);
     pub(crate) const CONTINUE: Self = Self(libc::SIGCONT);

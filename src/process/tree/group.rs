@@ -47,6 +47,7 @@ pub(super) struct Group {
     members: Members,
     leaf: Option<Leaf>,
     stop_signal: Signal,
+    has_terminal: bool,
     /// Those that have been told to pause and have not yet been seen to, and how long that is waited for.
     pausing: (Vec<Listed>, Instant),
     status: Option<Status>,
@@ -89,6 +90,7 @@ impl Group {
         Ok(Box::new(Self {
             leaf: leaf.take(),
             stop_signal: launch.settings.stop_signal,
+            has_terminal: launch.settings.terminal.is_some(),
             pausing: (Vec::new(), Instant::now()),
             members: Members::new(leader.pid(), u64::MAX),
             leader,
@@ -182,7 +184,8 @@ impl Tree for Group {
         if grace.is_zero() {
             self.end(&[Signal::KILL]);
         } else if self.kill_at.is_none() {
-            self.end(&[self.stop_signal, Signal::CONTINUE]);
+            let signals = [Signal::HANG_UP, self.stop_signal, Signal::CONTINUE];
+            self.end(&signals[usize::from(!self.has_terminal)..]);
         }
         let kill_at = Instant::now() + grace;
         self.kill_at = Some(self.kill_at.map_or(kill_at, |earlier| earlier.min(kill_at)));
