@@ -49,9 +49,9 @@ const short = (value) => value.toLocaleString('en-US', { minimumSignificantDigit
  */
 function raceRows(race, { runtimes, inputs, samples }) {
   const columns = runtimes.map((runtime) => {
-    const contenders = ['hostrun', ...race.peers].filter(
-      (name) => name !== 'Bun.spawn' || runtime.name.startsWith('Bun'),
-    );
+    // On Bun, node-pty ends without delivering any output.
+    const absent = runtime.name.startsWith('Bun') ? 'node-pty' : 'Bun.spawn';
+    const contenders = ['hostrun', ...race.peers].filter((name) => name !== absent);
     const entrants = contenders.map((contender) => ({ contender, parameters: race.parameters(inputs) }));
     const medians = sampleAll(runtime, race, entrants, samples);
     return new Map(contenders.map((contender, index) => [contender, medians[index]]));

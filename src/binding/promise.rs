@@ -2,14 +2,16 @@
 
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::pin;
-use std::task::{Context, Poll, Waker};
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
 
 use napi::bindgen_prelude::{JsObjectValue, ToNapiValue, Unknown};
 use napi::{Env, sys};
 use napi_derive::napi;
+use parking_lot::Mutex;
 
-use super::mailbox::{Deferred, Mailbox};
+use super::mailbox::{Deferred, Mailbox, Slot};
 use crate::error::Coded;
 use crate::process::{StartError, runtime};
 
@@ -141,16 +143,67 @@ where
             if holds_loop {
                 mailbox.release();
             }
-            match caught(|| outcome?.into_unknown(env).map_err(Failure::internal)) {
-                Ok(value) => deferred.resolve(env, value),
-                Err(failure) => drop(failure.into_error(env).map(|error| deferred.reject(env, error))),
-            }
+            settle(env, deferred, outcome);
         });
     });
     if holds_loop {
         mailbox.hold();
     }
     Ok(Promise { raw, value: PhantomData })
+}
+
+fn settle(env: &Env, deferred: Deferred, outcome: std::result::Result<impl ToNapiValue, Failure>) {
+    match caught(|| outcome?.into_unknown(env).map_err(Failure::internal)) {
+        Ok(value) => deferred.resolve(env, value),
+        Err(failure) => drop(failure.into_error(env).map(|error| deferred.reject(env, error))),
+    }
+}
+
+/// As `spawn`, for work that does little but wait. This thread polls it, so no other has to be woken on the way.
+pub fn wait_here<T, Work>(env: &Env, work: Work) -> Result<Promise<T>>
+where
+    T: ToNapiValue + 'static,
+    Work: Future<Output = std::result::Result<T, Failure>> + Send + 'static,
+{
+    guarded(|| {
+        let (runtime, mailbox) = (runtime()?, Mailbox::of(env).map_err(Failure::internal)?);
+        let (deferred, raw) = Deferred::new(env).map_err(Failure::internal)?;
+        mailbox.hold();
+        let pending = Mutex::new(Some((Box::pin(work), deferred)));
+        Arc::new(Waiting { runtime, slot: mailbox.slot(), pending }).poll(env, &mailbox);
+        Ok(Promise { raw, value: PhantomData })
+    })
+}
+
+struct Waiting<Work> {
+    runtime: &'static tokio::runtime::Runtime,
+    slot: Slot,
+    pending: Mutex<Option<(Pin<Box<Work>>, Deferred)>>,
+}
+
+impl<T: ToNapiValue, Work: Future<Output = std::result::Result<T, Failure>> + Send + 'static> Waiting<Work> {
+    fn poll(self: Arc<Self>, env: &Env, mailbox: &Mailbox) {
+        let Some((mut work, deferred)) = self.pending.lock().take() else { return };
+        let polled = caught(|| {
+            let (_within, waker) = (self.runtime.enter(), Waker::from(Arc::clone(&self)));
+            Ok(work.as_mut().poll(&mut Context::from_waker(&waker)))
+        });
+        match polled.unwrap_or_else(|failure| Poll::Ready(Err(failure))) {
+            Poll::Pending => *self.pending.lock() = Some((work, deferred)),
+            Poll::Ready(outcome) => {
+                mailbox.release();
+                settle(env, deferred, outcome);
+            }
+        }
+    }
+}
+
+impl<T: ToNapiValue, Work: Future<Output = std::result::Result<T, Failure>> + Send + 'static> Wake for Waiting<Work> {
+    fn wake(self: Arc<Self>) {
+        // The work must not be dropped under the slot's lock, so `self` outlasts the call.
+        let this = Arc::clone(&self);
+        self.slot.post(move |env: &Env, mailbox: &Mailbox| this.poll(env, mailbox));
+    }
 }
 
 async fn catching_panics<T>(

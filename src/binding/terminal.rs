@@ -99,7 +99,7 @@ impl NativeTerminal {
     #[napi]
     pub fn write(&self, env: &Env, bytes: Uint8ArraySlice) -> Result<Promise<()>> {
         let (terminal, bytes) = (self.terminal.clone(), bytes.to_vec());
-        promise::when_done(env, async move { terminal.write(&bytes).await })
+        promise::spawn(env, async move { Ok(terminal.write(&bytes).await?) })
     }
 
     #[napi]
@@ -151,7 +151,7 @@ impl NativeTerminal {
     #[napi]
     pub fn read(&self, env: &Env, last_bytes: u32) -> Result<Promise<Buffer>> {
         let terminal = self.terminal.clone();
-        promise::spawn(env, async move {
+        promise::wait_here(env, async move {
             if last_bytes as usize >= FLOOD_BYTES {
                 tokio::time::sleep(FLOOD_PAUSE).await;
             }

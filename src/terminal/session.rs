@@ -125,20 +125,23 @@ impl Terminal {
     }
 
     /// Waits while the terminal's input is full, but not beyond the tree's end.
-    pub async fn write(&self, mut bytes: &[u8]) {
-        let Some(pty) = self.0.pty.lock().clone() else { return };
+    pub async fn write(&self, mut bytes: &[u8]) -> Result<(), StartError> {
+        let failed = |source| StartError::System { action: "write to the terminal", source };
+        let Some(writer) = self.0.pty.lock().as_ref().map(|pty| pty.writer()) else { return Ok(()) };
+        let writer = writer.map_err(failed)?;
         while !bytes.is_empty() {
             tokio::task::consume_budget().await;
             tokio::select! {
                 biased;
-                _ = self.0.control.finished() => return,
-                written = pty.writer().write(bytes) => match written.map_err(|error| error.kind()) {
+                _ = self.0.control.finished() => break,
+                written = writer.write(bytes) => match written.map_err(|error| error.kind()) {
                     Ok(written) => bytes = &bytes[written..],
                     Err(ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
-                    Err(_) => return,
+                    Err(_) => break,
                 },
             }
         }
+        Ok(())
     }
 
     /// After the end, the last screen stays as it is.

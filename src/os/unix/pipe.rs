@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -37,10 +37,6 @@ impl PipeWriter {
 
     pub(super) fn of_terminal(master: OwnedFd) -> io::Result<Self> {
         Sender::from_owned_fd_unchecked(master).map(Self)
-    }
-
-    pub(super) fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
     }
 
     /// Waits for room, and writes what fits. It may still fail with `WouldBlock`. Cancel-safe.

@@ -20,7 +20,7 @@ pub struct TerminalSize {
 /// The command is hung up on once this and its reader are dropped, or the host dies.
 #[derive(Debug)]
 pub struct Pty {
-    ours: PipeWriter,
+    ours: OwnedFd,
     /// Without this copy the output would seem to end when a command closes its own, though it can open `/dev/tty`.
     theirs: OwnedFd,
 }
@@ -34,7 +34,7 @@ impl Pty {
         // So that a backspace erases a whole character.
         modes.input_flags |= InputFlags::IUTF8;
         tcsetattr(&theirs, SetArg::TCSANOW, &modes)?;
-        let pty = Self { ours: PipeWriter::of_terminal(ours)?, theirs };
+        let pty = Self { ours, theirs };
         pty.resize(size)?;
         Ok(pty)
     }
@@ -44,16 +44,17 @@ impl Pty {
     }
 
     pub fn reader(&self) -> io::Result<PipeReader> {
-        PipeReader::of_terminal(self.ours.as_fd().try_clone_to_owned()?)
+        PipeReader::of_terminal(self.ours.try_clone()?)
     }
 
-    pub fn writer(&self) -> &PipeWriter {
-        &self.ours
+    /// While it lives, each read of the command's wakes one of our threads.
+    pub fn writer(&self) -> io::Result<PipeWriter> {
+        PipeWriter::of_terminal(self.ours.try_clone()?)
     }
 
     /// Writes what fits, without waiting. Gives its length.
     pub fn write_now(&self, bytes: &[u8]) -> usize {
-        nix::unistd::write(self.ours.as_fd(), bytes).unwrap_or(0)
+        nix::unistd::write(&self.ours, bytes).unwrap_or(0)
     }
 
     /// The program in the foreground gets SIGWINCH.
