@@ -8,7 +8,7 @@ import { run } from 'hostrun';
 import { askHost } from '../support/hosts.mjs';
 import { needs } from '../support/needs.mjs';
 import { describeProcess, uniqueSleep, until } from '../support/processes.mjs';
-import { endsWell, open, sees, sh } from './support.mjs';
+import { allOutput, endsWell, open, sees, sh } from './support.mjs';
 
 const MIB = 1024 * 1024;
 
@@ -79,6 +79,16 @@ test('a match is found wherever it lies, and an anchor is not fooled by the edge
   for (const pattern of [/,\d*$/, /^[2-9]\d*,/m, /\b0\d/]) assert.equal(await terminal.waitFor(pattern), null, pattern);
   for (let first = 1; first < 19_000; first += 1000) {
     await sees(terminal, `${Array.from({ length: 1000 }, (_, index) => first + index)},`);
+  }
+});
+
+test('output that is made to be costly to draw does not hold up the end', async (t) => {
+  // Each `ESC c` makes a new screen.
+  const costly = `${'\x1bc'.repeat(2000)}last`;
+  for (const [size, screen] of [[{ columns: 1000, rows: 300 }, ''], [{ columns: 9, rows: 2 }, 'last']]) {
+    const terminal = await open(t, 'printf', [costly], size);
+    await endsWell(terminal);
+    assert.deepEqual([terminal.screen(), await allOutput(terminal)], [screen, costly]);
   }
 });
 

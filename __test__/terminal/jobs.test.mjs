@@ -51,7 +51,9 @@ test('closing the shell ends an interactive job and all that it started', async 
 
 test('until waits across pieces, from since, and says whether it matched', async (t) => {
   const { shell } = await scratchShell(t);
-  const job = await shell.start('printf "listening on "; until [ -e go ]; do sleep 0.01; done; echo 8000; exec sleep 280');
+  const job = await shell.start(
+    'printf "listening on "; until [ -e go ]; do sleep 0.01; done; echo 8000; exec sleep 280',
+  );
   assert.equal(job.terminal, null);
   const ready = job.read({ until: /^listening on \d+\n/, waitMs });
   await job.read({ until: 'on ' });

@@ -26,7 +26,7 @@ for (const { name, wants, options } of PLACES) {
     const python = await open(t, 'python3', ['-q'], options);
     await converse(
       python,
-      [/>>> $/, 'import time; kept = 6; print("asleep".upper()); time.sleep(280)\r'],
+      [/>>> $/, 'import time; kept = 6; print("asleep".upper()); [time.sleep(0.1) for _ in range(2800)]\r'],
       ['ASLEEP', '\x03'],
       [/KeyboardInterrupt\n>>> $/, 'kept * 7\r'],
       [/\n42\n>>> $/, 'exit()\r'],
@@ -39,7 +39,7 @@ for (const { name, wants, options } of PLACES) {
     const npm = await open(t, 'npm', ['init', '--no-update-notifier'], { ...options, cwd });
     const answers = { 'package name': 'answered', description: 'Typed in é' };
     const question = /(?:^|\n)([A-Za-z ]+)[:?] (?:\(.*\) )?$/;
-    for (let last; last !== 'Is this OK'; ) {
+    for (let last; last !== 'Is this OK';) {
       const screen = await sees(npm, new RegExp(`(?:^|\\n)(?!${last})[A-Za-z ]+[:?] (?:\\(.*\\) )?$`));
       [, last] = question.exec(screen);
       await npm.write(`${answers[last] ?? ''}\r`);
@@ -110,7 +110,10 @@ for (const { name, wants, options } of PLACES) {
 }
 
 test('a pager and /dev/stderr work under Landlock too', needs('Linux', 'a keeper', LESS), async (t) => {
-  const less = await sh(t, 'echo before >/dev/stderr; seq 100 | less', { sandbox: { backends: ['landlock'] }, rows: 3 });
+  const less = await sh(t, 'echo before >/dev/stderr; seq 100 | less', {
+    sandbox: { backends: ['landlock'] },
+    rows: 3,
+  });
   await converse(less, [/^1\n2\n:$/, 'q']);
   assert.equal((await endsWell(less)).sandbox.backend, 'landlock');
   assert.equal(less.screen(), 'before');

@@ -145,7 +145,9 @@ test('writes keep their order and wait for room, but not beyond the end', async 
 test('a daemon that holds the terminal does not delay the end', needs('Linux'), async (t) => {
   const daemon = uniqueSleep();
   t.after(daemon.kill);
-  const terminal = await sh(t, `(trap '' HUP; setsid ${daemon.command} &); read -r _; echo last`, { killGraceMs: 270_000 });
+  const terminal = await sh(t, `(trap '' HUP; setsid ${daemon.command} &); read -r _; echo last`, {
+    killGraceMs: 270_000,
+  });
   await daemon.started();
   await terminal.write('\r');
   assert.ok((await endsWell(terminal)).durationMs < 200_000);
@@ -156,7 +158,11 @@ test('a daemon that holds the terminal does not delay the end', needs('Linux'), 
 test('stopping needs no SIGKILL, for shells that ignore SIGTERM or a job that ignores SIGHUP', async (t) => {
   const sleeper = uniqueSleep();
   const bash = await open(t, 'bash', ['--norc'], { killGraceMs: 270_000 });
-  await converse(bash, ['ready> ', 'PS1="inner> " bash --norc\r'], [/\ninner> $/, `nohup ${sleeper.command} >/dev/null 2>&1\r`]);
+  await converse(
+    bash,
+    ['ready> ', 'PS1="inner> " bash --norc\r'],
+    [/\ninner> $/, `nohup ${sleeper.command} >/dev/null 2>&1\r`],
+  );
   await sleeper.started();
   assert.ok((await bash.stop()).durationMs < 200_000);
   sleeper.assertGone();

@@ -54,7 +54,11 @@ export const JOB_CHECKS: Checks<JobOptions> = {
   signal: aSignal,
 };
 
-const READ_CHECKS: Checks<JobReadOptions> = { since: anInteger(0, Number.MAX_SAFE_INTEGER), waitMs: aWait, until: aPattern };
+const READ_CHECKS: Checks<JobReadOptions> = {
+  since: anInteger(0, Number.MAX_SAFE_INTEGER),
+  waitMs: aWait,
+  until: aPattern,
+};
 
 /** Resolves when the job's last process is gone. */
 export async function endOf(job: NativeJob): Promise<Exit> {

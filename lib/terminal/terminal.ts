@@ -117,7 +117,7 @@ export class OpenTerminal implements Terminal {
     const [search, deadline] = [new Search(pattern), new Deadline(timeoutMs)];
     const isOver = (): boolean => signal?.aborted === true || deadline.isLongPast;
     return abortable(signal, async (cancellation) => {
-      for (let since = this.#matchedUpTo, seen = 0; ; ) {
+      for (let since = this.#matchedUpTo, seen = 0; ;) {
         const waitMs = deadline.leftMs;
         const view = await this.#native.view(since, seen, waitMs, cancellation);
         if (view.hasGap) search.restart();

@@ -143,7 +143,7 @@ where
             if holds_loop {
                 mailbox.release();
             }
-            settle(env, deferred, outcome);
+            settle(*env, deferred, outcome);
         });
     });
     if holds_loop {
@@ -152,10 +152,10 @@ where
     Ok(Promise { raw, value: PhantomData })
 }
 
-fn settle(env: &Env, deferred: Deferred, outcome: std::result::Result<impl ToNapiValue, Failure>) {
-    match caught(|| outcome?.into_unknown(env).map_err(Failure::internal)) {
-        Ok(value) => deferred.resolve(env, value),
-        Err(failure) => drop(failure.into_error(env).map(|error| deferred.reject(env, error))),
+fn settle(env: Env, deferred: Deferred, outcome: std::result::Result<impl ToNapiValue, Failure>) {
+    match caught(|| outcome?.into_unknown(&env).map_err(Failure::internal)) {
+        Ok(value) => deferred.resolve(&env, value),
+        Err(failure) => drop(failure.into_error(&env).map(|error| deferred.reject(&env, error))),
     }
 }
 
@@ -170,7 +170,7 @@ where
         let (deferred, raw) = Deferred::new(env).map_err(Failure::internal)?;
         mailbox.hold();
         let pending = Mutex::new(Some((Box::pin(work), deferred)));
-        Arc::new(Waiting { runtime, slot: mailbox.slot(), pending }).poll(env, &mailbox);
+        Arc::new(Waiting { runtime, slot: mailbox.slot(), pending }).poll(*env, &mailbox);
         Ok(Promise { raw, value: PhantomData })
     })
 }
@@ -182,7 +182,7 @@ struct Waiting<Work> {
 }
 
 impl<T: ToNapiValue, Work: Future<Output = std::result::Result<T, Failure>> + Send + 'static> Waiting<Work> {
-    fn poll(self: Arc<Self>, env: &Env, mailbox: &Mailbox) {
+    fn poll(self: Arc<Self>, env: Env, mailbox: &Mailbox) {
         let Some((mut work, deferred)) = self.pending.lock().take() else { return };
         let polled = caught(|| {
             let (_within, waker) = (self.runtime.enter(), Waker::from(Arc::clone(&self)));
@@ -202,7 +202,7 @@ impl<T: ToNapiValue, Work: Future<Output = std::result::Result<T, Failure>> + Se
     fn wake(self: Arc<Self>) {
         // The work must not be dropped under the slot's lock, so `self` outlasts the call.
         let this = Arc::clone(&self);
-        self.slot.post(move |env: &Env, mailbox: &Mailbox| this.poll(env, mailbox));
+        self.slot.post(move |env: &Env, mailbox: &Mailbox| this.poll(*env, mailbox));
     }
 }
 

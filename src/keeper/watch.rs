@@ -42,10 +42,27 @@ struct Ending {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(lifeline: &'a Fd, signals: &'a Fd, command: Option<i32>, services: Services, request: &StartRequest) -> Self {
+    pub fn new(
+        lifeline: &'a Fd,
+        signals: &'a Fd,
+        command: Option<i32>,
+        services: Services,
+        request: &StartRequest,
+    ) -> Self {
         let StartRequest { grace_ms, has_terminal, .. } = *request;
         let (lifeline, usage) = (Some(lifeline), Usage::default());
-        Self { lifeline, signals, command, services, wait_status: None, grace_ms, has_terminal, ending: None, killed: 0, usage }
+        Self {
+            lifeline,
+            signals,
+            command,
+            services,
+            wait_status: None,
+            grace_ms,
+            has_terminal,
+            ending: None,
+            killed: 0,
+            usage,
+        }
     }
 
     /// Serves the host until no child is left. Returns the report of that.

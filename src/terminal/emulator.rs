@@ -68,6 +68,11 @@ impl Emulator {
         true
     }
 
+    /// Gives up on what has not been drawn.
+    pub fn discard(&mut self) {
+        self.drawn = self.whole;
+    }
+
     pub fn resize(&mut self, TerminalSize { columns, rows }: TerminalSize) {
         guarded(&mut self.parser, |parser| {
             // Or a taller screen would begin with an empty row for each that has scrolled away.

@@ -21,6 +21,11 @@ const HOSTS_VARIABLES: [&str; 7] = ["COLUMNS", "LINES", "TERMCAP", "TERM_PROGRAM
 /// Drawing gives way to other tasks this often.
 const TURN: Duration = Duration::from_millis(1);
 
+/// Only output that was made to be costly takes so many. The first is for one view, and the second for all that is left
+/// when the tree is gone.
+const MAX_VIEW_TURNS: u32 = 100;
+const MAX_LAST_TURNS: u32 = 500;
+
 /// How long a caller that cannot wait draws for itself. After that it has a screen that is a little behind.
 const BLOCKING_LIMIT: Duration = Duration::from_millis(50);
 
@@ -80,6 +85,7 @@ impl Terminal {
         let _ending = Ending(self.clone());
         let Shared { control, emulator, state, .. } = &*self.0;
         let Some(mut output) = output else { return };
+        let mut last_turns = MAX_LAST_TURNS;
         loop {
             // What a tree leaves behind is little, and is taken whether or not there is room.
             if !state.borrow().raw.has_room() {
@@ -99,13 +105,13 @@ impl Terminal {
             });
             let Some(is_urgent) = reading.await else { break };
             if is_urgent {
-                self.draw().await;
+                self.draw_all(&mut last_turns).await;
                 let answers = emulator.lock().take_answers();
                 // A program whose input is full is not waiting for them.
                 self.write_now(answers.as_bytes());
             }
         }
-        self.draw().await;
+        self.draw_all(&mut last_turns).await;
         control.finished().await;
     }
 
@@ -165,7 +171,8 @@ impl Terminal {
     /// With what has scrolled off from the offset `since`.
     pub async fn view(&self, since: u64) -> View {
         let State { version, ended, .. } = *self.0.state.borrow();
-        self.draw().await;
+        // No version is 0, so the next view does not wait.
+        let version = if self.draw(MAX_VIEW_TURNS).await { version } else { 0 };
         let emulator = self.0.emulator.lock();
         View { scrolled: emulator.scrolled().read(since), screen: emulator.screen(), version, ended }
     }
@@ -196,10 +203,25 @@ impl Terminal {
         let _ = self.0.state.subscribe().wait_for(condition).await;
     }
 
-    async fn draw(&self) {
+    /// Returns false if so many turns were not enough.
+    async fn draw(&self, turns: u32) -> bool {
         let end = self.0.emulator.lock().end();
-        while !self.0.emulator.lock().draw(end, TURN) {
+        for _ in 0..turns {
+            if self.0.emulator.lock().draw(end, TURN) {
+                return true;
+            }
             tokio::task::yield_now().await;
+        }
+        false
+    }
+
+    /// Once the tree is gone, it uses up `last_turns`, and then discards what it cannot draw in one.
+    async fn draw_all(&self, last_turns: &mut u32) {
+        while !self.draw(1).await {
+            match last_turns.checked_sub(self.0.control.exit().is_some().into()) {
+                Some(left) => *last_turns = left,
+                None => self.0.emulator.lock().discard(),
+            }
         }
     }
 
