@@ -85,7 +85,10 @@ test('a match is found wherever it lies, and an anchor is not fooled by the edge
 test('output that is made to be costly to draw does not hold up the end', async (t) => {
   // Each `ESC c` makes a new screen.
   const costly = `${'\x1bc'.repeat(2000)}last`;
-  for (const [size, screen] of [[{ columns: 1000, rows: 300 }, ''], [{ columns: 9, rows: 2 }, 'last']]) {
+  for (const [size, screen] of [
+    [{ columns: 1000, rows: 300 }, ''],
+    [{ columns: 9, rows: 2 }, 'last'],
+  ]) {
     const terminal = await open(t, 'printf', [costly], size);
     await endsWell(terminal);
     assert.deepEqual([terminal.screen(), await allOutput(terminal)], [screen, costly]);

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import { getEventListeners } from 'node:events';
+import { getEventListeners, once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { Worker } from 'node:worker_threads';
 
 import { openTerminal, run } from 'hostrun';
 
@@ -186,6 +187,16 @@ test('the time limits, the signal and disposal end the tree', async (t) => {
   await terminals[3][Symbol.asyncDispose]();
   const reasons = await Promise.all(terminals.map(async ({ exited }) => (await exited).reason));
   assert.deepEqual(reasons, ['timeout', 'idle', 'aborted', 'stopped']);
+  sleeper.assertGone();
+});
+
+test('a worker that is terminated while it reads and waits takes its terminal with it', async () => {
+  const sleeper = uniqueSleep();
+  const program = new URL('../fixtures/hosts/terminal-in-worker.mjs', import.meta.url);
+  const worker = new Worker(program, { workerData: sleeper.seconds });
+  await Promise.all([once(worker, 'message'), sleeper.started()]);
+  await worker.terminate();
+  await until(() => childrenOf().length === 0, 'every child to be reaped');
   sleeper.assertGone();
 });
 
