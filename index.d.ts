@@ -52,13 +52,14 @@ export declare class NativeChild {
   get pid(): number
   /** The run has settled, and all that its containment could hold is gone. */
   get cleaned(): boolean
-  /** The next bytes of descriptor 1 or 2, or null at its end. From the command's exit until `catchUp` it does not wait. */
+  /** The next bytes of a descriptor, or null at its end. From the command's exit until `catchUp` it does not wait. */
   read(fd: number): Promise<Buffer | undefined | null>
   /** What is in the pipe now. After the command's exit, that is the rest of what the command wrote. */
   catchUp(fd: number): Promise<Buffer | undefined | null>
   /** Resolves when the bytes are in the pipe, or with false if it is closed. */
-  write(bytes: Uint8Array): Promise<boolean>
-  close(fd: number): void
+  write(fd: number, bytes: Uint8Array): Promise<boolean>
+  closeInput(fd: number): void
+  closeOutput(fd: number): void
   exited(): Promise<NativeStatus>
   finished(): Promise<Exit>
   signal(signal: number): void
@@ -96,6 +97,14 @@ export declare class NativeJob {
   finished(): Promise<Exit>
 }
 
+/** The output of one run or line, as it comes. */
+export declare class NativeLiveOutput {
+  constructor()
+  /** Some text and its stream's name, or null once it is closed and all has been taken. */
+  next(): Promise<[text: string, stream: 'stdout' | 'stderr'] | null>
+  close(): void
+}
+
 /** It is given to one run or session. */
 export declare class NativeQuestions {
   constructor()
@@ -108,7 +117,7 @@ export declare class NativeQuestions {
 
 export declare class NativeShell {
   get cwd(): string
-  exec(line: string, timeoutMs: number, maxOutputBytes: number, cancellation?: Cancellation | undefined | null, aside?: NativeAside | undefined | null): Promise<ShellResult>
+  exec(line: string, timeoutMs: number, maxOutputBytes: number, cancellation?: Cancellation | undefined | null, aside?: NativeAside | undefined | null, mergeOutput?: boolean | undefined | null, liveOutput?: NativeLiveOutput | undefined | null): Promise<ShellResult>
   start(line: string, aside?: NativeAside | undefined | null, terminal?: NativeSize | undefined | null, timeoutMs?: number | undefined | null, cancellation?: Cancellation | undefined | null): Promise<NativeJob>
   close(): Promise<undefined>
 }
@@ -191,12 +200,12 @@ export declare class SevroState {
 /** What tools may do without asking: look, also change files in `cwd`, or anything. */
 export type Access = 'read' | 'edit' | 'full'
 
-/** A coding agent: Claude Code or Codex. */
-export type Agent = 'claude' | 'codex'
+/** A coding agent: Claude Code, Codex, Gemini CLI, opencode, Qwen Code, Copilot CLI, or any `binary` that speaks ACP. */
+export type Agent = 'claude' | 'codex' | 'gemini' | 'opencode' | 'qwen' | 'copilot' | 'acp'
 
 /** Why a run did not complete. */
 export interface AgentFailure {
-  kind: 'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'memory' | 'processes' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'hook' | 'other'
+  kind: 'auth' | 'rate_limit' | 'api' | 'budget' | 'max_turns' | 'max_tool_calls' | 'output_schema' | 'interrupted' | 'timeout' | 'idle' | 'memory' | 'processes' | 'aborted' | 'startup' | 'no_result' | 'exit' | 'hook' | 'denied' | 'other'
   message: string
 }
 
@@ -243,7 +252,7 @@ export interface AgentSummary {
   stream: StreamCounts
 }
 
-/** Tokens and cost, counted alike for both agents. */
+/** Tokens and cost, counted alike for all agents. */
 export interface AgentUsage {
   /** Includes cache reads and writes. */
   inputTokens: number
@@ -428,6 +437,7 @@ export interface NativeCapture {
   maxBytes: number
   overflow: Overflow
   asText: boolean
+  mergeOutput: boolean
 }
 
 export interface NativeCommand {
@@ -436,7 +446,10 @@ export interface NativeCommand {
   args: Array<string>
   /** A number is one of the host's descriptors. */
   stdio: Array<NativeStdio | number>
+  mergeOutput: boolean
   stopSignal: number
+  uid?: number
+  gid?: number
 }
 
 export interface NativeDelivery {
@@ -691,7 +704,7 @@ export interface Resources {
 }
 
 /** Gives an `Exit & RunOutput` as JSON, then stdout and stderr, each of which is null if it is empty. */
-export declare function run(command: string, args: Array<string>, options: NativeProcessOptions, capture: NativeCapture, input?: string | Uint8Array | undefined | null, cancellation?: Cancellation | undefined | null): Promise<[string, string | Buffer | NativeText | undefined | null, string | Buffer | NativeText | undefined | null]>
+export declare function run(command: string, args: Array<string>, options: NativeProcessOptions, capture: NativeCapture, input?: string | Uint8Array | undefined | null, cancellation?: Cancellation | undefined | null, live?: NativeLiveOutput | undefined | null): Promise<[string, string | Buffer | NativeText | undefined | null, string | Buffer | NativeText | undefined | null]>
 
 export declare function runHooks(hooks: Array<NativeHook>, event: NativeHookEvent, options: NativeProcessOptions, cancellation?: Cancellation | undefined | null): Promise<NativeHookOutcome>
 

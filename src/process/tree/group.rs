@@ -78,6 +78,7 @@ impl Group {
             has_terminal: launch.settings.terminal.is_some(),
             cgroup: leaf.as_ref().map(|leaf| c_string(leaf.path().join("cgroup.procs"))).as_deref(),
             caller: launch.settings.caller.as_deref(),
+            account: launch.settings.account,
         });
         let leader = match spawned {
             Ok(leader) => leader,
