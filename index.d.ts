@@ -198,6 +198,7 @@ export type AgentProgressEvent =
   | { type: 'plan'; steps: { text: string; status: 'pending' | 'active' | 'done' }[] }
   | { type: 'usage'; usage: AgentUsage }
   | { type: 'frame'; raw: string }
+  | { type: 'prompt'; text: string }
 
 /** What an agent's run came to. */
 export interface AgentSummary {

@@ -39,6 +39,7 @@ macro_rules! event_schema {
             Plan { steps: Vec<PlanStep> as "{ text: string; status: 'pending' | 'active' | 'done' }[]" }
             Usage { usage: Usage as "AgentUsage" }
             Frame { raw: String }
+            Prompt { text: String }
         }
     };
 }
