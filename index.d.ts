@@ -117,6 +117,14 @@ export declare class NativeText {
   takeEnd(): Promise<string>
 }
 
+/** A file that is being read. Being collected as garbage closes it. */
+export declare class NativeTranscript {
+  /** A list of events, or `null` after the last. */
+  next(): Promise<string | undefined | null>
+  /** Gives the summary of what was read, once the file is closed. */
+  close(): Promise<string>
+}
+
 export declare class PiBacklog {
   constructor(maxChunks: number, maxBytes: number)
   get truncated(): boolean
@@ -575,6 +583,8 @@ export declare function openAgent(options: NativeAgentOptions, process: NativePr
 
 export declare function openShell(shell: NativeShellOptions, options: NativeProcessOptions): Promise<NativeShell>
 
+export declare function openTranscript(path: string, agent?: string | undefined | null, events?: Array<string> | undefined | null): NativeTranscript
+
 /** What happens to a stream that passes `maxOutputBytes`. */
 export type Overflow = 'kill' | 'head' | 'tail' | 'head-tail'
 
@@ -640,6 +650,8 @@ export declare function qvacRunHook(hook: NativeHook, input: string, options: Na
 
 /** It throws for a larger file, and for anything but a regular one. */
 export declare function readRegularFile(path: string, followLink: boolean, maxBytes: number): Buffer
+
+export declare function readTrajectory(path: string): Promise<string>
 
 /** What the tree's processes used. Under `'process-group'`, orphans are not counted. */
 export interface Resources {

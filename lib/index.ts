@@ -13,6 +13,7 @@ export {
 } from './agent/session.js';
 export { summarize, summarizeFile, type SummarizeOptions } from './agent/summarize.js';
 export type { AgentTool, McpServer, ToolContext } from './agent/tools.js';
+export { readTrajectory, readTranscript, type ReadTranscriptOptions } from './agent/transcript.js';
 export { HostrunError } from './error.js';
 export type { ClaudeHook, ClaudeHooks, HookInput } from './hooks/config.js';
 export { type HookOptions, type HookOutcome, runHooks } from './hooks/run.js';

@@ -13,8 +13,11 @@ type Events<Result> = AsyncGenerator<AgentEvent<Result>, void, undefined>;
  * consumer that leaves early waits until then.
  */
 export function eventsOf<Result>(open: Open, onEnd: OnEnd<Result>, order: CallOrder): Events<Result> {
-  const events = generate(open, onEnd, order);
-  // Before Node 24 a generator has no disposal of its own.
+  return disposable(generate(open, onEnd, order));
+}
+
+/** Before Node 24 a generator has no disposal of its own. */
+export function disposable<Result>(events: Events<Result>): Events<Result> {
   events[Symbol.asyncDispose] ??= async () => void (await events.return());
   return events;
 }

@@ -99,7 +99,8 @@ const someDirectories: Check = (value, name) => {
     throw invalidOption(`${name} must have at most ${MAX_DIRECTORIES} entries`);
 };
 
-export const someEvents = arrayOf(oneOf(...eventTypes(), 'result'));
+export const someSavedEvents = arrayOf(oneOf(...eventTypes(), 'result'));
+export const someEvents = arrayOf(oneOf(...eventTypes().filter((type) => type !== 'prompt'), 'result'));
 
 export const AGENT_CHECKS: Checks<AgentOptions> = {
   ...PROCESS_CHECKS,

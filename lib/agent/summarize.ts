@@ -19,7 +19,7 @@ const SUMMARIZE_CHECKS: Checks<SummarizeOptions> = {
 };
 
 /**
- * Summarizes the output of `claude --output-format stream-json` (or `json`) or of `codex exec --json`.
+ * Summarizes an agent's saved output, one of Claude's session logs, or one of Codex's rollouts.
  *
  * It throws `NOT_A_TRANSCRIPT` for anything else.
  */
@@ -29,7 +29,7 @@ export function summarize(transcript: string | Uint8Array, options: SummarizeOpt
   return JSON.parse(callNative(() => native.summarize(transcript, options.agent, options.exitCode)));
 }
 
-/** As `summarize`, for a file of any size, which is read off the JavaScript thread. */
+/** As `summarize`, for a file of any size, which is read off the JavaScript thread with its subagents' files. */
 export async function summarizeFile(path: string, options: SummarizeOptions = {}): Promise<native.AgentSummary> {
   aName(path, 'path');
   checkOptions(options, SUMMARIZE_CHECKS);

@@ -38,6 +38,8 @@ pub trait Adapter: Sync {
 #[derive(Clone, Copy, Debug)]
 pub enum SavedForm {
     Output,
+    /// A form with a reader of its own, which is given the file's path if there is one.
+    Log(fn(Option<&Path>) -> Reader),
     /// Another of the agent's files, which is refused under this name.
     Other(&'static str),
 }

@@ -142,6 +142,11 @@ impl EventFilter {
     /// What comes unless types are named. The kinds that are declared after `Unknown` come only by name.
     pub const DEFAULT: Self = Self((2 << EventKind::Unknown as u16) - 1);
 
+    #[must_use]
+    pub fn with(self, kind: EventKind) -> Self {
+        Self(self.0 | (1 << kind as u16))
+    }
+
     pub fn wants_any(self, kinds: &[EventKind]) -> bool {
         kinds.iter().any(|&kind| self.wants(kind))
     }
@@ -153,6 +158,6 @@ impl EventFilter {
 
 impl FromIterator<EventKind> for EventFilter {
     fn from_iter<I: IntoIterator<Item = EventKind>>(kinds: I) -> Self {
-        Self(kinds.into_iter().fold(0, |bits, kind| bits | (1 << kind as u16)))
+        kinds.into_iter().fold(Self::NONE, Self::with)
     }
 }

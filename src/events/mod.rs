@@ -2,6 +2,7 @@
 
 mod call;
 mod event;
+mod moment;
 mod reader;
 mod spending;
 mod subagents;
@@ -13,6 +14,7 @@ mod verdict;
 pub use call::{CallDetails, CallEnd, CallKind};
 pub(crate) use event::event_schema;
 pub use event::{Event, EventFilter, EventKind, PlanStep, StepStatus};
+pub use moment::{Moment, Request};
 pub use reader::{DEFAULT_MAX_LINE_BYTES, Dialect, FrameKind, Reader, StreamReader};
 pub use spending::{MAIN_AGENT, MAX_SUBAGENTS};
 pub use summary::{Failure, FailureKind, Outcome, StreamCounts, Summary, ToolCall, ToolStatus, Usage};

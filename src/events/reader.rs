@@ -1,5 +1,7 @@
 //! Reads one agent's output, line by line.
 
+use std::path::PathBuf;
+
 use super::event::{Event, EventFilter, EventKind};
 use super::summary::{Failure, FailureKind, Summary, Usage};
 use super::tally::{Progress, Tally, Turn};
@@ -46,6 +48,14 @@ pub trait Dialect: Send {
     fn turn_may_follow(&self) -> bool {
         false
     }
+
+    /// Another file of the conversation, whose lines are to come next. It is asked for after each line of a saved file.
+    fn enter_file(&mut self, _tally: &mut Tally, _is_at_end: bool) -> Option<PathBuf> {
+        None
+    }
+
+    /// The file that was entered last has ended, or could not be read.
+    fn leave_file(&mut self, _tally: &mut Tally, _was_read: bool) {}
 
     /// Adds what can only be said when the turn is summarized.
     fn conclude(&self, _tally: &mut Tally, _circumstances: &Circumstances) {}
@@ -115,6 +125,14 @@ impl Reader {
         if head.is_empty() || escapes::trim(head).starts_with('{') {
             self.dialect.read_start(&close_prefix(escapes::trim(head)), &mut self.tally);
         }
+    }
+
+    pub fn enter_file(&mut self, is_at_end: bool) -> Option<PathBuf> {
+        self.dialect.enter_file(&mut self.tally, is_at_end)
+    }
+
+    pub fn leave_file(&mut self, was_read: bool) {
+        self.dialect.leave_file(&mut self.tally, was_read);
     }
 
     /// Adds a warning of the driver's own to the events and the summary.

@@ -7,9 +7,10 @@ use serde_json::value::RawValue;
 
 use super::call::{CallDetails, CallEnd, CallKind};
 use super::event::{Event, EventFilter, EventKind, PlanStep};
+use super::moment::Moment;
 use super::spending::Spending;
 use super::subagents::Subagents;
-use super::summary::{Failure, FailureKind, StreamCounts, Usage};
+use super::summary::{Failure, FailureKind, StreamCounts, ToolStatus, Usage};
 use super::tool_calls::ToolCalls;
 use crate::json::{Json, MAX_VALUES, parse, shape};
 
@@ -21,13 +22,17 @@ pub const MAX_MESSAGE_BYTES: usize = 4096;
 const MAX_UNTAKEN_EVENTS: usize = 20_000;
 /// Of an answer that comes in several messages.
 const MAX_ANSWER_BYTES: usize = 64 * 1024 * 1024;
+const MAX_FOLDER_BYTES: usize = 4096;
 const MAX_PLAN_STEPS: usize = 1000;
 const MAX_WARNINGS: usize = 100;
 const MAX_NOISE_SAMPLE_BYTES: usize = 1024;
 
 /// The start of `text`, cut between characters.
 pub fn clip(text: &str, max_bytes: usize) -> &str {
-    let end = (0..=max_bytes.min(text.len())).rfind(|&index| text.is_char_boundary(index));
+    if text.len() <= max_bytes {
+        return text;
+    }
+    let end = (0..=max_bytes).rfind(|&index| text.is_char_boundary(index));
     &text[..end.unwrap_or(0)]
 }
 
@@ -67,6 +72,8 @@ pub struct Call<'a> {
 pub struct Tally {
     pub filter: EventFilter,
     pub events: Vec<Event>,
+    /// Of the latest record, if a log is being read.
+    pub moment: Moment,
     pub turn: Turn,
     pub session_id: Option<String>,
     /// Where the CLI works. It is empty unless that is known.
@@ -139,6 +146,12 @@ impl Tally {
         self.emit(EventKind::Started, || Event::Started { session_id: session_id.to_owned(), model, cli_version });
     }
 
+    pub fn set_folder(&mut self, cwd: Json) {
+        if let Some(cwd) = cwd.text().filter(|cwd| cwd.len() <= MAX_FOLDER_BYTES && self.folder.as_os_str() != &**cwd) {
+            self.folder = cwd.into_owned().into();
+        }
+    }
+
     pub fn turn_has_ended(&self) -> bool {
         matches!(self.turn, Turn::Ended(_))
     }
@@ -179,6 +192,10 @@ impl Tally {
                 _ => Event::Text { text, block_id, parent_id },
             }
         });
+    }
+
+    pub fn prompt(&mut self, text: impl FnOnce() -> String) {
+        self.emit(EventKind::Prompt, || Event::Prompt { text: text() });
     }
 
     /// Reports the whole plan. `list` is given a function to call for each step.
@@ -260,6 +277,9 @@ impl Tally {
             self.emit(EventKind::ToolCall, || Event::ToolCall { id, name, input, parent_id, kind, command, paths });
         }
         self.tool_calls.open(id, name, call.parent_id, details);
+        if let Some(now) = self.moment.at_ms {
+            self.tool_calls.start_clock(id, Some(now));
+        }
     }
 
     /// Counts a call whose input was on a line that was skipped.
@@ -267,8 +287,11 @@ impl Tally {
         self.tool_call(call, || CallDetails::of_kind(call.kind), || None);
     }
 
-    pub fn tool_result(&mut self, id: &str, end: CallEnd, output: impl FnOnce() -> String) {
+    pub fn tool_result(&mut self, id: &str, mut end: CallEnd, output: impl FnOnce() -> String) {
         let id = clip(id, MAX_NAME_BYTES);
+        if let Some(now) = self.moment.at_ms.filter(|_| end.status != ToolStatus::Denied) {
+            end.duration_ms = end.duration_ms.or_else(|| now.checked_sub(self.tool_calls.started_at(id)?));
+        }
         let CallEnd { status, exit_code, duration_ms } = self.tool_calls.close(id, end);
         self.emit(EventKind::ToolResult, || Event::ToolResult {
             id: id.to_owned(),

@@ -29,6 +29,7 @@ struct Open {
     kind: CallKind,
     exit_code: Option<i32>,
     duration_ms: Option<u64>,
+    started_at_ms: Option<u64>,
 }
 
 #[derive(Debug)]
@@ -73,7 +74,13 @@ impl ToolCalls {
             self.open.pop_front();
         }
         let place = if self.has_room() { Place::Listed(self.listed.len()) } else { Place::Unlisted(id.to_owned()) };
-        self.open.push_back(Open { place, kind: details.kind, exit_code: None, duration_ms: None });
+        self.open.push_back(Open {
+            place,
+            kind: details.kind,
+            exit_code: None,
+            duration_ms: None,
+            started_at_ms: None,
+        });
         if self.has_room() {
             if self.detail_bytes + details.size() > MAX_DETAIL_BYTES {
                 (details, self.dropped_details) = (CallDetails::of_kind(details.kind), true);
@@ -89,6 +96,17 @@ impl ToolCalls {
         if let Some(open) = self.find_open(id).map(|position| &mut self.open[position]) {
             (open.exit_code, open.duration_ms) = (exit_code, duration_ms);
         }
+    }
+
+    /// For a log, whose timestamps tell how long a call ran. Without a time, they do not.
+    pub fn start_clock(&mut self, id: &str, at_ms: Option<u64>) {
+        if let Some(position) = self.find_open(id) {
+            self.open[position].started_at_ms = at_ms;
+        }
+    }
+
+    pub fn started_at(&self, id: &str) -> Option<u64> {
+        self.open[self.find_open(id)?].started_at_ms
     }
 
     /// Gives `end` back, with what was foretold.

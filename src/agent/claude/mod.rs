@@ -20,8 +20,12 @@ mod sensitive;
 mod settings_check;
 mod turn_settings;
 
+use std::path::Path;
+
 use uuid::Uuid;
 
+pub use frames::log::record;
+pub use frames::{Block, Message};
 pub use sandbox::ClaudeSandbox;
 
 use super::adapter::{Adapter, Plan, Planning, SavedForm};
@@ -75,7 +79,8 @@ impl Adapter for Claude {
     }
 
     fn recognize(&self, line: &str) -> Option<SavedForm> {
-        frames::recognize(line)
+        let open: fn(Option<&Path>) -> Reader = |path| Reader::new(Self.name(), Box::new(frames::log::Log::new(path)));
+        frames::log::is_record(line).then_some(SavedForm::Log(open)).or_else(|| frames::recognize(line))
     }
 
     fn saved_reader(&self) -> Reader {

@@ -3,7 +3,8 @@
 use std::time::SystemTime;
 
 use super::frames::{LoggedCall, never_asked};
-use super::logs::{Logs, Payload, Record};
+use super::logs::Logs;
+use super::rollout::{Payload, Record};
 use crate::agent::prompt::TurnRequest;
 use crate::agent::protocol::{Outgoing, Protocol, ProtocolEvent, Work};
 use crate::events::{FrameKind, MAIN_AGENT, Reader, Tally, Turn, short_id};
@@ -48,7 +49,7 @@ impl Findings {
         }
         if self.calls.len() < MAX_LOGGED
             && self.bytes < MAX_LOGGED_BYTES
-            && let Some(call) = LoggedCall::read(payload.item)
+            && let Some(call) = payload.item.as_ref().and_then(LoggedCall::read)
         {
             self.bytes += call.details.size();
             self.calls.push((share.to_owned(), call));

@@ -5,33 +5,15 @@ use std::path::{Component, Path, PathBuf};
 use tokio::task::yield_now;
 
 use super::frames::exec_usage;
-use super::rollout::{self, Entry, RolloutReader};
+use super::rollout::{self, Entry, Payload, Record, RolloutReader};
 use crate::agent::adapter::Planning;
 use crate::events::{DEFAULT_MAX_LINE_BYTES, MAIN_AGENT, MAX_SUBAGENTS, Tally, Usage, short_id};
-use crate::json::{Json, fields_of, shape};
+use crate::json::fields_of;
 use crate::os::{self};
 
-const MAX_SESSION_ENTRIES: usize = 1_000_000;
 const ENTRIES_AT_A_TIME: usize = 256;
 /// A search that fails has walked the whole home.
 const MAX_SEARCHES: u8 = 3;
-
-shape! {
-    pub struct Record<'a> { kind = "type": Json<'a>, ordinal: Json<'a>, timestamp: Json<'a>, payload: Option<Payload<'a>> }
-    pub struct Payload<'a> {
-        kind = "type": Json<'a>,
-        usage: Json<'a>,
-        model: Json<'a>,
-        role: Json<'a>,
-        content: Json<'a>,
-        item: Json<'a>,
-        dynamic_tools: Json<'a>,
-        history_base: Option<Base<'a>>,
-        subagent_history_start_ordinal: Json<'a>,
-    }
-    pub struct Base<'a> { thread_id: Json<'a>, end_ordinal_exclusive: Json<'a> }
-    struct Spawn<'a> { receiver_thread_ids: Json<'a>, agent_thread_id: Json<'a> }
-}
 
 /// A record, with the share that its thread spends from: [`MAIN_AGENT`], or a subagent's thread id.
 pub type Visit<'v> = dyn FnMut(&str, &Record, &Payload) + Send + 'v;
@@ -143,9 +125,8 @@ impl Log {
             if let Some(base) = payload.history_base.as_ref().filter(|_| self.share == MAIN_AGENT) {
                 name(base.thread_id, Some(base.end_ordinal_exclusive.count().unwrap_or(u64::MAX)));
             }
-        } else if let Some(spawn) = payload.item.read::<Option<Spawn>>() {
-            name(spawn.agent_thread_id, None);
-            spawn.receiver_thread_ids.for_each_element(|id| name(id, None));
+        } else if let Some(item) = &payload.item {
+            item.for_each_subagent(|id| name(id, None));
         }
         visit(&self.share, &record, payload);
     }
@@ -157,7 +138,7 @@ fn reader(path: PathBuf, is_enclosed: bool) -> RolloutReader {
 }
 
 async fn find(sessions: &Path, thread_id: &str) -> Option<PathBuf> {
-    for (count, entry) in rollout::entries(sessions, thread_id).take(MAX_SESSION_ENTRIES).enumerate() {
+    for (count, entry) in rollout::entries(sessions, thread_id).take(rollout::MAX_ENTRIES).enumerate() {
         match entry {
             Entry::Rollout(path) => return Some(path),
             _ if count % ENTRIES_AT_A_TIME == 0 => yield_now().await,

@@ -10,6 +10,7 @@ mod exec;
 mod frames;
 mod functions;
 mod handshake;
+mod history;
 mod hook_files;
 mod hooks;
 mod isolation;
@@ -77,7 +78,9 @@ impl Adapter for Codex {
     }
 
     fn recognize(&self, line: &str) -> Option<SavedForm> {
-        frames::recognize(line)
+        let rollout = SavedForm::Log(|path| Reader::new(Self.name(), Box::new(history::History::new(path))));
+        let app_server = SavedForm::Log(|_| Reader::new(Self.name(), Box::new(frames::AppServerFrames::saved())));
+        frames::recognize(line, [rollout, app_server])
     }
 
     fn saved_reader(&self) -> Reader {

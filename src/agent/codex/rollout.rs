@@ -4,29 +4,52 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+pub use super::frames::Item;
 use crate::agent::isolation::MAX_CONVERSATION_BYTES;
 use crate::json::{Json, shape};
 use crate::os::{self, Links};
 use crate::stream::lines::{Line, LineFramer};
 
+/// Of the folders that are searched for a thread.
+pub const MAX_ENTRIES: usize = 1_000_000;
 const CHUNK_BYTES: usize = 256 * 1024;
 
 shape! {
-    pub struct Record<'a> { kind = "type": Json<'a>, ordinal: Json<'a>, payload: Option<Payload<'a>> }
+    pub struct Record<'a> { kind = "type": Json<'a>, ordinal: Json<'a>, timestamp: Json<'a>, payload: Option<Payload<'a>> }
     pub struct Payload<'a> {
         kind = "type": Json<'a>,
         namespace: Json<'a>,
         name: Json<'a>,
         call_id: Json<'a>,
         arguments: Json<'a>,
+        input: Json<'a>,
         output: Json<'a>,
-        item: Json<'a>,
+        item: Option<Item<'a>>,
+        started_at_ms: Json<'a>,
+        completed_at_ms: Json<'a>,
         turn_id: Json<'a>,
         last_agent_message: Json<'a>,
+        error: Json<'a>,
         role: Json<'a>,
         content: Json<'a>,
+        usage: Json<'a>,
+        thread_token_usage: Json<'a>,
+        model: Json<'a>,
+        cwd: Json<'a>,
+        /// These are of the first record.
+        id: Json<'a>,
+        cli_version: Json<'a>,
+        dynamic_tools: Json<'a>,
+        forked_from_id: Json<'a>,
+        history_mode: Json<'a>,
+        history_base: Option<Base<'a>>,
         subagent_history_start_ordinal: Json<'a>,
+        /// These are of a rollout that has no items.
+        message: Json<'a>,
+        text: Json<'a>,
+        info: Json<'a>,
     }
+    pub struct Base<'a> { thread_id: Json<'a>, end_ordinal_exclusive: Json<'a> }
 }
 
 /// Something below `sessions`.

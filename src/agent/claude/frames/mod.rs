@@ -2,6 +2,7 @@
 
 mod blocks;
 mod calls;
+pub mod log;
 mod plan;
 mod result;
 mod system;
@@ -14,7 +15,7 @@ use crate::events::{Circumstances, Dialect, Ending, Failure, FrameKind, Turn};
 use crate::events::{MAX_NAME_BYTES, Tally, clip, content_text};
 use crate::json::{Json, List, fields_of, parse, shape};
 use blocks::{Blocks, StreamEvent};
-use calls::{CommandOutcome, HookCallback};
+use calls::{CallOutcome, HookCallback};
 use plan::Plan;
 use result::Omens;
 pub use result::usage_of_session;
@@ -43,11 +44,12 @@ shape! {
         synthetic = "isSynthetic": Json<'a>,
         local_command_outcome: Json<'a>,
         event: Option<StreamEvent<'a>>,
-        tool_use_result: Option<CommandOutcome<'a>>,
+        tool_use_result: Option<CallOutcome<'a>>,
         request: Option<HookCallback<'a>>,
     }
-    struct Message<'a> { id: Json<'a>, model: Json<'a>, content: List<'a, Option<Block<'a>>> }
-    struct Block<'a> {
+    pub struct Message<'a> { id: Json<'a>, model: Json<'a>, content: List<'a, Option<Block<'a>>>, stop_reason: Json<'a>, usage: Json<'a> }
+    #[derive(Clone, Copy)]
+    pub struct Block<'a> {
         kind = "type": Json<'a>,
         text: Json<'a>,
         thinking: Json<'a>,
@@ -78,7 +80,7 @@ impl Dialect for Frames {
         let frame = parse::<Option<Frame>>(line).ok()??;
         match &*frame.kind.text()? {
             "assistant" => {
-                self.read_assistant(&frame, tally);
+                self.read_assistant(&frame, short_id(frame.parent_tool_use_id).as_deref(), tally);
                 // A subagent has no `message_stop` to tell that it has spent something.
                 if frame.parent_tool_use_id.is_string() {
                     return Some(FrameKind::Control);
@@ -172,9 +174,8 @@ impl Dialect for Frames {
 }
 
 impl Frames {
-    fn read_assistant(&mut self, frame: &Frame, tally: &mut Tally) {
-        let parent_id = short_id(frame.parent_tool_use_id);
-        let (parent, from_main_agent) = (parent_id.as_deref(), parent_id.is_none());
+    fn read_assistant(&mut self, frame: &Frame, parent: Option<&str>, tally: &mut Tally) {
+        let from_main_agent = parent.is_none();
         if from_main_agent {
             tally.begin_turn();
             self.omens.api_error = frame.error.text().map(|error| result::kind_of_api_error(&error));
@@ -276,7 +277,7 @@ pub fn recognize(line: &str) -> Option<SavedForm> {
     }
     let marks = parse::<Option<Marks>>(line).ok()??;
     match &*marks.kind.text()? {
-        _ if !marks.parent_uuid.is_absent() => Some(SavedForm::Other("a Claude Code session file")),
+        _ if !marks.parent_uuid.is_absent() => None,
         "system" | "result" if marks.subtype.is_string() || marks.is_error.bool().is_some() => Some(SavedForm::Output),
         "assistant" | "user" if marks.message.is_object() => Some(SavedForm::Output),
         _ => None,

@@ -22,7 +22,7 @@ shape! {
         change = "statusChange": Option<Change<'a>>,
     }
     struct Change<'a> { to: Json<'a> }
-    struct UserFrame<'a> { tool_use_result: Option<Outcome<'a>> }
+    struct UserFrame<'a> { tool_use_result: Option<Outcome<'a>>, logged = "toolUseResult": Option<Outcome<'a>> }
 }
 
 #[derive(Debug, Default)]
@@ -58,9 +58,8 @@ impl Plan {
     pub fn result(&mut self, id: &str, line: &str, tally: &mut Tally) {
         let Some(place) = self.open_calls.iter().position(|(open, _)| open == id) else { return };
         let (_, subject) = self.open_calls.swap_remove(place);
-        let (Some(outcome), before) = (fields_of::<UserFrame>(line).tool_use_result, self.steps.clone()) else {
-            return;
-        };
+        let UserFrame { tool_use_result, logged } = fields_of(line);
+        let (Some(outcome), before) = (tool_use_result.or(logged), self.steps.clone()) else { return };
         if let Some(list) = [outcome.tasks, outcome.todos].into_iter().find(|list| list.is_array()) {
             self.steps.clear();
             list.for_each_element(|task| self.add(&task.read::<Option<Task>>().unwrap_or_default()));

@@ -203,7 +203,7 @@ pub fn usage_of_session(reply: Json) -> Option<Usage> {
     priced_usage(session.model_usage, session.total_cost_usd)
 }
 
-fn priced_usage(by_model: Json, dollars: Json) -> Option<Usage> {
+pub fn priced_usage(by_model: Json, dollars: Json) -> Option<Usage> {
     let mut is_guess = false;
     by_model.for_each_entry(|_, model| is_guess |= model.read::<Option<ModelUsage>>().is_some_and(|it| it.is_guess()));
     Some(Usage { cost_usd: cost(dollars).filter(|_| !is_guess), ..total_usage(by_model)? })

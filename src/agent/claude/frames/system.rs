@@ -6,8 +6,6 @@ use crate::agent::claude::functions::SERVER;
 use crate::events::{FrameKind, Tally};
 use crate::json::{Json, fields_of, shape};
 
-const MAX_FOLDER_BYTES: usize = 4096;
-
 shape! {
     struct Init<'a> { session_id: Json<'a>, model: Json<'a>, claude_code_version: Json<'a>, plugin_errors: Json<'a>, cwd: Json<'a>, mcp_servers: Json<'a> }
     struct Retry<'a> { attempt: Json<'a>, max_retries: Json<'a>, error: Json<'a>, error_status: Json<'a> }
@@ -75,7 +73,7 @@ pub fn read(
 
 fn read_init(init: &Init, tally: &mut Tally) {
     tally.begin_turn();
-    read_folder(init.cwd, tally);
+    tally.set_folder(init.cwd);
     if let Some(session_id) = init.session_id.text() {
         tally.start(&session_id, init.model.string(), init.claude_code_version.string());
     }
@@ -83,12 +81,6 @@ fn read_init(init: &Init, tally: &mut Tally) {
         let message = error.read::<Option<Notice>>().and_then(|notice| notice.message.text());
         tally.warn(&format!("a plugin did not load: {}", message.as_deref().or(error.raw()).unwrap_or_default()));
     });
-}
-
-pub fn read_folder(cwd: Json, tally: &mut Tally) {
-    if let Some(cwd) = cwd.string().filter(|cwd| cwd.len() <= MAX_FOLDER_BYTES) {
-        tally.folder = cwd.into();
-    }
 }
 
 fn describe_retry(retry: &Retry) -> String {

@@ -1,6 +1,6 @@
 //! The messages of `codex app-server`, read into the same events and summary as those of `codex exec`.
 
-use super::item::{self, Item, Origin, Stage};
+use super::item::{self, Item, Origin, Stage, exec_name};
 use super::{end_turn, error_message, failure, take_structured_output, usage};
 use crate::events::{self, Circumstances, Dialect, FrameKind, content_text};
 use crate::events::{EventKind, Failure, FailureKind, MAIN_AGENT, short_id};
@@ -79,6 +79,9 @@ pub struct AppServerFrames {
     latest_spawn: Option<String>,
     /// A hook has blocked or stopped something, and the model has not gone on since.
     hook_failure: Option<Failure>,
+    /// The messages come from a file, with no protocol beside them to read the rollouts.
+    is_saved: bool,
+    has_compacted: bool,
 }
 
 impl Dialect for AppServerFrames {
@@ -93,6 +96,10 @@ impl Dialect for AppServerFrames {
             return Some(FrameKind::Control);
         }
         let params = message.params.unwrap_or_default();
+        // A file may have lost the reply that opened the thread.
+        if self.is_saved && tally.session_id.is_none() {
+            tally.session_id = short_id(params.thread_id);
+        }
         // A subagent has a thread of its own, whose turns must not end ours.
         let subagent =
             short_id(params.thread_id).filter(|thread| tally.session_id.as_ref().is_some_and(|ours| thread != ours));
@@ -117,7 +124,7 @@ impl Dialect for AppServerFrames {
         let Message { method, params, .. } = fields_of(start);
         let item = params.and_then(|params| params.item).unwrap_or_default();
         if method.is("item/started") || method.is("item/completed") {
-            let kind = item.kind.text().map(|kind| exec_name(&kind).unwrap_or_default());
+            let kind = item.kind.is_string().then(|| exec_name(&item).unwrap_or_default());
             item::read_start(kind, &item, method.is("item/started"), tally);
         }
     }
@@ -126,6 +133,9 @@ impl Dialect for AppServerFrames {
         if matches!(tally.turn, events::Turn::Running) && tally.usage.is_some() {
             tally.warn("usage leaves out the work that was unfinished at the end");
         }
+        if self.has_compacted {
+            tally.warn("usage leaves out a compaction");
+        }
         take_structured_output(tally, circumstances);
     }
 }
@@ -133,6 +143,10 @@ impl Dialect for AppServerFrames {
 impl AppServerFrames {
     pub fn new(functions: Vec<String>) -> Self {
         Self { functions, ..Self::default() }
+    }
+
+    pub fn saved() -> Self {
+        Self { is_saved: true, ..Self::default() }
     }
 
     fn read_subagent(&mut self, thread: &str, method: &str, params: &Params, tally: &mut Tally) -> FrameKind {
@@ -181,12 +195,14 @@ impl AppServerFrames {
         parent_id: Option<&str>,
         tally: &mut Tally,
     ) -> FrameKind {
-        let Some((mut kind, item)) = item.and_then(|item| Some((exec_name(&item.kind.text()?)?, item))) else {
+        let Some((kind, item)) = item.and_then(|item| Some((exec_name(item)?, item))) else {
             return FrameKind::Unknown;
         };
-        // With the newer models, this is all that is told of the call.
-        if item.kind.is("subAgentActivity") && item.activity.is("started") {
-            kind = "collab_tool_call";
+        if stage == Stage::Completed && self.is_saved {
+            self.has_compacted |= item.kind.is("contextCompaction");
+            if parent_id.is_none() && item.kind.is("userMessage") {
+                tally.prompt(|| content_text(item.content));
+            }
         }
         if kind == "collab_tool_call" && (item.tool.is("spawnAgent") || item.tool.is_absent()) {
             self.latest_spawn = short_id(item.id);
@@ -198,7 +214,13 @@ impl AppServerFrames {
             tally.note_model(self.model.as_deref().unwrap_or_default());
             self.hook_failure.take_if(|_| stage == Stage::Completed && matches!(kind, "agent_message" | "reasoning"));
         }
-        item::read_as(kind, item, stage, Origin { parent_id, functions: &self.functions }, tally)
+        item::read_as(
+            kind,
+            item,
+            stage,
+            Origin { parent_id, functions: (!self.is_saved).then_some(&self.functions) },
+            tally,
+        )
     }
 
     fn read_notification(&mut self, method: &str, params: Params, tally: &mut Tally) -> FrameKind {
@@ -257,7 +279,7 @@ impl AppServerFrames {
     }
 
     fn read_reply(&mut self, result: Json, tally: &mut Tally) {
-        if tally.session_id.is_none()
+        if (self.is_saved || tally.session_id.is_none())
             && let Some(Opened { thread: Some(thread), model }) = result.read()
         {
             tally.session_id = thread.id.text().map(|id| clip(&id, MAX_NAME_BYTES).to_owned());
@@ -269,26 +291,6 @@ impl AppServerFrames {
 fn total(params: &Params) -> events::Usage {
     let total = params.token_usage.as_ref().and_then(|usage| usage.total.as_ref());
     total.and_then(|total| usage([total.input, total.cached, total.cache_write, total.output])).unwrap_or_default()
-}
-
-/// Items keep the names that `codex exec` gives them. One that says nothing that a summary holds has an empty name.
-fn exec_name(kind: &str) -> Option<&'static str> {
-    Some(match kind {
-        "agentMessage" => "agent_message",
-        "reasoning" => "reasoning",
-        "commandExecution" => "command_execution",
-        "fileChange" => "file_change",
-        "mcpToolCall" => "mcp_tool_call",
-        "webSearch" => "web_search",
-        "collabAgentToolCall" => "collab_tool_call",
-        "dynamicToolCall" => "dynamic_tool_call",
-        "imageView" => "image_view",
-        "imageGeneration" => "image_generation",
-        "sleep" => "sleep",
-        "userMessage" | "hookPrompt" | "functionCallOutput" | "plan" | "subAgentActivity" | "contextCompaction"
-        | "enteredReviewMode" | "exitedReviewMode" => "",
-        _ => return None,
-    })
 }
 
 /// A hook on a tool call refuses only that call.

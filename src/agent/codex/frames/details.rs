@@ -1,22 +1,12 @@
 //! What each of Codex's calls does, in the three spellings of `codex exec`, `app-server` and a rollout.
 
-use super::item::Item;
+use super::item::{Item, exec_name};
 use crate::events::{CallDetails, CallEnd, CallKind, ToolStatus, short_id};
 use crate::json::{Json, shape};
 
 shape! {
     struct Change<'a> { path: Json<'a>, kind: Option<Move<'a>> }
     struct Move<'a> { move_path: Json<'a> }
-    struct Logged<'a> {
-        id: Json<'a>,
-        kind = "type": Json<'a>,
-        command: Json<'a>,
-        changes: Json<'a>,
-        status: Json<'a>,
-        exit_code: Json<'a>,
-        duration: Option<Duration<'a>>,
-    }
-    struct Duration<'a> { secs: Json<'a>, nanos: Json<'a> }
 }
 
 pub fn kind_of(name: &str) -> CallKind {
@@ -31,21 +21,46 @@ pub fn kind_of(name: &str) -> CallKind {
 }
 
 pub fn of_item(name: &str, item: &Item) -> CallDetails {
-    let paths = changed_paths(item.changes).into_iter().flatten().chain(item.path.string()).collect();
-    CallDetails { kind: kind_of(name), command: item.command.text().map(|line| without_shell(&line)), paths }
+    let mut paths: Vec<_> = changed_paths(item.changes).into_iter().flatten().chain(item.path.string()).collect();
+    item.changes.for_each_entry(|path, change| {
+        paths.push(path.into_owned());
+        paths.extend(change.read::<Option<Move>>().and_then(|change| change.move_path.string()));
+    });
+    CallDetails { kind: kind_of(name), command: command_of(item.command), paths }
+}
+
+/// A rollout has the words, and the output has them joined.
+pub fn command_of(command: Json) -> Option<String> {
+    if let Some(line) = command.text() {
+        return Some(without_shell(&line));
+    }
+    let mut words = Vec::new();
+    command.for_each_element(|word| words.extend(word.string()));
+    match words.as_mut_slice() {
+        [] => None,
+        [shell, flag, script] if is_wrapper(shell, flag) => Some(std::mem::take(script)),
+        words => shlex::try_join(words.iter().map(String::as_str)).ok(),
+    }
 }
 
 /// Codex reports `/bin/bash -lc 'WHAT THE MODEL WROTE'`.
 pub fn without_shell(line: &str) -> String {
-    shlex::split(line).and_then(script_of).unwrap_or_else(|| line.to_owned())
+    let script = || {
+        let (shell, rest) = line.split_once(' ')?;
+        let (_, quoted) = rest.split_once(' ').filter(|(flag, _)| is_wrapper(shell, flag))?;
+        // Most scripts are in one pair of single quotes, and need no lexer.
+        match quoted.strip_prefix('\'').and_then(|rest| rest.split_once('\'')) {
+            Some((script, "")) => Some(script.to_owned()),
+            _ => <[String; 1]>::try_from(shlex::split(quoted)?).ok().map(|[script]| script),
+        }
+    };
+    script().unwrap_or_else(|| line.to_owned())
 }
 
-fn script_of(mut words: Vec<String>) -> Option<String> {
-    let script = words.pop()?;
-    // A program of the model's own choice with `-c` is no wrapper: a policy has to see its name.
-    let is_shell =
-        |path: &str| ["sh", "bash", "zsh"].iter().any(|shell| path.strip_suffix(shell).is_some_and(is_system_folder));
-    matches!(words.as_slice(), [shell, flag] if is_shell(shell) && (flag == "-lc" || flag == "-c")).then_some(script)
+/// A program of the model's own choice with `-c` is no wrapper: a policy has to see its name.
+fn is_wrapper(program: &str, flag: &str) -> bool {
+    matches!(flag, "-lc" | "-c")
+        && ["sh", "bash", "zsh"].iter().any(|shell| program.strip_suffix(shell).is_some_and(is_system_folder))
 }
 
 fn is_system_folder(folder: &str) -> bool {
@@ -77,33 +92,17 @@ pub struct LoggedCall {
 }
 
 impl LoggedCall {
-    pub fn read(item: Json) -> Option<Self> {
-        let item = item.read::<Option<Logged>>()?;
-        let name = match &*item.kind.text()? {
-            "CommandExecution" => "command_execution",
-            "FileChange" => "file_change",
-            "DynamicToolCall" => "dynamic_tool_call",
-            "McpToolCall" => "mcp_tool_call",
-            _ => return None,
-        };
-        let (mut words, mut paths) = (Vec::new(), Vec::new());
-        item.command.for_each_element(|word| words.extend(word.string()));
-        item.changes.for_each_entry(|path, _| paths.push(path.into_owned()));
-        let whole = shlex::try_join(words.iter().map(String::as_str)).ok().filter(|line| !line.is_empty());
+    pub fn read(item: &Item) -> Option<Self> {
+        let is_listed =
+            |name: &&str| ["command_execution", "file_change", "dynamic_tool_call", "mcp_tool_call"].contains(name);
+        let name = exec_name(item).filter(is_listed)?;
         let status = match item.status.text().as_deref() {
             Some("completed") => ToolStatus::Completed,
             Some("declined") => ToolStatus::Denied,
             _ => ToolStatus::Failed,
         };
-        let duration_ms = item
-            .duration
-            .and_then(|it| Some(it.secs.count()?.saturating_mul(1000).saturating_add(it.nanos.count()? / 1_000_000)));
-        Some(Self {
-            id: short_id(item.id)?,
-            name,
-            details: CallDetails { kind: kind_of(name), command: script_of(words).or(whole), paths },
-            end: CallEnd { status, exit_code: exit_code(item.exit_code), duration_ms },
-        })
+        let end = CallEnd { status, exit_code: exit_code(item.exit_code), duration_ms: item.duration_ms() };
+        Some(Self { id: short_id(item.id)?, name, details: of_item(name, item), end })
     }
 }
 

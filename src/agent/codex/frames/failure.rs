@@ -17,7 +17,7 @@ const LIMIT_PHRASES: [&str; 8] = [
 const LOGIN_PHRASES: [&str; 4] = ["unauthorized", "api key", "access token", "sign in again"];
 
 shape! {
-    struct ErrorBody<'a> { message: Json<'a>, info = "codexErrorInfo": Json<'a> }
+    struct ErrorBody<'a> { message: Json<'a>, info = "codexErrorInfo": Json<'a>, codex_error_info: Json<'a> }
 }
 
 pub fn error_message(error: Json) -> Option<String> {
@@ -28,19 +28,21 @@ pub fn failure(error: Json) -> Failure {
     let Some(message) = error_message(error) else {
         return Failure::new(FailureKind::Other, "codex reported a failed turn, and no cause");
     };
-    let code = error.read::<Option<ErrorBody>>().and_then(|error| error.info.text());
+    // A rollout has the same codes with underscores.
+    let code = error.read::<Option<ErrorBody>>().and_then(|error| error.info.text().or(error.codex_error_info.text()));
+    let code = code.map(|code| code.replace('_', "").to_ascii_lowercase());
     let kind = match code.as_deref() {
         Some("unauthorized") => FailureKind::Auth,
         Some(
-            "usageLimitExceeded"
-            | "rateLimitExceeded"
-            | "apiKeySpendLimitExceeded"
-            | "projectSpendLimitExceeded"
-            | "organizationSpendLimitExceeded",
+            "usagelimitexceeded"
+            | "ratelimitexceeded"
+            | "apikeyspendlimitexceeded"
+            | "projectspendlimitexceeded"
+            | "organizationspendlimitexceeded",
         ) => FailureKind::RateLimit,
-        Some("sessionBudgetExceeded") => FailureKind::Budget,
-        Some("inferenceHookDenied") => FailureKind::Hook,
-        Some("sandboxError" | "threadRollbackFailed" | "tooManyDenials") => FailureKind::Other,
+        Some("sessionbudgetexceeded") => FailureKind::Budget,
+        Some("inferencehookdenied") => FailureKind::Hook,
+        Some("sandboxerror" | "threadrollbackfailed" | "toomanydenials") => FailureKind::Other,
         _ => kind_by_prose(&message.to_ascii_lowercase()),
     };
     Failure { kind, message }

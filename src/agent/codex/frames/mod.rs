@@ -2,8 +2,8 @@
 
 mod app_server;
 pub mod details;
-mod failure;
-mod item;
+pub mod failure;
+pub mod item;
 
 use crate::agent::adapter::SavedForm;
 use crate::events::Tally;
@@ -13,7 +13,8 @@ use crate::json::{Json, fields_of, parse, shape};
 pub use app_server::AppServerFrames;
 pub use details::LoggedCall;
 use failure::{error_message, failure};
-use item::{Item, Stage};
+pub use item::Item;
+use item::Stage;
 
 shape! {
     struct Frame<'a> {
@@ -92,20 +93,28 @@ impl Dialect for ExecFrames {
     }
 }
 
-pub fn recognize(line: &str) -> Option<SavedForm> {
+pub fn recognize(line: &str, [rollout, app_server]: [SavedForm; 2]) -> Option<SavedForm> {
     shape! {
-        struct Marks<'a> { kind = "type": Json<'a>, payload: Json<'a>, method: Json<'a>, id: Json<'a>, msg: Option<Frame<'a>> }
+        struct Marks<'a> { kind = "type": Json<'a>, payload: Json<'a>, method: Json<'a>, id: Json<'a>, msg: Option<Frame<'a>>, result: Option<Greeting<'a>> }
+        struct Greeting<'a> { home = "codexHome": Json<'a>, thread: Json<'a> }
     }
     let marks = parse::<Option<Marks>>(line).ok()??;
-    if marks.method.text().is_some_and(|method| method.starts_with("thread/")) {
-        return Some(SavedForm::Other("a Codex app-server conversation"));
+    let is_ours = |method: &str| ["thread/", "turn/", "item/"].iter().any(|family| method.starts_with(family));
+    let is_reply =
+        marks.result.is_some_and(|it| !marks.id.is_absent() && (it.home.is_string() || it.thread.is_object()));
+    if is_reply || marks.method.text().is_some_and(|method| is_ours(&method)) {
+        return Some(app_server);
     }
     let has_older_envelope = marks.id.is_string() && marks.msg.is_some_and(|msg| msg.kind.is_string());
     if has_older_envelope || marks.kind.is("session.created") {
         return Some(SavedForm::Other("in the format of an older Codex"));
     }
     match &*marks.kind.text()? {
-        "session_meta" if marks.payload.is_object() => Some(SavedForm::Other("a Codex rollout file")),
+        "session_meta" | "turn_context" | "event_msg" | "response_item" | "token_usage_record"
+            if marks.payload.is_object() =>
+        {
+            Some(rollout)
+        }
         "thread.started" | "turn.started" | "turn.completed" | "turn.failed" | "item.started" | "item.updated"
         | "item.completed" => Some(SavedForm::Output),
         _ => None,

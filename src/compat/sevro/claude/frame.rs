@@ -1,5 +1,6 @@
 //! The fields of a line of Claude's output or of a session file, which share their `message`.
 
+pub use crate::agent::claude::{Block, Message};
 use crate::compat::sevro::records;
 use crate::json::{Json, fields_of, shape};
 
@@ -15,16 +16,6 @@ shape! {
         usage: Json<'a>,
         total_cost_usd: Json<'a>,
     }
-    pub struct Message<'a> { content: Json<'a> }
-    pub struct Block<'a> {
-        kind = "type": Json<'a>,
-        text: Json<'a>,
-        id: Json<'a>,
-        name: Json<'a>,
-        input: Json<'a>,
-        tool_use_id: Json<'a>,
-        is_error: Json<'a>,
-    }
 }
 
 /// Visits every line. One that is no JSON object has no fields.
@@ -34,10 +25,10 @@ pub fn for_each_frame(stream: &[u8], mut visit: impl FnMut(Frame)) {
 
 /// Visits a message's blocks, and says whether its content is an array of nothing but objects.
 pub fn for_each_block<'a>(message: Option<&Message<'a>>, mut visit: impl FnMut(Block<'a>)) -> bool {
-    let content = message.map(|message| message.content).unwrap_or_default();
+    let Some(Message { content, .. }) = message else { return false };
     let mut well_formed = content.is_array();
-    content.for_each_element(|element| match element.read() {
-        Some(block) => visit(block),
+    content.for_each(|element| match element {
+        Some(block) => visit(*block),
         None => well_formed = false,
     });
     well_formed

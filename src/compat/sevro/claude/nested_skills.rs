@@ -55,7 +55,7 @@ struct Pending {
 impl Walk {
     fn read(&mut self, transcript: &str, owner: Option<Subagent>) -> Option<()> {
         let mut pending = Pending::default();
-        for_each_entry(transcript, |entry| {
+        for_each_entry(transcript, |entry, _| {
             let from_model = entry.kind.is("assistant");
             if !from_model && !entry.kind.is("user") {
                 return Some(());
@@ -99,9 +99,6 @@ impl Walk {
         owner: Option<Subagent>,
         pending: &mut Pending,
     ) -> Option<()> {
-        shape! {
-            struct Report<'a> { status: Json<'a>, agent_id = "agentId": Json<'a> }
-        }
         let Some(call) = block.answered_call() else { return Some(()) };
         let ends_agent = pending.agents.remove(&call);
         if block.is_failure() && (ends_agent || pending.skills.contains(&call)) {
@@ -111,7 +108,7 @@ impl Walk {
             return Some(());
         }
 
-        let id = match entry.tool_use_result.read::<Option<Report>>() {
+        let id = match &entry.outcome {
             Some(report) => IDENTITY.read(report.agent_id).filter(|_| report.status.is("completed"))?,
             None => self.started_by(&call, owner)?,
         };

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::frame::{Frame, for_each_block};
 use super::session::{Entry, Project, for_each_entry, is_result, session_of};
 use super::tool_calls::ToolCalls;
+use crate::agent::claude::record::content_of;
 use crate::compat::sevro::observation::{Skills, only};
 use crate::compat::sevro::records::is_blank;
 use crate::compat::sevro::{Completeness, Observation};
@@ -110,11 +111,11 @@ fn opening_messages(stream: &[u8], project: Option<&Project>) -> Result<Vec<Open
 
     let mut messages = Vec::new();
     let mut first_reply = None;
-    for_each_entry(&transcript, |entry| {
+    for_each_entry(&transcript, |entry, line| {
         if first_reply.is_none() && entry.kind.is("user") {
-            messages.push(Opening::read(&entry, &session_id, messages.len()));
+            messages.push(Opening::read(&entry, line, &session_id, messages.len()));
         } else if first_reply.is_none() && entry.kind.is("assistant") {
-            first_reply = Some(Opening::read(&entry, &session_id, messages.len()));
+            first_reply = Some(Opening::read(&entry, line, &session_id, messages.len()));
         }
         Some(())
     })
@@ -125,8 +126,8 @@ fn opening_messages(stream: &[u8], project: Option<&Project>) -> Result<Vec<Open
 }
 
 impl Opening {
-    fn read(entry: &Entry, session_id: &str, position: usize) -> Self {
-        let mut texts: Vec<_> = entry.message.iter().filter_map(|message| message.content.text()).collect();
+    fn read(entry: &Entry, line: &str, session_id: &str, position: usize) -> Self {
+        let mut texts: Vec<_> = content_of(line).text().into_iter().collect();
         for_each_block(entry.message.as_ref(), |block| {
             texts.extend(block.text.text().filter(|_| block.kind.is("text")));
         });

@@ -4,27 +4,15 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::frame::{Frame, Message};
+use super::frame::Frame;
+pub use crate::agent::claude::record::Record as Entry;
 use crate::compat::sevro::names::IDENTITY;
 use crate::compat::sevro::observation::only;
 use crate::compat::sevro::{MAX_STREAM_BYTES, records};
-use crate::json::{Json, parse, shape};
+use crate::json::parse;
 
 /// Claude cuts a longer folder name here, and appends a hash.
 const MAX_SLUG_LENGTH: usize = 200;
-
-shape! {
-    /// A line of a session file.
-    pub struct Entry<'a> {
-        kind = "type": Json<'a>,
-        session_id = "sessionId": Json<'a>,
-        agent_id = "agentId": Json<'a>,
-        is_meta = "isMeta": Json<'a>,
-        is_sidechain = "isSidechain": Json<'a>,
-        message: Option<Message<'a>>,
-        tool_use_result = "toolUseResult": Json<'a>,
-    }
-}
 
 /// Whether the stream has results, all of this session. Background work gives one process several.
 pub fn belongs_to(stream: &[u8], session_id: &str) -> bool {
@@ -49,9 +37,12 @@ pub fn session_of(stream: &[u8], chosen: fn(&Frame) -> bool) -> Option<String> {
     only(ids)
 }
 
-/// Visits a session file's entries. `None` if one is no object, or `visit` gave up.
-pub fn for_each_entry(transcript: &str, mut visit: impl FnMut(Entry) -> Option<()>) -> Option<()> {
-    records::try_for_each(transcript.as_bytes(), |line| parse(line).ok().flatten().and_then(&mut visit).ok_or(())).ok()
+/// Visits a session file's entries, each with its line. `None` if one is no object, or `visit` gave up.
+pub fn for_each_entry(transcript: &str, mut visit: impl FnMut(Entry, &str) -> Option<()>) -> Option<()> {
+    records::try_for_each(transcript.as_bytes(), |line| {
+        parse(line).ok().flatten().and_then(|entry| visit(entry, line)).ok_or(())
+    })
+    .ok()
 }
 
 /// The folder that holds a workspace's sessions.

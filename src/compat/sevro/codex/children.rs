@@ -11,7 +11,6 @@ use super::spawns::{Request, Spawn, spawns};
 use crate::compat::sevro::names::is_reference;
 use crate::compat::sevro::observation::only;
 use crate::compat::sevro::records::is_blank;
-use crate::json::{Json, shape};
 
 /// For the children of the main thread, and for the requests of each.
 pub const MAX_CHILDREN: usize = 8;
@@ -75,11 +74,7 @@ fn result_status(history: &History) -> &'static str {
 }
 
 fn gave_one_answer(history: &History) -> Option<bool> {
-    shape! {
-        struct Message<'a> { phase: Json<'a>, content: Json<'a> }
-    }
-    let messages =
-        history.items("AgentMessage").filter_map(|(record, item)| Some((record, item.read::<Option<Message>>()?)));
+    let messages = history.items("AgentMessage");
     let (answer, message) = only(messages.filter(|(_, message)| message.phase.is("final_answer")))?;
     let end = only(history.of_kind("task_complete"))?;
     let turn_id = answer.payload.turn_id.text().filter(|id| is_reference(id))?;

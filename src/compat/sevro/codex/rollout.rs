@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::InvokedSkill;
-pub use crate::agent::codex::rollout::Payload;
 use crate::agent::codex::rollout::{self, Entry, Record as Line, RolloutReader};
+pub use crate::agent::codex::rollout::{Item, Payload};
 use crate::compat::sevro::names::THREAD_ID;
 use crate::compat::sevro::{MAX_CALLS, MAX_STREAM_BYTES, records};
 use crate::json::{Json, fields_of, shape};
@@ -17,7 +17,7 @@ const MAX_FOLDER_ENTRIES: usize = 1024;
 const MAX_LINES: usize = 10_000;
 
 shape! {
-    /// An item, or one part of a message.
+    /// One part of a message.
     pub struct Part<'a> { kind = "type": Json<'a>, text: Json<'a> }
 }
 
@@ -131,9 +131,9 @@ impl<'a> History<'a> {
     }
 
     /// The completed items of one type.
-    pub fn items(&self, kind: &'static str) -> impl Iterator<Item = (&Record<'a>, Json<'a>)> {
-        let items = self.of_kind("item_completed").map(|record| (record, record.payload.item));
-        items.filter(move |(_, item)| item.read::<Option<Part>>().is_some_and(|item| item.kind.is(kind)))
+    pub fn items(&self, kind: &'static str) -> impl Iterator<Item = (&Record<'a>, &Item<'a>)> {
+        let items = self.of_kind("item_completed").filter_map(|record| Some((record, record.payload.item.as_ref()?)));
+        items.filter(move |(_, item)| item.kind.is(kind))
     }
 
     pub fn outputs_of(&self, call_id: &str) -> impl Iterator<Item = &Record<'a>> {

@@ -4,26 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::read_command::ReadCommand;
+use super::rollout::Item;
 use crate::compat::sevro::names::SKILL_NAME;
 use crate::compat::sevro::observation::Skills;
 use crate::compat::sevro::records;
-use crate::json::{Json, shape};
 
 pub const SKILL_FILE: &str = "SKILL.md";
 const MAX_SKILL_BYTES: usize = 1024 * 1024;
-
-shape! {
-    /// A command item, which has these fields in the event stream and in a rollout.
-    pub struct Execution<'a> {
-        id: Json<'a>,
-        kind = "type": Json<'a>,
-        command: Json<'a>,
-        cwd: Json<'a>,
-        status: Json<'a>,
-        exit_code: Json<'a>,
-        aggregated_output: Json<'a>,
-    }
-}
 
 /// The folders whose children are skills, as real paths.
 pub struct SkillFolders {
@@ -73,7 +60,7 @@ impl<'a> Coverage<'a> {
     }
 
     /// Takes a finished command that mentions a skill file. Gives the file, and its skill, if all of it is now seen.
-    pub fn add(&mut self, command: &str, cwd: &Path, execution: &Execution) -> Option<(PathBuf, String)> {
+    pub fn add(&mut self, command: &str, cwd: &Path, execution: &Item) -> Option<(PathBuf, String)> {
         let path = self.verify(command, cwd, execution);
         self.has_gap |= path.is_none();
         let file = self.files.get(path.as_ref()?).filter(|file| !file.lines_seen.contains(&false))?;
@@ -90,7 +77,7 @@ impl<'a> Coverage<'a> {
         !self.has_gap && self.files.values().all(|file| !file.lines_seen.contains(&false))
     }
 
-    fn verify(&mut self, command: &str, cwd: &Path, execution: &Execution) -> Option<PathBuf> {
+    fn verify(&mut self, command: &str, cwd: &Path, execution: &Item) -> Option<PathBuf> {
         execution.exit_code.number().filter(|_| execution.status.is("completed"))?;
         let output = execution.aggregated_output.text()?;
         let ReadCommand { path, lines } = ReadCommand::parse(command)?;

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::rollout::History;
-use super::skill_files::{Coverage, Execution, SKILL_FILE, SkillFolders};
+use super::rollout::Item;
+use super::skill_files::{Coverage, SKILL_FILE, SkillFolders};
 use crate::compat::sevro::observation::Skills;
 use crate::compat::sevro::{Completeness, Observation, records};
 use crate::json::{Json, fields_of, shape};
@@ -19,7 +20,7 @@ impl<'a> StreamReads<'a> {
     /// Takes the streams of completed turns.
     pub fn of<'s>(turns: impl IntoIterator<Item = &'s [u8]>, folders: &'a SkillFolders) -> Self {
         shape! {
-            struct Event<'a> { kind = "type": Json<'a>, item: Option<Execution<'a>> }
+            struct Event<'a> { kind = "type": Json<'a>, item: Option<Item<'a>> }
         }
         let mut coverage = Coverage::new(folders);
         for stream in turns {
@@ -70,16 +71,15 @@ pub fn diagnostics(history: &History, folders: &SkillFolders) -> Value {
     let mut coverage = Coverage::new(folders);
     let mut completed_reads = Vec::new();
     let (mut executions, mut attempts, mut truncated) = (0, 0, false);
-    for (record, item) in history.items("CommandExecution") {
+    for (record, execution) in history.items("CommandExecution") {
         executions += 1;
-        let execution: Execution = item.read::<Option<_>>().unwrap_or_default();
         match (command_line(execution.command), working_folder(execution.cwd, folders)) {
             (Some(command), _) if !command.contains(SKILL_FILE) => {}
             (Some(_), _) if attempts == MAX_READ_ATTEMPTS => truncated = true,
             (Some(command), cwd) => {
                 attempts += 1;
                 coverage.has_gap |= cwd.is_none();
-                if let Some((path, skill)) = cwd.and_then(|cwd| coverage.add(&command, &cwd, &execution)) {
+                if let Some((path, skill)) = cwd.and_then(|cwd| coverage.add(&command, &cwd, execution)) {
                     coverage.forget(&path);
                     completed_reads.push(json!({ "skill": skill, "ordinal": record.ordinal }));
                 }

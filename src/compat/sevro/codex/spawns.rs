@@ -12,7 +12,6 @@ const EFFORTS: [&str; 6] = ["low", "medium", "high", "xhigh", "max", "ultra"];
 
 shape! {
     struct Arguments<'a> { task_name: Json<'a>, model: Json<'a>, reasoning_effort: Json<'a>, fork_turns: Json<'a> }
-    struct Activity<'a> { id: Json<'a>, kind: Json<'a>, agent_path: Json<'a>, agent_thread_id: Json<'a> }
     struct Output<'a> { task_name: Json<'a> }
 }
 
@@ -54,8 +53,8 @@ pub fn spawns(history: &History) -> Vec<Spawn> {
     let requests: Vec<_> = history.records.iter().filter(|record| record.payload.collaborates(&[SPAWN_TOOL])).collect();
     let starts: Vec<_> = history
         .items("SubAgentActivity")
-        .filter_map(|(record, item)| Some((record.ordinal, item.read::<Option<Activity>>()?)))
-        .filter(|(_, activity)| activity.kind.is("started"))
+        .map(|(record, item)| (record.ordinal, item))
+        .filter(|(_, item)| item.activity.is("started"))
         .collect();
 
     // The request, the start and the answer must each occur once, in that order, and agree.
