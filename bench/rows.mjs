@@ -82,6 +82,20 @@ export const RACES = [
     figures: [time('Summarizing 8 MiB of Claude')],
   },
   {
+    name: 'summarize',
+    work: 'summarize',
+    parameters: ({ rollout }) => ({ path: rollout }),
+    peers: ['JSON.parse'],
+    figures: [time('Summarizing 8 MiB of a Codex rollout')],
+  },
+  {
+    name: 'summarize',
+    work: 'summarize',
+    parameters: ({ claudeLog }) => ({ path: claudeLog }),
+    peers: ['JSON.parse'],
+    figures: [time('Summarizing 8 MiB of a Claude session log')],
+  },
+  {
     name: 'sandbox',
     work: 'sandbox',
     parameters: () => ({ runs: 30 }),
@@ -135,6 +149,13 @@ export const SCALINGS = [
     title: '`summarizeFile`, 8 to 80 MiB',
     work: 'long-stream',
     sizes: ({ codex, codexTenfold }) => [codex, codexTenfold].map((path) => ({ path })),
+    time: 'ms',
+  },
+  {
+    name: 'long-log',
+    title: '`summarizeFile` of a session log, 102 MiB to 1 GiB',
+    work: 'long-stream',
+    sizes: ({ longLog }) => [102.4, 1024].map((sizeMiB) => ({ path: longLog(sizeMiB) })),
     time: 'ms',
   },
   {

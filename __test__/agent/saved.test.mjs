@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
@@ -7,6 +7,7 @@ import { HostrunError, run, summarize, summarizeFile } from 'hostrun';
 
 import { scratch } from '../support/processes.mjs';
 import { claude, codex, COMPLETED, fixture, fixturePath, lines, tokens, tokensOf, verdict } from './frames.mjs';
+import { copyOfLog } from './logs.mjs';
 
 const crlf = (text) => text.replaceAll('\n', '\r\n');
 const prefixed = (text, prefix) => text.replace(/[^\n]+/g, `${prefix}$&`);
@@ -33,6 +34,18 @@ const FORMS = {
   'as one array': (text) => JSON.stringify(framesOf(text)),
   'as an indented array': (text) => JSON.stringify(framesOf(text), null, 2),
 };
+
+for (const name of ['claude-subagent', 'codex-fork']) {
+  test(`the log of ${name} gives the clean file's summary in each form, with the files beside it`, async (t) => {
+    const path = copyOfLog(t, name);
+    const [text, clean] = [readFileSync(path, 'utf8'), await summarizeFile(path)];
+    assert.deepEqual([verdict(clean), clean.warnings], [COMPLETED, []]);
+    for (const [form, save] of Object.entries(FORMS)) {
+      writeFileSync(path, save(text));
+      assert.deepEqual(await summarizeFile(path), clean, form);
+    }
+  });
+}
 
 for (const name of ['claude/subagent-session-state', 'codex/items']) {
   for (const [form, save] of Object.entries(FORMS)) {
@@ -69,8 +82,8 @@ test('what is no transcript is refused, with the reason', () => {
     ['Dear diary,\n', {}, /no line of it is a frame/],
     ['{"name":"package","type":"module"}\n', { agent: 'claude' }, /no line of it is a frame/],
     [new Uint8Array([0x1f, 0x8b, 8, 0, 255]), {}, /no line of it is a frame/],
-    [lines({ type: 'user', parentUuid: null, message: {} }), {}, /a Claude Code session file/],
-    [lines({ type: 'session_meta', payload: {} }), {}, /a Codex rollout file/],
+    [lines({ type: 'user', parentUuid: null, sessionId: 's', message: { parts: [] } }), {}, /no line of it is a frame/],
+    [lines({ type: 'session_meta', payload: {} }), { agent: 'claude' }, /the output of codex, not of claude/],
     [
       fixture('codex/items').replace(/^(?=.)/gm, 'web-1  | '),
       { exitCode: 1, agent: 'codex' },

@@ -10,13 +10,14 @@ const require = createRequire(import.meta.url);
 const PINNED = {
   hostrun: {
     values: `
-      HostrunError openAgent openShell run runAgent runHooks spawn streamAgent summarize summarizeFile`,
+      HostrunError openAgent openShell readTrajectory readTranscript run runAgent runHooks spawn streamAgent summarize
+      summarizeFile`,
     types: `
       Access Agent AgentEvent AgentFailure AgentOptions AgentProgressEvent AgentResult AgentSession AgentSummary
       AgentTool AgentUsage CallDetails Child ChildEvents ClaudeHook ClaudeHooks Cleanup Containment ExecOptions Exit
       ExitReason FailureKind HookDecision HookInput HookOptions HookOutcome HookReport IsolationOptions Job JobOutput
       JobReadOptions McpServer Overflow PermissionDecision PermissionHandler PermissionRequest ProcessOptions Prompt
-      Resources RunAgentOptions RunOptions RunResult SandboxBackend SandboxOptions SandboxReport
+      ReadTranscriptOptions Resources RunAgentOptions RunOptions RunResult SandboxBackend SandboxOptions SandboxReport
       SessionOptions Shell ShellOptions ShellResult SpawnOptions
       StdioEntry StreamAgentOptions StreamCounts StreamTurnOptions SummarizeOptions ToolCall ToolContext TurnOptions
       TurnResult`,

@@ -30,7 +30,8 @@ export const contenders = {
       let answer;
       for (const line of bytes.toString().split('\n')) {
         const frame = line === '' ? {} : JSON.parse(line);
-        answer = frame.result ?? frame.item?.text ?? answer;
+        const logged = frame.payload?.last_agent_message ?? frame.message?.content[0].text;
+        answer = frame.result ?? frame.item?.text ?? logged ?? answer;
       }
       return answer;
     }),

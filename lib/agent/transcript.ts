@@ -37,10 +37,10 @@ async function* generate(
   open: () => native.NativeTranscript,
 ): AsyncGenerator<AgentEvent<native.AgentSummary>, void, undefined> {
   const transcript = callNative(open);
-  const next = (): Promise<string | null> => awaitNative(() => transcript.next());
+  const next = (): Promise<string | null | undefined> => awaitNative(() => transcript.next());
   let summary: Promise<string>;
   try {
-    for (let batch = await next(); batch !== null; batch = await next()) {
+    for (let batch = await next(); batch; batch = await next()) {
       for (const event of JSON.parse(batch) as native.AgentProgressEvent[]) yield event;
     }
   } finally {

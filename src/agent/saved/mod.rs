@@ -1,6 +1,8 @@
 //! Reads a saved transcript or log, with the files that belong to it, into events and a summary.
 
 mod pieces;
+#[cfg(test)]
+mod properties;
 pub mod pulled;
 mod readers;
 pub mod trajectory;

@@ -134,7 +134,7 @@ impl Dialect for AppServerFrames {
             tally.warn("usage leaves out the work that was unfinished at the end");
         }
         if self.has_compacted {
-            tally.warn("usage leaves out a compaction");
+            tally.warn("usage may leave out a compaction");
         }
         take_structured_output(tally, circumstances);
     }

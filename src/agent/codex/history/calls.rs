@@ -24,7 +24,7 @@ pub fn begin(payload: &Payload, functions: &[String], parent_id: Option<&str>, t
     let namespace = payload.namespace.text().unwrap_or_default();
     let arguments = || payload.arguments.text().unwrap_or_default();
     let name = match (&*namespace, &*tool) {
-        ("collaboration" | "multi_agent_v1", _) => "collab_tool_call",
+        ("collaboration" | "multi_agent_v1", _) | (_, "spawn_agent") => "collab_tool_call",
         _ if namespace.starts_with("mcp__") || tool.starts_with("mcp__") => "mcp_tool_call",
         (_, "exec_command" | "shell" | "shell_command") => "command_execution",
         (_, "apply_patch") => "file_change",

@@ -79,6 +79,11 @@ impl Dialect for History {
             ("event_msg", "item_completed") => return Some(self.read_item(payload, tally)),
             ("event_msg", event) => self.read_event(event, payload, tally),
             ("response_item", "function_call" | "custom_tool_call") => {
+                if self.thread.lacks_items && payload.name.is("spawn_agent") {
+                    tally.warn(
+                        "an older rollout does not name its subagents' files, so one's calls and usage are left out",
+                    );
+                }
                 calls::begin(payload, &self.functions, self.thread.parent_id.as_deref(), tally);
             }
             ("response_item", "function_call_output" | "custom_tool_call_output") => calls::end(payload, tally),
@@ -179,25 +184,17 @@ impl History {
         if kind.is_empty() || self.thread.lacks_items {
             return FrameKind::Ordinary;
         }
-        // An item with no duration of its own has the times of its start and its end.
-        if !matches!(kind, "agent_message" | "reasoning") && item.duration.is_none() {
-            item::read_as(kind, item, Stage::Started, origin, tally);
-            if let (Some(start), Some(end)) = (payload.started_at_ms.count(), payload.completed_at_ms.count()) {
-                let now = tally.moment.at_ms.zip(end.checked_sub(start));
-                tally
-                    .tool_calls
-                    .start_clock(&item.id.text().unwrap_or_default(), now.and_then(|(now, ran)| now.checked_sub(ran)));
-            }
+        if !matches!(kind, "agent_message" | "reasoning") {
+            begin_item(kind, item, payload, origin, tally);
         }
         let read = item::read_as(kind, item, Stage::Completed, origin, tally);
-        self.follow_subagents(item, tally);
+        // Other calls can name a parent or a sibling.
+        if item.tool.is("spawn_agent") || item.activity.is("started") {
+            item.for_each_subagent(|id| {
+                self.follow(id, Thread::new(short_id(item.id)), "a subagent's calls and usage", tally)
+            });
+        }
         read
-    }
-
-    fn follow_subagents(&mut self, item: &Item, tally: &mut Tally) {
-        item.for_each_subagent(|id| {
-            self.follow(id, Thread::new(short_id(item.id)), "a subagent's calls and usage", tally)
-        });
     }
 
     fn read_event(&mut self, event: &str, payload: &Payload, tally: &mut Tally) {
@@ -261,5 +258,17 @@ impl History {
             let (parent_id, model) = (thread.parent_id.clone(), thread.model.clone());
             tally.moment.request = Some(Request { parent_id, model, usage, is_more: false });
         }
+    }
+}
+
+/// Opens a call that no earlier record has, as one of a script. If it has no duration of its own, its times tell it.
+fn begin_item(kind: &str, item: &Item, payload: &Payload, origin: Origin, tally: &mut Tally) {
+    item::read_as(kind, item, Stage::Started, origin, tally);
+    let started_at = || {
+        let ran = payload.completed_at_ms.count()?.checked_sub(payload.started_at_ms.count()?)?;
+        tally.moment.at_ms?.checked_sub(ran)
+    };
+    if let Some(at_ms) = item.duration.is_none().then(started_at).flatten() {
+        tally.tool_calls.start_clock(&item.id.text().unwrap_or_default(), Some(at_ms));
     }
 }

@@ -244,8 +244,8 @@ impl Log {
 
     /// Only a newer CLI notes which call a file belongs to.
     fn find_subagent(&mut self, agent_id: &str, call_id: &str, tally: &mut Tally) {
-        if let Some(unread) = self.subagents.named(agent_id) {
-            self.due.extend(unread.map(|path| (path, call_id.to_owned())));
+        if self.subagents.has(agent_id) {
+            self.due.extend(self.subagents.named(agent_id).map(|path| (path, call_id.to_owned())));
         } else {
             tally.warn(&format!("the file of subagent {agent_id} was not found, so its calls are left out"));
             self.ledger.leave_out("a subagent");

@@ -40,10 +40,18 @@ impl Subagents {
         self.files.iter_mut().find(|file| file.call_id.as_deref() == Some(call_id))?.path.take()
     }
 
-    /// `None` if it has no file, and `Some(None)` if that has been read.
-    #[allow(clippy::option_option, reason = "both are told")]
-    pub fn named(&mut self, agent_id: &str) -> Option<Option<PathBuf>> {
-        Some(self.files.iter_mut().find(|file| file.agent_id == agent_id)?.path.take())
+    /// Whether it has a file. An older CLI puts that right beside the log.
+    pub fn has(&mut self, agent_id: &str) -> bool {
+        if self.files.iter().any(|file| file.agent_id == agent_id) {
+            return true;
+        }
+        let folder = self.folder.as_ref().filter(|_| is_name(agent_id) && self.files.len() < MAX_SUBAGENTS);
+        let path = folder.map(|folder| folder.join(format!("agent-{agent_id}.jsonl"))).filter(|path| path.exists());
+        path.and_then(|path| File::at(path, "")).map(|file| self.files.push(file)).is_some()
+    }
+
+    pub fn named(&mut self, agent_id: &str) -> Option<PathBuf> {
+        self.files.iter_mut().find(|file| file.agent_id == agent_id)?.path.take()
     }
 
     /// One of the session's files that no call has named, with the id that stands for that call.
@@ -52,10 +60,9 @@ impl Subagents {
         Some((file.path.take()?, file.call_id.clone().unwrap_or_else(|| file.agent_id.clone())))
     }
 
-    /// Finds a session's files. The id comes from the log, so it must not lead out of the folder.
+    /// Finds a session's files.
     pub fn list(&mut self, session_id: &str, tally: &mut Tally) {
-        let is_name = session_id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-        let Some(folder) = self.folder.as_ref().filter(|_| is_name && !session_id.is_empty()) else { return };
+        let Some(folder) = self.folder.as_ref().filter(|_| is_name(session_id)) else { return };
         if self.listed_sessions.len() == MAX_SUBAGENTS || !self.listed_sessions.insert(session_id.to_owned()) {
             return;
         }
@@ -85,4 +92,9 @@ impl File {
         let call_id = short_id(fields_of::<Meta>(&String::from_utf8_lossy(&meta)).call_id);
         Some(Self { path: Some(path), agent_id, call_id, session_id: session_id.to_owned() })
     }
+}
+
+/// An id comes from the log, so it must not lead out of the folder.
+fn is_name(id: &str) -> bool {
+    !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
