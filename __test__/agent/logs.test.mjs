@@ -23,6 +23,7 @@ const RECORDED = [
   ['claude-denied', ['failed', 'interrupted'], 'partial answer', tokens(200, 14), ['denied'], 0],
   ['claude-kill', INCOMPLETE, null, null, ['unfinished'], 2],
   ['claude-older', COMPLETED, 'done', tokens(500, 50), done(3), 0],
+  ['claude-schema', COMPLETED, '{"n":1}', tokens(100, 10), done(1), 0],
   ['claude-steer', COMPLETED, 'x', tokens(200, 20), done(1), 0],
   ['claude-subagent', COMPLETED, 'main done', tokens(400, 40), done(2), 0],
   ['claude-tools', ['failed', 'auth'], null, tokens(800, 80), [...done(5), 'failed', 'completed'], 2],
@@ -95,6 +96,13 @@ test('a log that ends before its answer is incomplete', () => {
     ['codex-compact', '"last_agent_message":"two"'],
   ];
   for (const [name, part] of cuts) assert.deepEqual(verdict(summarize(before(textOf(name), part))), INCOMPLETE, part);
+});
+
+test('figures that cannot be read give no usage, and a warning', () => {
+  for (const name of ['claude-steer', 'codex-denied']) {
+    const { usage, warnings } = summarize(textOf(name).replace(/("input_?tokens":)(\d+)/gi, '$1"$2"'));
+    assert.deepEqual([usage, warnings], [null, ['usage leaves out a request without figures']]);
+  }
 });
 
 test('a damaged record has a warning', () => {

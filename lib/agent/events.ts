@@ -2,7 +2,7 @@
 import type * as native from '../native.js';
 import type { CallOrder } from './call-order.js';
 import { type FeedEnd, Inbox } from './inbox.js';
-import type { AgentEvent } from './results.js';
+import { type AgentEvent, parseSummary } from './results.js';
 
 type Open = () => native.NativeAgentFeed | Promise<native.NativeAgentFeed>;
 type OnEnd<Result> = (result: Result | undefined) => void | Promise<void>;
@@ -41,7 +41,7 @@ async function* generate<Result>(open: Open, onEnd: OnEnd<Result>, order: CallOr
     feed?.leave();
     if (inbox) order.streamEnded();
     end = await inbox?.skipToEnd();
-    result = end?.result === undefined ? undefined : JSON.parse(end.result);
+    result = end?.result === undefined ? undefined : parseSummary(end.result);
     await onEnd(result);
   }
   if (result === undefined) throw end?.error;
@@ -54,5 +54,5 @@ export async function resultOf<Result>(feed: native.NativeAgentFeed): Promise<Re
   // Until this use, the feed cannot be collected as garbage.
   feed.leave();
   if (result === undefined) throw error;
-  return JSON.parse(result);
+  return parseSummary(result);
 }

@@ -3,6 +3,7 @@ import type { NativeQuestion, NativeQuestions } from '../native.js';
 import type { CallOrder } from './call-order.js';
 import type { SessionOptions } from './session.js';
 import { consult, type PermissionRequest } from './permissions.js';
+import { parseSummary } from './results.js';
 import { messageOf, runTool } from './tools.js';
 
 type Handlers = Pick<SessionOptions, 'onPermission' | 'tools' | 'onBackgroundTurn'>;
@@ -30,7 +31,7 @@ export async function serveQuestions(questions: NativeQuestions, handlers: Handl
 
   const serveTurn = async ({ number, json }: NativeQuestion): Promise<void> => {
     try {
-      await onBackgroundTurn?.(JSON.parse(json));
+      await onBackgroundTurn?.(parseSummary(json));
       questions.note(number);
     } catch (error) {
       questions.note(number, `onBackgroundTurn failed: ${messageOf(error)}`);

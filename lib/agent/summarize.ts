@@ -2,6 +2,7 @@ import { awaitNative, callNative } from '../error.js';
 import * as native from '../native.js';
 import { aName, anInteger, checkOptions, type Checks, textOrBytes } from '../options.js';
 import { anAgent } from './options.js';
+import { parseSummary } from './results.js';
 
 /** The options of `summarize` and `summarizeFile`. */
 export interface SummarizeOptions {
@@ -26,12 +27,12 @@ const SUMMARIZE_CHECKS: Checks<SummarizeOptions> = {
 export function summarize(transcript: string | Uint8Array, options: SummarizeOptions = {}): native.AgentSummary {
   textOrBytes(transcript, 'transcript');
   checkOptions(options, SUMMARIZE_CHECKS);
-  return JSON.parse(callNative(() => native.summarize(transcript, options.agent, options.exitCode)));
+  return parseSummary(callNative(() => native.summarize(transcript, options.agent, options.exitCode)));
 }
 
 /** As `summarize`, for a file of any size, which is read off the JavaScript thread with its subagents' files. */
 export async function summarizeFile(path: string, options: SummarizeOptions = {}): Promise<native.AgentSummary> {
   aName(path, 'path');
   checkOptions(options, SUMMARIZE_CHECKS);
-  return JSON.parse(await awaitNative(() => native.summarizeFile(path, options.agent, options.exitCode)));
+  return parseSummary(await awaitNative(() => native.summarizeFile(path, options.agent, options.exitCode)));
 }

@@ -6,7 +6,7 @@ import * as native from '../native.js';
 import { aName, checkOptions, type Checks } from '../options.js';
 import { disposable } from './events.js';
 import { anAgent, someSavedEvents } from './options.js';
-import type { AgentEvent } from './results.js';
+import { type AgentEvent, parseSummary } from './results.js';
 
 /** The options of `readTranscript`. */
 export interface ReadTranscriptOptions {
@@ -48,7 +48,7 @@ async function* generate(
     // A consumer that leaves early has no use for an error in the rest.
     await Promise.allSettled([summary]);
   }
-  yield { type: 'result', result: JSON.parse(await summary) };
+  yield { type: 'result', result: parseSummary(await summary) };
 }
 
 /** Gives any file that `summarizeFile` reads in ATIF, the format of Harbor and its viewers. */

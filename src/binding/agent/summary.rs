@@ -70,8 +70,6 @@ pub struct AgentUsage {
 
 /// One call of a tool, under the CLI's own name for it.
 #[napi(object, use_nullable = true, object_from_js = false, object_to_js = false)]
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
@@ -91,6 +89,14 @@ pub struct ToolCall {
     /// How long it ran, without any wait for permission, where the CLI tells it.
     #[napi(ts_type = "number")]
     pub duration_ms: Option<u64>,
+}
+
+/// As a row, which `parseSummary` makes an object again. The keys of thousands of calls would double the text.
+impl Serialize for ToolCall {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { id, name, parent_id, status, kind, command, paths, exit_code, duration_ms } = self;
+        (id, name, parent_id, status, kind, command, paths, exit_code, duration_ms).serialize(serializer)
+    }
 }
 
 /// What the CLI's output held.

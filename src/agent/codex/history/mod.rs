@@ -34,6 +34,7 @@ pub struct History {
     finder: Finder,
     functions: Vec<String>,
     blocks: u64,
+    lacks_figures: bool,
 }
 
 #[derive(Default)]
@@ -89,7 +90,9 @@ impl Dialect for History {
             ("response_item", "function_call_output" | "custom_tool_call_output") => calls::end(payload, tally),
             ("token_usage_record", _) => {
                 self.thread.counts_requests = true;
-                self.count(exec_usage(payload.usage), exec_usage(payload.thread_token_usage), tally);
+                let [request, total] = [payload.usage, payload.thread_token_usage].map(exec_usage);
+                self.lacks_figures |= request.is_none();
+                self.count(request, total, tally);
             }
             ("turn_context", _) => {
                 self.thread.model = short_id(payload.model);
@@ -125,13 +128,24 @@ impl Dialect for History {
         if matches!(tally.turn, Turn::Running) {
             tally.warn("usage leaves out the work that was unfinished at the end");
         }
+        if self.lacks_figures {
+            tally.warn("usage leaves out a request without figures");
+        }
     }
 }
 
 impl History {
     pub fn new(path: Option<&Path>) -> Self {
         let (thread, finder) = (Thread::new(None), Finder::beside(path));
-        Self { thread, outer: Vec::new(), due: VecDeque::new(), finder, functions: Vec::new(), blocks: 0 }
+        Self {
+            thread,
+            outer: Vec::new(),
+            due: VecDeque::new(),
+            finder,
+            functions: Vec::new(),
+            blocks: 0,
+            lacks_figures: false,
+        }
     }
 
     fn read_meta(&mut self, meta: &Payload, tally: &mut Tally) {

@@ -17,8 +17,8 @@ use crate::events::{
 use crate::events::{content_text, short_id};
 use crate::json::{Json, fields_of, parse, shape};
 use ledger::Ledger;
-use record::Record;
 pub use record::is_record;
+use record::{Attachment, Record};
 use seen::Seen;
 use starts::{Start, Starts};
 use subagents::Subagents;
@@ -72,11 +72,7 @@ impl Dialect for Log {
             "assistant" => self.read_assistant(record, line, parent_id.as_deref(), tally),
             "user" => self.read_user(&record, line, parent_id.is_none(), tally),
             "system" => self.read_system(&record, line, parent_id.is_none(), tally),
-            "attachment" => {
-                if let Some(queued) = record.attachment.filter(|it| it.kind.is("queued_command")) {
-                    self.read_said(Said::of_text(content_text(queued.prompt)), parent_id.is_none(), tally);
-                }
-            }
+            "attachment" => self.read_attachment(&record.attachment.unwrap_or_default(), parent_id.is_none(), tally),
             "call-started" => self.starts.add(line, &tally.moment),
             "cost-state" if self.parents.is_empty() => {
                 self.awaited.clear();
@@ -137,6 +133,10 @@ impl Log {
     fn read_session(&mut self, record: &Record, tally: &mut Tally) {
         if !record.session_id.is(&self.session_id) {
             self.session_id = short_id(record.session_id).unwrap_or(std::mem::take(&mut self.session_id));
+            // Another log has been appended, whose notes come before its first message.
+            if record.kind.is("api-request-route") && self.is_sidechain.is_some() {
+                tally.start(&self.session_id, None, None);
+            }
         }
         if record.parent_uuid.is_absent() {
             return;
@@ -209,6 +209,8 @@ impl Log {
         });
         if !has_results && record.is_meta.bool() != Some(true) {
             self.read_said(Said::of_record(line), is_main, tally);
+        } else if is_main && record.ends_turn.bool() == Some(true) {
+            tally.end_turn(None);
         }
     }
 
@@ -249,6 +251,15 @@ impl Log {
         } else {
             tally.warn(&format!("the file of subagent {agent_id} was not found, so its calls are left out"));
             self.ledger.leave_out("a subagent");
+        }
+    }
+
+    fn read_attachment(&mut self, attachment: &Attachment, is_main: bool, tally: &mut Tally) {
+        if attachment.kind.is("queued_command") {
+            self.read_said(Said::of_text(content_text(attachment.prompt)), is_main, tally);
+        } else if attachment.kind.is("structured_output") && is_main {
+            tally.add_to_answer(attachment.data.raw().unwrap_or_default());
+            tally.structured_output = attachment.data.to_raw();
         }
     }
 

@@ -31,10 +31,11 @@ shape! {
         outcome = "toolUseResult": Option<CallOutcome<'a>>,
         denial = "toolDenialKind": Json<'a>,
         call_ended = "toolCallEnded": Json<'a>,
+        ends_turn = "toolEndsTurn": Json<'a>,
         is_api_error = "isApiErrorMessage": Json<'a>,
         is_aborted = "isAbortedMidStream": Json<'a>,
     }
-    pub struct Attachment<'a> { kind = "type": Json<'a>, prompt: Json<'a> }
+    pub struct Attachment<'a> { kind = "type": Json<'a>, prompt: Json<'a>, data: Json<'a> }
     struct Said<'a> { message: Option<Content<'a>> }
     struct Content<'a> { content: Json<'a> }
 }
