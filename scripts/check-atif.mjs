@@ -46,7 +46,9 @@ try {
     writeFileSync(path, JSON.stringify(trajectory));
     return path;
   };
-  const paths = [save('control', { agent: { name: 'a', version: '1' }, steps: [{ step_id: 2, source: 'user', message: '' }] })];
+  const paths = [
+    save('control', { agent: { name: 'a', version: '1' }, steps: [{ step_id: 2, source: 'user', message: '' }] }),
+  ];
   for (const name of recordings) paths.push(save(name, await readTrajectory(join(fixtures, name))));
   const command = [join(environment, 'bin/python'), '-c', VALIDATE, ...paths];
   process.exitCode = attempt(`Validating ${recordings.length} trajectories`, command) ? 0 : 1;

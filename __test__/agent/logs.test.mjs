@@ -64,8 +64,24 @@ test("without Claude's own total, each request counts once, the cost is unknown,
   assert.deepEqual([tokensOf(usage), usage.costUsd], [tokens(800, 80), null]);
   assert.equal(summarize(textOf('claude-tools')).usage.costUsd, 0.0036);
   const compacted = unsettled('claude-compact');
-  assert.deepEqual([tokensOf(compacted.usage), compacted.warnings], [tokens(500, 50), ['usage leaves out a compaction']]);
+  assert.deepEqual(
+    [tokensOf(compacted.usage), compacted.warnings],
+    [tokens(500, 50), ['usage leaves out a compaction']],
+  );
   assert.deepEqual(unsettled('claude-denied').warnings, ['usage leaves out the output of a request that was cut off']);
+});
+
+test('the notes with which a log can begin change nothing', () => {
+  const notes = [
+    { type: 'summary', summary: 'A title', leafUuid: 'u' },
+    { type: 'file-history-snapshot', messageId: 'u' },
+    { type: 'newer', sessionId: 's' },
+  ];
+  const clean = summarize(textOf('claude-steer'));
+  for (const note of notes) {
+    const stream = { ...clean.stream, events: clean.stream.events + 1 };
+    assert.deepEqual(summarize(lines(note) + textOf('claude-steer')), { ...clean, stream }, note.type);
+  }
 });
 
 test('records that are there twice count once', () => {
@@ -185,5 +201,8 @@ test('forks that name each other end, and a chain of them has a limit', async (t
   fork('b', 'a');
   assert.deepEqual((await summarizeFile(fork('a', 'b'))).warnings, []);
   const chain = Array.from({ length: 70 }, (_, id) => fork(`${id}`, `${id + 1}`));
-  assert.match((await summarizeFile(chain[0])).warnings.join(), /rollout-65\.jsonl was left out: .* more than 64 forks/);
+  assert.match(
+    (await summarizeFile(chain[0])).warnings.join(),
+    /rollout-65\.jsonl was left out: .* more than 64 forks/,
+  );
 });

@@ -136,9 +136,19 @@ test("a trajectory has a step for each prompt and request, and a subagent's step
   }
 });
 
+test('a trajectory that would be too large is refused, with the cure', async (t) => {
+  const path = saved(t, lines(...codex.begin));
+  const message = lines(codex.text('x'.repeat(26 * 1024 * 1024)));
+  for (let count = 0; count < 5; count++) appendFileSync(path, message);
+  await assert.rejects(readTrajectory(path), { code: 'UNSUPPORTED', message: /read it with readTranscript/ });
+});
+
 test('a trajectory of saved output has its totals, and is of the last conversation', async (t) => {
   const alone = await readTrajectory(fixturePath('claude/json-schema'));
   assert.equal(alone.final_metrics.total_prompt_tokens, 200);
   assert.equal(alone.steps.flatMap(({ observation }) => observation?.results ?? []).length, 2);
-  assert.deepEqual(await readTrajectory(saved(t, fixture('codex/items') + fixture('claude/json-schema'))).then(({ steps }) => steps), alone.steps);
+  assert.deepEqual(
+    await readTrajectory(saved(t, fixture('codex/items') + fixture('claude/json-schema'))).then(({ steps }) => steps),
+    alone.steps,
+  );
 });

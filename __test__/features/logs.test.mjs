@@ -22,7 +22,10 @@ for (const [agent, folderName] of Object.entries(LOG_FOLDERS)) {
     const made = await stageReal(t, agent, (kinds) => script({ ...kinds, ...MORE[agent] }));
     const folder = join(made.cliHome, folderName);
     const logs = () => (existsSync(folder) ? readdirSync(folder, { recursive: true }) : []);
-    const logOf = ({ sessionId }) => logs().filter((name) => name.endsWith(`${sessionId}.jsonl`)).map((name) => join(folder, name))[0];
+    const logOf = ({ sessionId }) =>
+      logs()
+        .filter((name) => name.endsWith(`${sessionId}.jsonl`))
+        .map((name) => join(folder, name))[0];
     return { ...made, logOf, options: { ...made.options, access: 'full', killGraceMs: 10_000 } };
   }
 
@@ -70,11 +73,16 @@ for (const [agent, folderName] of Object.entries(LOG_FOLDERS)) {
     const session = await open(t, { ...options, killGraceMs: 0, signal: controller.signal });
     const summary = () => summarizeFile(logOf(session));
     const logged = (mark, part) =>
-      until(() => existsSync(join(workspace, mark)) && logOf(session) && part.test(readFileSync(logOf(session), 'utf8')));
+      until(
+        () => existsSync(join(workspace, mark)) && logOf(session) && part.test(readFileSync(logOf(session), 'utf8')),
+      );
 
     const interrupted = session.run('One.');
     await logged('first', /"input_tokens":100\b.*\n/);
-    assert.deepEqual([verdict(await summary()), statuses(await summary())], [['incomplete', 'no_result'], ['unfinished']]);
+    assert.deepEqual(
+      [verdict(await summary()), statuses(await summary())],
+      [['incomplete', 'no_result'], ['unfinished']],
+    );
     await session.interrupt();
     await interrupted;
     await logged('first', /(interruptedByCancel|"type":"turn_aborted").*\n/);

@@ -26,18 +26,16 @@ export type AgentEvent<Result = AgentResult> = native.AgentProgressEvent | { typ
 /** Reads a summary or a result as the addon writes it, with a row for each call. */
 export function parseSummary<Summary>(json: string): Summary {
   const summary = JSON.parse(json);
-  summary.toolCalls = summary.toolCalls.map(
-    (row: unknown[]): Record<keyof native.ToolCall, unknown> => ({
-      id: row[0],
-      name: row[1],
-      parentId: row[2],
-      status: row[3],
-      kind: row[4],
-      command: row[5],
-      paths: row[6],
-      exitCode: row[7],
-      durationMs: row[8],
-    }),
-  );
+  summary.toolCalls = summary.toolCalls.map((row: unknown[]): Record<keyof native.ToolCall, unknown> => ({
+    id: row[0],
+    name: row[1],
+    parentId: row[2],
+    status: row[3],
+    kind: row[4],
+    command: row[5],
+    paths: row[6],
+    exitCode: row[7],
+    durationMs: row[8],
+  }));
   return summary;
 }

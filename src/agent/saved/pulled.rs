@@ -16,9 +16,9 @@ pub fn read(
     path: &Path,
     known: Known,
     filter: EventFilter,
-    batches: mpsc::Sender<Vec<Event>>,
+    sender: mpsc::Sender<Vec<Event>>,
 ) -> Result<Summary, AgentError> {
-    let mut batcher = Batcher { filter, batches, events: Vec::new(), bytes: 0 };
+    let mut batcher = Batcher { filter, batches: sender, events: Vec::new(), bytes: 0 };
     let summary = read_file(path, known, &mut batcher);
     batcher.send();
     summary

@@ -6,7 +6,7 @@ use super::pieces::{self, Sink};
 use crate::agent::adapter::{Adapter, SavedForm};
 use crate::agent::registry::ADAPTERS;
 use crate::events::{
-    Circumstances, DEFAULT_MAX_LINE_BYTES, Ending, EventFilter, FrameKind, Reader, Summary, Tally, clip,
+    Circumstances, DEFAULT_MAX_LINE_BYTES, Ending, EventFilter, FrameKind, Reader, StreamCounts, Summary, Tally, clip,
 };
 use crate::json::documents::Piece;
 use crate::os::{self, Links};
@@ -158,7 +158,7 @@ impl<'a> Readers<'a> {
             match &read {
                 Err(cause) => reader.warn(&format!("{} was left out: {cause}", path.display())),
                 Ok(ends_badly) if *ends_badly || is_cut => {
-                    reader.warn(&format!("{} ends inside a record", path.display()))
+                    reader.warn(&format!("{} ends inside a record", path.display()));
                 }
                 Ok(_) => {}
             }
@@ -193,14 +193,13 @@ impl<'a> Readers<'a> {
         self.untold_bytes += line.len();
         match self.origin {
             None if self.untold_bytes > MAX_UNTOLD_BYTES => self.all.iter_mut().for_each(|it| drop(it.take_events())),
-            None => {}
             Some(_) if !self.is_readable() => self.all[0].set_filter(EventFilter::NONE),
             Some((agent, form @ SavedForm::Log(_))) => {
                 let mut reader = self.reader(agent, form);
-                reader.tally.counts = self.all[0].tally.counts;
+                reader.tally.counts = StreamCounts { unknown_events: 0, ..self.all[0].tally.counts };
                 self.all[0] = reader;
             }
-            Some(_) => {}
+            _ => {}
         }
     }
 

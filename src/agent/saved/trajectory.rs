@@ -117,10 +117,16 @@ impl Listener for Builder {
 
     fn hear(&mut self, tally: &mut Tally) {
         self.now_ms = tally.moment.at_ms;
-        let (started, others): (Vec<_>, _) = tally.events.drain(..).partition(|it| matches!(it, Event::Started { .. }));
-        started.into_iter().for_each(|event| self.add(event));
-        tally.moment.request.take().into_iter().for_each(|request| self.count(request));
-        others.into_iter().for_each(|event| self.add(event));
+        // A record's request begins the step that its words belong to, but only once its conversation has begun.
+        for event in tally.events.extract_if(.., |event| matches!(event, Event::Started { .. })) {
+            self.add(event);
+        }
+        if let Some(request) = tally.moment.request.take() {
+            self.count(request);
+        }
+        for event in tally.events.drain(..) {
+            self.add(event);
+        }
         if tally.turn_has_ended() {
             self.steps_of(MAIN_AGENT).is_open = false;
         }

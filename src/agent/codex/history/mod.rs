@@ -205,7 +205,7 @@ impl History {
         // Other calls can name a parent or a sibling.
         if item.tool.is("spawn_agent") || item.activity.is("started") {
             item.for_each_subagent(|id| {
-                self.follow(id, Thread::new(short_id(item.id)), "a subagent's calls and usage", tally)
+                self.follow(id, Thread::new(short_id(item.id)), "a subagent's calls and usage", tally);
             });
         }
         read
@@ -214,7 +214,7 @@ impl History {
     fn read_event(&mut self, event: &str, payload: &Payload, tally: &mut Tally) {
         let parent_id = self.thread.parent_id.as_deref();
         let (is_main, lacks_items) = (parent_id.is_none(), self.thread.lacks_items);
-        let mut block_id = || {
+        let block_id = || {
             self.blocks += 1;
             self.blocks.to_string()
         };
@@ -243,10 +243,10 @@ impl History {
                 tally.prompt(|| payload.message.string().unwrap_or_default());
             }
             "agent_message" if lacks_items => {
-                item::read_message(payload.message, Json::default(), parent_id, block_id, tally)
+                item::read_message(payload.message, Json::default(), parent_id, block_id, tally);
             }
             "agent_reasoning" if lacks_items => {
-                tally.words(EventKind::Reasoning, payload.text, parent_id, &mut block_id)
+                tally.words(EventKind::Reasoning, payload.text, parent_id, block_id);
             }
             // It repeats, lags and leaves out compaction, so it serves only where there is nothing better.
             "token_count" if !self.thread.counts_requests => {

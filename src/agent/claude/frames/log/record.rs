@@ -16,6 +16,7 @@ shape! {
         subtype: Json<'a>,
         uuid: Json<'a>,
         parent_uuid = "parentUuid": Json<'a>,
+        leaf_uuid = "leafUuid": Json<'a>,
         timestamp: Json<'a>,
         session_id = "sessionId": Json<'a>,
         agent_id = "agentId": Json<'a>,
@@ -54,7 +55,9 @@ pub fn content_of(line: &str) -> Json<'_> {
 pub fn is_record(line: &str) -> bool {
     let Ok(Some(record)) = parse::<Option<Record>>(line) else { return false };
     if record.parent_uuid.is_absent() {
-        return record.session_id.is_string() && OPENINGS.iter().any(|kind| record.kind.is(kind));
+        let names_no_session =
+            record.kind.is("file-history-snapshot") || record.kind.is("summary") && record.leaf_uuid.is_string();
+        return names_no_session || record.session_id.is_string() && OPENINGS.iter().any(|kind| record.kind.is(kind));
     }
     record.attachment.is_some() || record.subtype.is("compact_boundary") || !content_of(line).is_absent()
 }
