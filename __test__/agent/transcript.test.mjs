@@ -67,6 +67,20 @@ test('saved output gives its events, also those before the frame that tells whos
   assert.deepEqual(outline(await read(path)), ['unknown', 'started', 'hi', 'result']);
 });
 
+test('the transcript of an agent that speaks ACP gives events and a trajectory alike', async () => {
+  for (const agent of ['copilot', 'gemini', 'opencode', 'qwen']) {
+    const path = fixturePath(`${agent}/shell-allow`);
+    const expected = ['started', 'Running it.', 'tool_call', 'tool_result', 'Done.', 'result'];
+    assert.deepEqual(
+      outline(await read(path)).filter((type) => type !== 'warning'),
+      expected,
+    );
+    const { steps, ...trajectory } = await readTrajectory(path);
+    assert.deepEqual([trajectory.agent.name, ...steps.map(({ message }) => message)], [agent, 'Running it.', 'Done.']);
+    assert.equal(steps[0].observation.results[0].source_call_id, steps[0].tool_calls[0].tool_call_id);
+  }
+});
+
 test('a file that is refused gives no event, and bad arguments are refused at the call', async (t) => {
   const cases = [
     [saved(t, lines({ type: 'new' })), {}, 'NOT_A_TRANSCRIPT'],
