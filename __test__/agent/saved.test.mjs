@@ -123,7 +123,7 @@ test('a file that cannot be summarized is named in the error', async (t) => {
 
 test('bad arguments are refused by name', async () => {
   assert.throws(() => summarize(42), { code: 'INVALID_OPTION', message: /transcript/ });
-  assert.throws(() => summarize('', { agent: 'gemini' }), { code: 'INVALID_OPTION', message: /agent/ });
+  assert.throws(() => summarize('', { agent: 'nobody' }), { code: 'INVALID_OPTION', message: /agent/ });
   assert.throws(() => summarize('', { exitcode: 0 }), { code: 'INVALID_OPTION', message: /exitcode/ });
   await assert.rejects(summarizeFile(undefined), { code: 'INVALID_OPTION', message: /path/ });
 });
