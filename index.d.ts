@@ -146,6 +146,14 @@ export declare class NativeText {
   takeEnd(): Promise<string>
 }
 
+/** A file that is being read. Being collected as garbage closes it. */
+export declare class NativeTranscript {
+  /** A list of events, or `null` after the last. */
+  next(): Promise<string | undefined | null>
+  /** Gives the summary of what was read, once the file is closed. */
+  close(): Promise<string>
+}
+
 export declare class PiBacklog {
   constructor(maxChunks: number, maxBytes: number)
   get truncated(): boolean
@@ -227,6 +235,7 @@ export type AgentProgressEvent =
   | { type: 'plan'; steps: { text: string; status: 'pending' | 'active' | 'done' }[] }
   | { type: 'usage'; usage: AgentUsage }
   | { type: 'frame'; raw: string }
+  | { type: 'prompt'; text: string }
 
 /** What an agent's run came to. */
 export interface AgentSummary {
@@ -629,6 +638,8 @@ export declare function openShell(shell: NativeShellOptions, options: NativeProc
 /** `chosen` are the names of the variables that the caller has set or removed on purpose. */
 export declare function openTerminal(command: string, args: Array<string>, options: NativeProcessOptions, size: NativeSize, chosen: Array<string>, cancellation?: Cancellation | undefined | null): Promise<NativeTerminal>
 
+export declare function openTranscript(path: string, agent?: string | undefined | null, events?: Array<string> | undefined | null): NativeTranscript
+
 /** What happens to a stream that passes `maxOutputBytes`. */
 export type Overflow = 'kill' | 'head' | 'tail' | 'head-tail'
 
@@ -694,6 +705,8 @@ export declare function qvacRunHook(hook: NativeHook, input: string, options: Na
 
 /** It throws for a larger file, and for anything but a regular one. */
 export declare function readRegularFile(path: string, followLink: boolean, maxBytes: number): Buffer
+
+export declare function readTrajectory(path: string): Promise<string>
 
 /** What the tree's processes used. Under `'process-group'`, orphans are not counted. */
 export interface Resources {
