@@ -20,6 +20,7 @@ use super::run_folders::RunFolders;
 use super::tools::McpServer;
 use super::transcript::Transcript;
 use crate::events::StreamReader;
+use crate::os;
 use crate::process::{self, Command, Settings, StartError, Stdio};
 
 /// The protocol's handshake is already waiting in the dialogue.
@@ -50,8 +51,7 @@ pub async fn launch(
         wind_down: settings.kill_grace.min(MAX_WIND_DOWN),
     };
     let cwd = settings.cwd.clone().unwrap_or_else(|| PathBuf::from("."));
-    // The dot makes this fail for a file.
-    let workspace = cwd.join(".").canonicalize().map_err(|source| StartError::BadCwd { path: cwd, source })?;
+    let workspace = os::real_folder(&cwd).map_err(|source| StartError::BadCwd { path: cwd, source })?;
     let abort = settings.cancel.clone();
     let mut folders = RunFolders::default();
     let (plan, process, transcript) =
@@ -80,7 +80,7 @@ fn resolve_directories(options: &mut AgentOptions) -> Result<(), AgentError> {
     }
     for path in &mut options.directories {
         let failed = |source| AgentError::File { action: "use, in `directories`,", path: path.clone(), source };
-        *path = path.join(".").canonicalize().map_err(failed)?;
+        *path = os::real_folder(path).map_err(failed)?;
     }
     Ok(())
 }
@@ -97,6 +97,7 @@ async fn start(
     let quota = settings.quota.take();
     let mut binary = PathBuf::from(options.binary.as_deref().unwrap_or(options.agent.name()));
     if let Some(isolation) = &options.isolation {
+        process::require_unix("option `isolation`")?;
         // Isolation changes PATH.
         binary = workspace.join(process::find_program(&binary, &settings)?);
         if !binary.exists() {

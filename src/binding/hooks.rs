@@ -92,6 +92,7 @@ pub fn run_hooks(
     options: NativeProcessOptions,
     cancellation: Option<&Cancellation>,
 ) -> Result<Promise<NativeHookOutcome>> {
+    promise::guarded(|| Ok(crate::process::require_unix("running hooks")?))?;
     let settings = options.into_settings(env, cancellation)?;
     let hooks = hooks.into_iter().map(Hook::from).collect();
     let NativeHookEvent { name, subject, input, fail_closed } = event;

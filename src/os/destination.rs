@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 const MAX_LINKS: usize = 40;
 
-/// As `canonicalize`, for an absolute path that need not exist. A link to nothing is followed too, as a write would.
+/// As `real_path`, for an absolute path that need not exist. A link to nothing is followed too, as a write would.
 ///
 /// `None` if there are too many links, or if `..` follows a name that does not exist.
 pub fn destination(path: &Path) -> Option<PathBuf> {
     let (mut existing, mut missing, mut links) = (path.to_owned(), Vec::new(), 0..MAX_LINKS);
     loop {
-        if let Ok(real) = existing.canonicalize() {
+        if let Ok(real) = super::real_path(&existing) {
             return Some(missing.iter().rfold(real, |path, name| path.join(name)));
         }
         existing = if let Ok(target) = existing.read_link() {

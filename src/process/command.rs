@@ -67,6 +67,8 @@ pub struct Settings {
     pub account: Option<Account>,
     /// Its stderr is its stdout, whatever `stdio` has there.
     pub merge_output: bool,
+    /// On Windows, the arguments go on the command line without any quoting.
+    pub verbatim: bool,
     /// How long a file that is open for writing is waited for. One that was just written is, for as long as a child
     /// that another thread forked has yet to exec.
     pub busy_limit: Duration,
@@ -106,6 +108,7 @@ impl Default for Settings {
             caller: None,
             account: None,
             merge_output: false,
+            verbatim: false,
             busy_limit: Duration::from_secs(1),
             timeout: None,
             idle_timeout: None,
@@ -136,6 +139,7 @@ pub enum AfterExit {
 pub enum Containment {
     Subreaper,
     ProcessGroup,
+    Job,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -37,6 +37,12 @@ pub enum StartError {
     NoAccount { why: &'static str },
     #[error("{what} must not contain a NUL character")]
     HasNul { what: String },
+    #[error("{what} cannot be passed on as text: {why}")]
+    NotText { what: String, why: &'static str },
+    #[error("{what} is not supported on Windows: run the program under WSL 2 for that")]
+    NeedsUnix { what: &'static str },
+    #[error("containment 'job' needs Windows")]
+    NoJobs,
     #[error("containment 'subreaper' is not available here: {why}")]
     NoKeeper { why: String },
     #[error("maxMemoryBytes and maxProcesses cannot be kept here: the host cannot read its own process table")]
@@ -69,8 +75,10 @@ impl StartError {
             | Self::NoFolder { source, .. }
             | Self::System { source, .. } => source.raw_os_error().unwrap_or(errno::EIO),
             Self::TooBig { .. } => errno::E2BIG,
-            Self::HasNul { .. } => errno::EINVAL,
-            Self::NoKeeper { .. }
+            Self::HasNul { .. } | Self::NotText { .. } => errno::EINVAL,
+            Self::NeedsUnix { .. }
+            | Self::NoJobs
+            | Self::NoKeeper { .. }
             | Self::NoCgroup { .. }
             | Self::NoAccount { .. }
             | Self::NoProcessTable
@@ -84,14 +92,23 @@ impl Coded for StartError {
         match self {
             Self::BadInterpreter { .. } => "BAD_INTERPRETER",
             Self::BadCwd { .. } => "BAD_CWD",
-            Self::HasNul { .. } => "INVALID_OPTION",
-            Self::NoKeeper { .. } | Self::NoCgroup { .. } | Self::NoAccount { .. } | Self::NoProcessTable => {
-                "UNSUPPORTED"
-            }
+            Self::HasNul { .. } | Self::NotText { .. } => "INVALID_OPTION",
+            Self::TooBig { .. } => "E2BIG",
+            Self::NeedsUnix { .. }
+            | Self::NoJobs
+            | Self::NoKeeper { .. }
+            | Self::NoCgroup { .. }
+            | Self::NoAccount { .. }
+            | Self::NoProcessTable => "UNSUPPORTED",
             Self::Sandbox(error) => error.code(),
             _ => errno_code(&io::Error::from_raw_os_error(self.errno())),
         }
     }
+}
+
+/// Refuses, on Windows, a feature that is built on what only Unix has.
+pub fn require_unix(what: &'static str) -> Result<(), StartError> {
+    if cfg!(unix) { Ok(()) } else { Err(StartError::NeedsUnix { what }) }
 }
 
 fn named(interpreter: Option<&str>) -> String {

@@ -46,7 +46,7 @@ impl PrivateFolder {
     fn make(parent: &Path, prefix: &str, random_letters: usize, secret: bool) -> Result<Self, StartError> {
         let failed = |source: io::Error| StartError::NoFolder { parent: parent.to_owned(), source };
         runtime()?;
-        let real_parent = parent.canonicalize().map_err(failed)?;
+        let real_parent = os::real_path(parent).map_err(failed)?;
         let mut builder = tempfile::Builder::new();
         builder.prefix(prefix).rand_bytes(random_letters).disable_cleanup(true);
         // The builder's own error has lost its number.

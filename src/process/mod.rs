@@ -21,7 +21,7 @@ mod tree;
 
 pub use command::{AfterExit, CgroupMode, Command, Containment, Settings, Stdio};
 pub use control::{Control, IdleSuspension};
-pub use error::StartError;
+pub use error::{StartError, require_unix};
 pub use exit::{Cleanup, Exit, Reason};
 pub use folder::{FolderHold, PrivateFolder};
 pub use pipes::{Duplex, Input, Output};

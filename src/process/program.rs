@@ -5,7 +5,7 @@ use std::io;
 use std::path::{self, Path, PathBuf};
 
 use super::{Command, Settings, StartError};
-use crate::os::{self, Links, PATH_WHEN_UNSET, errno, is_shortage};
+use crate::os::{self, Links, errno, is_shortage};
 
 /// As much of a file as the kernel reads for its `#!` line.
 const HEADER_BYTES: usize = 256;
@@ -14,14 +14,12 @@ const HEADER_BYTES: usize = 256;
 pub fn find_program(name: impl AsRef<OsStr>, settings: &Settings) -> Result<PathBuf, StartError> {
     let name = name.as_ref();
     if name.to_string_lossy().contains(path::is_separator) {
-        return Ok(name.into());
+        return Ok(os::program_at(name, &settings.env, settings.cwd.as_deref()));
     }
-    let mut refused = None;
-    for folder in std::env::split_paths(settings.env.get("PATH").unwrap_or(PATH_WHEN_UNSET.as_ref())) {
-        // An empty entry means the working directory.
-        let candidate = Path::new(".").join(folder).join(name);
+    let (names, mut refused) = (os::program_names(name, &settings.env), None);
+    for candidate in os::search_folders(&settings.env).flat_map(|folder| names.iter().map(move |it| folder.join(it))) {
         let seen_from_host = from_host(&candidate, settings);
-        if seen_from_host.is_file() {
+        if os::is_file(&seen_from_host) {
             match os::check_executable(&seen_from_host) {
                 Ok(()) => return Ok(candidate),
                 Err(source) => _ = refused.get_or_insert((candidate, source)),
@@ -64,6 +62,7 @@ impl Program {
     }
 
     /// As `execvp` does, hands a script without a `#!` line to the shell. Returns false for any other file.
+    #[cfg(unix)]
     pub fn fall_back_to_shell(&mut self, settings: &Settings) -> bool {
         let is_script = self.header(settings).is_ok_and(|header| !header.contains(&0) && !header.starts_with(b"#!"));
         if is_script {
@@ -88,6 +87,7 @@ impl Program {
     }
 
     /// The host may see a file that the sandbox does not.
+    #[cfg(unix)]
     pub fn explain_in_sandbox(&self, source: io::Error, command: &Command) -> StartError {
         match self.explain(source, command) {
             StartError::BadInterpreter { program, interpreter }

@@ -7,7 +7,10 @@ use tokio::time::Instant;
 
 use super::program::Program;
 use super::supervisor::Supervisor;
-use super::{Caller, Command, Control, Duplex, Input, Output, Settings, StartError, account, stdio, terminal, tree};
+use super::{
+    Caller, Command, Control, Duplex, Input, Output, Settings, StartError, Stdio, account, require_unix, stdio,
+    terminal, tree,
+};
 use crate::os::{self, Descriptor};
 use crate::sandbox::{self, Confinement, Entry, Subject};
 
@@ -44,6 +47,9 @@ pub async fn start_with_entry(mut command: Command) -> Result<(Process, Option<A
     let started = Instant::now();
     let _ = LATER_CALLER.try_with(|caller| command.settings.caller = Some(Arc::clone(caller)));
     account::check(&command.settings)?;
+    if command.stdio.iter().skip(3).any(|stdio| matches!(stdio, Stdio::Pipe)) {
+        require_unix("a 'pipe' in stdio beyond stderr")?;
+    }
     let program = Program::resolve(&command)?;
     launch(program, &mut command, started).await
 }
@@ -131,9 +137,7 @@ async fn enter(
     let cwd = match confinement {
         // It may be a folder that only the sandbox has.
         Confinement::Shared(_) => given,
-        Confinement::Own(_) => {
-            given.join(".").canonicalize().map_err(|source| StartError::BadCwd { path: given, source })?
-        }
+        Confinement::Own(_) => os::real_folder(&given).map_err(|source| StartError::BadCwd { path: given, source })?,
     };
     let program = (!program.argv.is_empty()).then_some(program.path.as_path());
     Ok(sandbox::enter(confinement, Subject { program, cwd, env: &mut settings.env, stdio }).await?)

@@ -92,6 +92,7 @@ impl Supervisor {
                     Change::Ended => break,
                     Change::Exited(status) => self.command_exited(status),
                     Change::Obeyed => drop(self.awaiting_obedience.pop_front()),
+                    Change::Exceeded(excess) => self.kill_for(excess),
                     Change::Broken => self.stop(Duration::ZERO),
                 },
                 Some(excess) = async { Some(quota.as_ref()?.exceeded().await) } => {

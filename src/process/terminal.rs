@@ -3,12 +3,13 @@
 use std::io;
 use std::sync::Arc;
 
-use super::{Command, Settings, StartError, Stdio};
+use super::{Command, Settings, StartError, Stdio, require_unix};
 use crate::os::{PipeReader, Pty, TerminalSize};
 
 impl Settings {
     /// Gives the one command that is started with these a new terminal.
     pub fn open_terminal(&mut self, size: TerminalSize) -> Result<Arc<Pty>, StartError> {
+        require_unix("a terminal")?;
         let pty = Pty::open(size).map_err(StartError::system("open a terminal"))?;
         Ok(Arc::clone(self.terminal.insert(Arc::new(pty))))
     }

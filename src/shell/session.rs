@@ -19,7 +19,7 @@ use super::trees::{Pass, Trees};
 use super::{Job, JobOptions, Limits, Notice, Outcome, ShellError, State};
 use crate::process::{
     AfterExit, Command, Environment, FolderHold, PrivateFolder, Process, Reason, Settings, StartError, find_program,
-    run,
+    require_unix, run,
 };
 use crate::stream::capture::{Capture, Overflow};
 use crate::terminal::Terminal;
@@ -56,6 +56,7 @@ pub struct Shell {
 impl Shell {
     /// Runs an empty line, so that a bad directory or program is an error here and not later.
     pub async fn open(mut options: Options) -> Result<Self, ShellError> {
+        require_unix("a shell")?;
         // A probe that was killed for a limit would be taken for no shell.
         let quota = options.settings.quota.take();
         options.settings.cwd = Some(options.root.clone());

@@ -41,7 +41,7 @@ fn read(
 ) -> Result<Summary, AgentError> {
     let name = path.unwrap_or(Path::new("the input"));
     // The files that belong to a log lie beside it, and not beside a link to it.
-    let place = path.map(|path| path.canonicalize().unwrap_or_else(|_| path.to_owned()));
+    let place = path.map(|path| os::real_path(path).unwrap_or_else(|_| path.to_owned()));
     let mut readers = Readers::new(known, place, listener);
     let ends_inside_a_document = pieces::read(bytes, &mut readers).map_err(|source| unreadable(name, source))?;
     readers.finish(ends_inside_a_document).map_err(|cause| refusal(name, cause))

@@ -81,6 +81,7 @@ impl NativeAgentSession {
 
     #[napi]
     pub fn pause(&self, env: &Env) -> Result<Promise<()>> {
+        promise::guarded(|| Ok(crate::process::require_unix("pause")?))?;
         promise::when_done(env, self.session.pause())
     }
 

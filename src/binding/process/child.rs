@@ -16,6 +16,7 @@ use super::options::NativeProcessOptions;
 use crate::binding::cancel::Cancellation;
 use crate::binding::promise::{self, Failure, Promise, Result, guarded};
 use crate::error::Coded;
+use crate::os;
 use crate::process::{
     self, Account, Command, Control, Duplex, Input, Output, Process, Reason, Signal, StartError, Stdio,
 };
@@ -37,6 +38,7 @@ pub struct NativeCommand {
     /// A number is one of the host's descriptors.
     pub stdio: Vec<Either<NativeStdio, i32>>,
     pub merge_output: bool,
+    pub verbatim: Option<bool>,
     pub stop_signal: i32,
     pub uid: Option<u32>,
     pub gid: Option<u32>,
@@ -47,6 +49,7 @@ pub struct NativeCommand {
 pub struct NativeStartFailure {
     pub code: String,
     pub message: String,
+    /// As Node numbers it, without the sign.
     pub errno: i32,
 }
 
@@ -54,7 +57,7 @@ pub struct NativeStartFailure {
 #[napi(object, use_nullable = true, object_from_js = false)]
 pub struct NativeStatus {
     pub reason: ExitReason,
-    pub exit_code: Option<i32>,
+    pub exit_code: Option<u32>,
     pub signal: Option<String>,
 }
 
@@ -73,13 +76,14 @@ pub fn spawn(
         settings.busy_limit = BUSY_LIMIT;
         settings.stop_signal = Signal::numbered(command.stop_signal).unwrap_or(Signal::TERMINATE);
         settings.merge_output = command.merge_output;
+        settings.verbatim = command.verbatim.unwrap_or_default();
         settings.account = command.uid.or(command.gid).map(|_| Account { uid: command.uid, gid: command.gid });
         Ok(match start(command, settings) {
             Ok(process) => Either::A(process.into()),
             Err(error) => Either::B(NativeStartFailure {
                 code: error.code().to_owned(),
                 message: error.to_string(),
-                errno: error.errno(),
+                errno: os::node_errno(error.errno()),
             }),
         })
     })
@@ -218,7 +222,11 @@ impl NativeChild {
         promise::spawn_unref(env, async move {
             let status = control.exited().await;
             let reason = control.cause().ok_or_else(|| Failure::internal("an exit has no cause"))?.into();
-            Ok(NativeStatus { reason, exit_code: status.code, signal: status.signal.map(|signal| signal.to_string()) })
+            Ok(NativeStatus {
+                reason,
+                exit_code: status.unsigned_code(),
+                signal: status.signal.map(|signal| signal.to_string()),
+            })
         })
     }
 
@@ -243,6 +251,7 @@ impl NativeChild {
     /// Keeps the event loop alive until it is done.
     #[napi]
     pub fn pause(&self, env: &Env) -> Result<Promise<()>> {
+        guarded(|| Ok(process::require_unix("pause")?))?;
         promise::when_done(env, self.control.pause())
     }
 

@@ -31,6 +31,7 @@ pub enum ExitReason {
 pub enum Containment {
     Subreaper,
     ProcessGroup,
+    Job,
 }
 
 /// How a run ended. By the time you have this, its process tree is gone.
@@ -43,7 +44,7 @@ pub struct Exit {
     /// The first cause: a command that exits with 0 when a timeout stops it has still timed out.
     pub reason: ExitReason,
     /// Null if a signal ended the command, or its end was not seen.
-    pub exit_code: Option<i32>,
+    pub exit_code: Option<u32>,
     /// The signal that ended the command, such as `'SIGKILL'`.
     pub signal: Option<String>,
     /// The command's process id.
@@ -104,11 +105,12 @@ impl From<process::Exit> for Exit {
         let containment = match containment {
             process::Containment::Subreaper => Containment::Subreaper,
             process::Containment::ProcessGroup => Containment::ProcessGroup,
+            process::Containment::Job => Containment::Job,
         };
         Self {
             ok: exit.ok(),
             reason: exit.reason.into(),
-            exit_code: exit.status.code,
+            exit_code: exit.status.unsigned_code(),
             signal: exit.status.signal.map(|signal| signal.to_string()),
             pid: exit.pid,
             duration_ms: milliseconds(exit.duration),

@@ -41,6 +41,9 @@ pub struct NativeProcessOptions {
 impl NativeProcessOptions {
     /// Trees started with the result end with `cancellation`, and when this environment is torn down.
     pub fn into_settings(self, env: &Env, cancellation: Option<&Cancellation>) -> Result<Settings, Failure> {
+        if self.sandbox.is_some() {
+            process::require_unix("option `sandbox`")?;
+        }
         Ok(Settings {
             cwd: directory_at_call(self.cwd),
             env: Environment::from_block(self.env.into_bytes()),
@@ -56,6 +59,7 @@ impl NativeProcessOptions {
             containment: self.containment.map(|containment| match containment {
                 Containment::Subreaper => process::Containment::Subreaper,
                 Containment::ProcessGroup => process::Containment::ProcessGroup,
+                Containment::Job => process::Containment::Job,
             }),
             cgroup: match self.cgroup {
                 None | Some(CgroupMode::Off) => process::CgroupMode::Off,

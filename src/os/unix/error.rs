@@ -26,6 +26,11 @@ pub fn errno_code(error: &io::Error) -> &'static str {
     }
 }
 
+/// The number that Node has for a system error, without its sign.
+pub fn node_errno(number: i32) -> i32 {
+    number
+}
+
 /// Whether the system is short of something for now, so that the same call may work later.
 pub fn is_shortage(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::EAGAIN))

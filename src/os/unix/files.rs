@@ -1,22 +1,15 @@
 //! Files that somebody else may have planted, and files that nobody else may open.
 
 use std::fs::{DirBuilder, File, Metadata, OpenOptions};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use nix::unistd::{AccessFlags, access};
 
-pub use std::os::unix::fs::symlink;
+use crate::os::Links;
 
-/// What to do if a path's last name is a link.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Links {
-    Follow,
-    Refuse,
-    /// Nor may any folder on the way be one.
-    RefuseAll,
-}
+pub use std::os::unix::fs::symlink;
 
 /// A FIFO or a device might never open, or never end. One is refused at once, as `InvalidInput`.
 pub fn open_regular(path: &Path, links: Links) -> io::Result<File> {
@@ -48,11 +41,14 @@ fn open_without_links(path: &Path) -> io::Result<File> {
     open_with(path, libc::O_NOFOLLOW_ANY)
 }
 
-/// At most `max_bytes` of a regular file.
-pub fn read_regular(path: &Path, links: Links, max_bytes: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    open_regular(path, links)?.take(max_bytes as u64).read_to_end(&mut bytes)?;
-    Ok(bytes)
+/// Absolute, and without links.
+pub fn real_path(path: impl AsRef<Path>) -> io::Result<PathBuf> {
+    path.as_ref().canonicalize()
+}
+
+/// As `real_path`. The dot makes it fail for a file.
+pub fn real_folder(path: &Path) -> io::Result<PathBuf> {
+    path.join(".").canonicalize()
 }
 
 /// For writing a file that only its owner can open. A FIFO that nobody reads is an error, and no wait.

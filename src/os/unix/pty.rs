@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io;
-use std::num::NonZeroU16;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::OpenOptionsExt;
 
@@ -10,12 +9,7 @@ use nix::sys::termios::{InputFlags, SetArg, tcgetattr, tcsetattr};
 
 use super::pipe::{Descriptor, PipeReader, PipeWriter};
 use super::sys;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TerminalSize {
-    pub columns: NonZeroU16,
-    pub rows: NonZeroU16,
-}
+use crate::os::TerminalSize;
 
 /// The command is hung up on once this and its reader are dropped, or the host dies.
 #[derive(Debug)]

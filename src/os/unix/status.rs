@@ -1,15 +1,7 @@
-//! How a process ended, and what it used.
-
-use std::time::Duration;
+//! Reads a wait status.
 
 use super::signal::Signal;
-
-/// The command's own end. Both fields are `None` if nobody saw it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Status {
-    pub code: Option<i32>,
-    pub signal: Option<Signal>,
-}
+use crate::os::Status;
 
 impl Status {
     pub(crate) fn from_wait(status: i32) -> Self {
@@ -18,11 +10,4 @@ impl Status {
             signal: libc::WIFSIGNALED(status).then(|| Signal(libc::WTERMSIG(status))),
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Resources {
-    pub user: Duration,
-    pub system: Duration,
-    pub max_rss_bytes: u64,
 }

@@ -1,7 +1,8 @@
 //! Limits on the memory and the processes of a tree, or of several trees together.
 //!
-//! The kernel's own do not serve: rlimits are per process and spare root, and a cgroup's controllers are seldom ours
+//! On Unix the kernel's own do not serve: rlimits are per process and spare root, and a cgroup's controllers are seldom ours
 //! to enable. So each quota has a thread that samples its trees. It leaves the kill to the supervisor.
+//! On Windows a tree's job has limits too, which hold between two samples.
 
 mod sample;
 
@@ -24,8 +25,8 @@ const REST_FACTOR: u32 = 4;
 /// All trees that are started with one quota count together.
 #[derive(Debug)]
 pub struct Quota {
-    max_memory_bytes: Option<u64>,
-    max_processes: Option<usize>,
+    pub(super) max_memory_bytes: Option<u64>,
+    pub(super) max_processes: Option<usize>,
     /// Not empty for exactly as long as the thread runs.
     watches: Mutex<Vec<Weak<Watch>>>,
     unreported: Mutex<Option<Excess>>,

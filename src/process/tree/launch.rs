@@ -71,6 +71,7 @@ pub async fn launch(
             #[cfg(not(target_os = "linux"))]
             Containment::Subreaper => Err(LaunchError::NoKeeper("it needs Linux".to_owned())),
             Containment::ProcessGroup => Group::launch(&launch, &mut leaf).await,
+            Containment::Job => return Err(StartError::NoJobs),
         };
         match launched {
             Ok(tree) => return Ok(tree),

@@ -1,22 +1,38 @@
 //! One command's process tree. Each kind of containment is one `Tree`.
 
+#[cfg(unix)]
 mod cgroup;
+#[cfg(unix)]
 mod foreign;
+#[cfg(unix)]
 mod group;
+#[cfg(windows)]
+mod job;
 #[cfg(target_os = "linux")]
 mod keeper;
+#[cfg(unix)]
 mod launch;
+#[cfg(unix)]
 mod members;
+#[cfg(unix)]
 mod whereabouts;
 
 use std::pin::Pin;
 use std::time::Duration;
 
+#[cfg(unix)]
 pub use foreign::ForeignTree;
-pub(super) use launch::launch;
-pub(super) use whereabouts::{Whereabouts, suspend_groups};
+#[cfg(windows)]
+pub use job::ForeignTree;
+#[cfg(windows)]
+pub(super) use job::{Whereabouts, launch, suspend_groups};
+#[cfg(unix)]
+pub(super) use {
+    launch::launch,
+    whereabouts::{Whereabouts, suspend_groups},
+};
 
-use super::{Cleanup, Resources, Signal, Status};
+use super::{Cleanup, Excess, Resources, Signal, Status};
 
 /// An order does not wait: the tree carries it out by the time that `next_change` has been polled.
 pub(super) trait Tree: Send {
@@ -53,6 +69,9 @@ pub(super) enum Change {
     Exited(Status),
     /// The oldest `pause` or `resume` has been carried out.
     Obeyed,
+    /// The system has refused a member something, for a limit of the quota.
+    #[cfg_attr(unix, expect(dead_code, reason = "only a job has limits of its own"))]
+    Exceeded(Excess),
     /// The containment has broken. What can still be found is being killed.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a keeper can be lost"))]
     Broken,
@@ -67,6 +86,7 @@ pub(super) struct Ended {
     pub cleanup: Cleanup,
 }
 
+#[cfg(unix)]
 impl Ended {
     fn unconfirmed(status: Option<Status>, cleanup: Cleanup) -> Self {
         Self { status, resources: Resources::default(), cleanup }

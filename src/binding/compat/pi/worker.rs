@@ -127,6 +127,7 @@ impl PiWorker {
 
     #[napi]
     pub fn pause(&self, env: &Env) -> Result<Promise<()>> {
+        promise::guarded(|| Ok(crate::process::require_unix("pause")?))?;
         promise::when_done(env, self.worker.control().pause())
     }
 

@@ -10,6 +10,7 @@ use crate::compat::sevro::names::IDENTITY;
 use crate::compat::sevro::observation::only;
 use crate::compat::sevro::{MAX_STREAM_BYTES, records};
 use crate::json::parse;
+use crate::os;
 
 /// Claude cuts a longer folder name here, and appends a hash.
 const MAX_SLUG_LENGTH: usize = 200;
@@ -50,9 +51,9 @@ pub struct Project(PathBuf);
 
 impl Project {
     pub fn find(config_dir: &Path, workspace: &Path) -> Option<Self> {
-        let projects = config_dir.canonicalize().ok()?.join("projects");
+        let projects = os::real_path(config_dir).ok()?.join("projects");
         let slug_char = |unit| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
-        let slug: String = workspace.canonicalize().ok()?.to_string_lossy().encode_utf16().map(slug_char).collect();
+        let slug: String = os::real_path(workspace).ok()?.to_string_lossy().encode_utf16().map(slug_char).collect();
         if slug.len() <= MAX_SLUG_LENGTH {
             return Some(Self(projects.join(slug)));
         }
@@ -72,5 +73,5 @@ impl Project {
 
 /// A file's text, unless a link lies anywhere on its path.
 pub fn read_unlinked(path: &Path) -> Option<String> {
-    (path.canonicalize().ok()? == path).then(|| records::read_text(path, MAX_STREAM_BYTES))?
+    (os::real_path(path).ok()? == path).then(|| records::read_text(path, MAX_STREAM_BYTES))?
 }

@@ -1,6 +1,5 @@
 //! A thread's rollout as ordered records, if there is exactly one and it is sound.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -89,7 +88,7 @@ impl Rollout {
         let heading = format!("<skill>\n<name>{}</name>\n<path>", skill.mention);
         let is_injection = |text: &str| {
             let path = text.strip_prefix(&heading).and_then(|rest| rest.split_once("</path>"));
-            path.is_some_and(|(path, _)| fs::canonicalize(path).is_ok_and(|path| path == skill.file))
+            path.is_some_and(|(path, _)| crate::os::real_path(path).is_ok_and(|path| path == skill.file))
         };
         let payloads = self.lines.iter().filter_map(|line| fields_of::<Line>(line).payload);
         payloads

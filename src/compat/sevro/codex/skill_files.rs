@@ -8,6 +8,7 @@ use super::rollout::Item;
 use crate::compat::sevro::names::SKILL_NAME;
 use crate::compat::sevro::observation::Skills;
 use crate::compat::sevro::records;
+use crate::os;
 
 pub const SKILL_FILE: &str = "SKILL.md";
 const MAX_SKILL_BYTES: usize = 1024 * 1024;
@@ -20,7 +21,7 @@ pub struct SkillFolders {
 
 impl SkillFolders {
     pub fn new(workspace: &Path, plugin_roots: &[PathBuf]) -> Self {
-        let workspace = workspace.canonicalize().unwrap_or_else(|_| workspace.to_owned());
+        let workspace = os::real_path(workspace).unwrap_or_else(|_| workspace.to_owned());
         let folders = plugin_roots.iter().map(|root| root.join("skills")).chain([workspace.join(".agents/skills")]);
         Self { folders: folders.collect(), workspace }
     }
@@ -81,7 +82,7 @@ impl<'a> Coverage<'a> {
         execution.exit_code.number().filter(|_| execution.status.is("completed"))?;
         let output = execution.aggregated_output.text()?;
         let ReadCommand { path, lines } = ReadCommand::parse(command)?;
-        let path = cwd.join(path).canonicalize().ok()?;
+        let path = os::real_path(cwd.join(path)).ok()?;
         if !self.files.contains_key(&path) {
             self.files.insert(path.clone(), self.folders.open(&path)?);
         }

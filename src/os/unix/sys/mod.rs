@@ -26,8 +26,8 @@ use nix::unistd::{Pid, getpgid, getsid};
 
 use super::environment::Environment;
 use super::signal::Signal;
-use super::status::Resources;
 pub use super::user::Account;
+use crate::os::{HeldMemory, Resources};
 pub use caller::Caller;
 pub use memory::{has_process_table, held_memory, memory_share};
 pub use platform::*;
@@ -80,13 +80,6 @@ pub struct Listed {
     pub started: u64,
     pub living: bool,
     pub stopped: bool,
-}
-
-/// Bounds on the bytes that one process holds, those that it shares with others included.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct HeldMemory {
-    pub at_least: u64,
-    pub at_most: u64,
 }
 
 /// The caller has refused any NUL.
