@@ -1,6 +1,7 @@
 // Loads the native binary, or says why it cannot and what to do. The generated loader blames npm whatever the cause.
 import { HostrunError } from './error.js';
 
+const PLATFORMS = ['darwin-arm64', 'darwin-x64', 'linux-arm64', 'linux-x64', 'win32-x64'];
 const REINSTALL = 'Delete node_modules and install again on this machine.';
 
 /** By what the dynamic linker or the runtime said. */
@@ -24,11 +25,9 @@ try {
 /** The failure's chain of causes has one message for each place that it tried. */
 function explain(failure: unknown): HostrunError {
   const { platform, arch } = process;
-  if (platform === 'win32')
-    return new HostrunError('UNSUPPORTED', 'hostrun does not support Windows yet. Run it under WSL 2.');
-  if (!['darwin', 'linux'].includes(platform) || !['arm64', 'x64'].includes(arch)) {
-    const message = `hostrun does not support ${platform} on ${arch}. It needs Linux or macOS, on x64 or arm64.`;
-    return new HostrunError('UNSUPPORTED', message);
+  if (!PLATFORMS.includes(`${platform}-${arch}`)) {
+    const needs = 'It needs Linux or macOS on x64 or arm64, or Windows on x64.';
+    return new HostrunError('UNSUPPORTED', `hostrun does not support ${platform} on ${arch}. ${needs}`);
   }
 
   const attempts = causesOf(failure);
@@ -39,7 +38,7 @@ function explain(failure: unknown): HostrunError {
     return new HostrunError('LOAD_FAILED', `hostrun's native binary did not load: ${refusal}\n${advice}`);
   }
   const libc = attempts.some((message) => message.includes(`binding-linux-${arch}-musl`)) ? '-musl' : '-gnu';
-  const name = `@hostrun/binding-${platform}-${arch}${platform === 'linux' ? libc : ''}`;
+  const name = `@hostrun/binding-${platform}-${arch}${platform === 'linux' ? libc : platform === 'win32' ? '-msvc' : ''}`;
   return new HostrunError(
     'LOAD_FAILED',
     `hostrun's native binary is missing: ${name} is not installed, and none was built.\n` +

@@ -47,6 +47,11 @@ test('on musl the missing package is the one for musl', async (t) => {
   assert.match((await loadFailure(t, { before: musl })).message, /binding-linux-\w+-musl is not installed/);
 });
 
+test('on Windows the missing package is the one for Windows', async (t) => {
+  const before = `${pretending('platform', 'win32')}; ${pretending('arch', 'x64')}`;
+  assert.match((await loadFailure(t, { before })).message, /binding-win32-x64-msvc is not installed/);
+});
+
 test("a damaged binary gives the system's own words, wherever it is installed", async (t) => {
   for (const files of [
     { [`hostrun/hostrun.${PLATFORM}.node`]: JUNK },
@@ -71,7 +76,7 @@ test('a runtime that forbids addons is told apart from a damaged binary', async 
 
 test('a system without a binary is called unsupported, and not a broken install', async (t) => {
   for (const [before, expected] of [
-    [pretending('platform', 'win32'), /does not support Windows yet.*WSL/],
+    [`${pretending('platform', 'win32')}; ${pretending('arch', 'arm64')}`, /does not support win32 on arm64/],
     [pretending('arch', 's390x'), /does not support \w+ on s390x/],
   ]) {
     const { code, message } = await loadFailure(t, { before });

@@ -8,36 +8,8 @@ import { pathToFileURL } from 'node:url';
 
 import * as hostrun from 'hostrun';
 
-import { assertGone, scratch } from '../support/processes.mjs';
-
-const errorShape = ({ name, code, errno, syscall, path, spawnargs }) => ({
-  name,
-  code,
-  errno,
-  syscall,
-  path,
-  spawnargs,
-});
-
-/** Follows a child to its 'close'. */
-async function story(child, act = () => {}) {
-  const told = {
-    hasPid: child.pid > 1,
-    streams: child.stdio.map((stream) => stream !== null),
-    events: [],
-    output: ['', ''],
-  };
-  const state = () => ({ exitCode: child.exitCode, signalCode: child.signalCode, killed: child.killed });
-  child.on('spawn', () => told.events.push(['spawn', state()]));
-  child.on('error', (error) => told.events.push(['error', errorShape(error)]));
-  child.on('exit', (...status) => told.events.push(['exit', ...status, state()]));
-  [child.stdout, child.stderr].forEach((stream, index) => stream?.on('data', (chunk) => (told.output[index] += chunk)));
-  const closed = new Promise((resolve) => child.on('close', (...status) => resolve(status)));
-  told.acted = await act(child);
-  told.events.push(['close', ...(await closed), child.stdout?.readableEnded]);
-  if (told.hasPid) assertGone(child.pid);
-  return { ...told, spawnfile: child.spawnfile, spawnargs: child.spawnargs };
-}
+import { scratch } from '../support/processes.mjs';
+import { story } from '../support/stories.mjs';
 
 const spawned = (child) => new Promise((resolve) => child.once('spawn', resolve));
 const killWith =

@@ -4,10 +4,13 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 
 import { canMakeCgroups } from './cgroups.mjs';
-import { containment, isRoot, onBun, onLinux } from './processes.mjs';
+import { containment, isRoot, onBun, onLinux, onWindows } from './processes.mjs';
 
 const MET = {
   Linux: onLinux,
+  Windows: onWindows,
+  'more than Wine': process.env.HOSTRUN_TEST_WINE !== '1',
+  'a keeper or a job': containment !== 'process-group',
   Node: !onBun,
   root: isRoot,
   'a keeper': containment === 'subreaper',

@@ -13,10 +13,11 @@ import { setTimeout as delay } from 'node:timers/promises';
 
 export const onBun = process.versions.bun !== undefined;
 export const onLinux = process.platform === 'linux';
-export const isRoot = process.getuid() === 0;
+export const onWindows = process.platform === 'win32';
+export const isRoot = process.getuid?.() === 0;
 
 /** What `containment: 'auto'` means in this run of the suite. Under 'process-group' a daemon can escape. */
-export const containment = process.env.HOSTRUN_CONTAINMENT || (onLinux ? 'subreaper' : 'process-group');
+export const containment = process.env.HOSTRUN_CONTAINMENT || (onLinux ? 'subreaper' : onWindows ? 'job' : 'process-group');
 
 /** Generous, so that only a hang reaches it. */
 const WAIT_LIMIT_MS = 120_000;
@@ -41,7 +42,7 @@ export async function untilWritten(path) {
 /** A folder that is deleted after the test. */
 export function scratch(t) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'hostrun-test-')));
-  t.after(() => rmSync(folder, { recursive: true, force: true }));
+  t.after(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   return folder;
 }
 

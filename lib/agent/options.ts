@@ -26,6 +26,7 @@ import {
   toJson,
 } from '../options.js';
 import { PROCESS_CHECKS, type ProcessOptions, toNativeOptions } from '../process/options.js';
+import { refuseOnWindows } from '../windows.js';
 import { anIsolation, type IsolationOptions, toNativeIsolation } from './isolation.js';
 import type { PermissionHandler } from './permissions.js';
 import { type AgentTool, type McpServer, someMcpServers, someTools } from './tools.js';
@@ -141,6 +142,7 @@ export function toNativeAgentOptions(options: AgentOptions): NativeAgentOptions 
     mcpServers,
     onPermission,
   } = options;
+  if (options.sandbox ?? isolation) refuseOnWindows(`option \`${options.sandbox ? 'sandbox' : 'isolation'}\``);
   if (options.fork && options.resume === undefined) throw invalidOption('fork needs resume, the conversation to copy');
   if (isolation && options.extraEnv && !options.sandbox) {
     // Either guess does harm: a variable would be dropped unseen, or a key shown to the tools.

@@ -4,6 +4,7 @@ import { abortable } from '../abort.js';
 import * as native from '../native.js';
 import { aBoolean, aName, anObject, aSignal, checkOptions, type Checks, invalidOption } from '../options.js';
 import { toNativeOptions } from '../process/options.js';
+import { refuseOnWindows } from '../windows.js';
 import { wholeText } from '../text.js';
 import { type ClaudeHooks, selectHooks } from './config.js';
 import { type HookInput, occasionOf } from './matching.js';
@@ -36,6 +37,7 @@ const HOOK_CHECKS: Checks<HookOptions> = { cwd: aName, env: anObject, signal: aS
  * A hook that fails is reported in the outcome. It rejects only for a bad configuration, or if nothing can start.
  */
 export async function runHooks(hooks: ClaudeHooks, input: HookInput, options: HookOptions = {}): Promise<HookOutcome> {
+  refuseOnWindows('runHooks');
   anObject(input, 'input');
   aName(input.hook_event_name, 'input.hook_event_name');
   checkOptions(options, HOOK_CHECKS);

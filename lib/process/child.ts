@@ -5,10 +5,11 @@ import type { Duplex, Readable, Writable } from 'node:stream';
 import { onAbort } from '../abort.js';
 import { callNative, HostrunError } from '../error.js';
 import * as native from '../native.js';
+import { refuseOnWindows } from '../windows.js';
 import { KeepAlive } from './keep-alive.js';
 import { abortError, systemError } from './node-errors.js';
 import { Pipes } from './pipes.js';
-import { signalNumber, type SpawnPlan } from './spawn-plan.js';
+import { checkSendable, signalNumber, type SpawnPlan } from './spawn-plan.js';
 
 /** The failures to start that Node reports by an `'error'` event. It throws the others. */
 const EMITTED_FAILURES = new Set(['EACCES', 'EAGAIN', 'EMFILE', 'ENFILE', 'ENOENT']);
@@ -92,6 +93,7 @@ export class Child<
   kill(signal: NodeJS.Signals | number = 'SIGTERM'): boolean {
     const number = signal === 0 ? 0 : signalNumber(signal);
     if (this.#running === undefined) return false;
+    if (number !== 0) checkSendable(number);
     this.#running.signal(number);
     this.killed = true;
     return true;
@@ -107,6 +109,7 @@ export class Child<
 
   /** Suspends every process of the tree, and resolves when they stand still. */
   async pause(): Promise<void> {
+    refuseOnWindows('pause');
     await this.#tree?.pause();
   }
 
@@ -169,7 +172,7 @@ export class Child<
   #startError({ code, message, errno }: native.NativeStartFailure): NodeJS.ErrnoException {
     const cause = new HostrunError(code, message);
     // Node has no error of its own for a containment, a sandbox or a user that cannot be had.
-    if (errno === constants.errno.ENOTSUP) throw cause;
+    if (errno === constants.errno.ENOTSUP || code === 'UNSUPPORTED') throw cause;
     const error = systemError(errno, `spawn ${this.spawnfile}`, cause);
     if (!EMITTED_FAILURES.has(error.code ?? '')) throw systemError(errno, 'spawn', cause);
     return Object.assign(error, { path: this.spawnfile, spawnargs: this.spawnargs.slice(1) });

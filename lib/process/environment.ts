@@ -1,5 +1,6 @@
 // How an environment crosses to the addon: as `NAME=value` entries, each ended by a NUL.
 import { invalidOption } from '../options.js';
+import { onWindows } from '../windows.js';
 import { harmlessVariables } from './harmless.js';
 
 type Variables = Record<string, string | undefined>;
@@ -18,11 +19,24 @@ export function defaultEnvironment({ sandbox }: EnvironmentOptions): Variables {
 /** `env` or its default, with `extraEnv` on top. */
 export function chosenEnvironment(options: EnvironmentOptions): string {
   const { env = defaultEnvironment(options), extraEnv } = options;
+  if (onWindows) return caselessBlock({ env, extraEnv });
   if (extraEnv === undefined) return environmentBlock(env);
   const kept: Variables = Object.create(null);
   for (const name in env) kept[name] = env[name];
   for (const name in extraEnv) delete kept[name];
   return environmentBlock(kept) + environmentBlock(extraEnv, 'extraEnv');
+}
+
+/** Of names that differ only in case, the last counts, so that `{ ...process.env, PATH }` replaces `Path`. */
+function caselessBlock(options: Record<string, Variables | undefined>): string {
+  const entries = new Map<string, string>();
+  for (const [option, env] of Object.entries(options)) {
+    for (const name in env) {
+      // cmd.exe leaves such names as `=C:` behind, for its own use.
+      if (!name.startsWith('=')) entries.set(name.toUpperCase(), environmentBlock({ [name]: env[name] }, option));
+    }
+  }
+  return [...entries.values()].join('');
 }
 
 /**

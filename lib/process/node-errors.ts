@@ -1,5 +1,8 @@
 // The errors of `child_process`, in its shapes.
 import { constants } from 'node:os';
+import { getSystemErrorMap } from 'node:util';
+
+import { onWindows } from '../windows.js';
 
 const ERRNOS: Record<string, number> = constants.errno;
 
@@ -7,7 +10,12 @@ const ERRNOS: Record<string, number> = constants.errno;
 export function systemError(error: string | number, syscall: string, cause?: unknown): NodeJS.ErrnoException {
   const [code, errno] = Object.entries(ERRNOS).find((entry) => entry.includes(error)) ?? ['UNKNOWN', Number(error)];
   const options = cause === undefined ? undefined : { cause };
-  return Object.assign(new Error(`${syscall} ${code}`, options), { errno: -errno, code, syscall });
+  return Object.assign(new Error(`${syscall} ${code}`, options), { errno: libuvNumber(code) ?? -errno, code, syscall });
+}
+
+/** On Windows, libuv has numbers of its own. */
+function libuvNumber(code: string): number | undefined {
+  return onWindows ? [...getSystemErrorMap()].find(([, [name]]) => name === code)?.[0] : undefined;
 }
 
 export function abortError(cause: unknown): Error {

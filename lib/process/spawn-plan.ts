@@ -17,7 +17,9 @@ import {
   invalidOption,
   isObject,
 } from '../options.js';
+import { onWindows, refuseOnWindows, variable } from '../windows.js';
 import { nearMissOf } from './near-miss.js';
+import { systemError } from './node-errors.js';
 import { PROCESS_CHECKS, toNativeOptions } from './options.js';
 import type { SpawnOptions } from './spawn.js';
 import { planStdio, type StdioPlan } from './stdio.js';
@@ -48,6 +50,7 @@ const SPAWN_CHECKS: Checks<SpawnOptions> = {
   gid: anId,
   detached: aBoolean,
   windowsHide: aBoolean,
+  windowsVerbatimArguments: aBoolean,
 };
 
 export function planSpawn(command: string, second: unknown, third: unknown): SpawnPlan {
@@ -56,8 +59,13 @@ export function planSpawn(command: string, second: unknown, third: unknown): Spa
   const args = readArgs(givenArgs);
   const options = readOptions(givenOptions);
 
-  const shell = options.shell === true ? '/bin/sh' : options.shell;
-  const file = shell || command;
+  for (const name of ['uid', 'gid'] as const) if (name in options) refuseOnWindows(`option \`${name}\``);
+  const stopSignal = signalNumber(options.killSignal ?? 'SIGTERM');
+  checkSendable(stopSignal);
+
+  const line = options.shell
+    ? inShell(options.shell, [command, ...args].join(' '))
+    : { file: command, args, verbatim: onWindows && options.windowsVerbatimArguments === true };
   const cwd = options.cwd instanceof URL ? fileURLToPath(options.cwd) : options.cwd || undefined;
   const timeoutMs = Math.min(options.timeoutMs ?? Infinity, options.timeout || Infinity);
   const { stdio, mergeOutput, peers } = planStdio(options.stdio ?? 'pipe');
@@ -66,19 +74,31 @@ export function planSpawn(command: string, second: unknown, third: unknown): Spa
   }
   return {
     command: {
-      file,
-      argv0: options.argv0 ?? file,
-      args: shell ? ['-c', [command, ...args].join(' ')] : args,
+      ...line,
+      argv0: options.argv0 ?? line.file,
       stdio,
       mergeOutput,
       uid: options.uid,
       gid: options.gid,
-      stopSignal: signalNumber(options.killSignal ?? 'SIGTERM'),
+      stopSignal,
     },
     options: toNativeOptions(Object.assign(options, { cwd, timeoutMs, env: options.env && asStrings(options.env) })),
     signal: options.signal,
     peers,
   };
+}
+
+function inShell(shell: true | string, line: string): { file: string; args: string[]; verbatim: boolean } {
+  const usual = onWindows ? variable(process.env, 'ComSpec') || 'cmd.exe' : '/bin/sh';
+  const file = shell === true ? usual : shell;
+  // cmd.exe reads its command line by rules of its own, and takes off the outer quotes.
+  const verbatim = onWindows && /(?:^|[\\/])cmd(?:\.exe)?$/i.test(file);
+  return { file, args: verbatim ? ['/d', '/s', '/c', `"${line}"`] : ['-c', line], verbatim };
+}
+
+/** Windows can only end a process, which Node lets SIGINT, SIGQUIT, SIGKILL and SIGTERM stand for. */
+export function checkSendable(signal: number): void {
+  if (onWindows && ![2, 3, 9, 15].includes(signal)) throw systemError('ENOSYS', 'kill');
 }
 
 /** Throws what Node throws for a signal that it does not know. */

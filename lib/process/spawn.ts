@@ -13,7 +13,7 @@ export interface SpawnOptions extends Omit<ProcessOptions, 'cwd'> {
   cwd?: string | URL | undefined;
   /** For stdin, stdout, stderr and further descriptors, up to 32 in all. Default: `'pipe'` for the first three. */
   stdio?: 'pipe' | 'overlapped' | 'ignore' | 'inherit' | readonly StdioEntry[] | undefined;
-  /** Joins the command and its arguments with spaces, unquoted, and gives them to `/bin/sh` or to this shell. */
+  /** Joins the command and its arguments with spaces, unquoted, and gives them to `/bin/sh`, `cmd.exe` or this shell. */
   shell?: boolean | string | undefined;
   /** The name under which the command sees itself. */
   argv0?: string | undefined;
@@ -27,8 +27,10 @@ export interface SpawnOptions extends Omit<ProcessOptions, 'cwd'> {
   gid?: number | undefined;
   /** Changes nothing: the command always leads its own session, and never outlives the host. */
   detached?: boolean | undefined;
-  /** Changes nothing. */
+  /** Changes nothing: a command never opens a console window. */
   windowsHide?: boolean | undefined;
+  /** On Windows, joins the arguments with spaces, unquoted. Elsewhere it changes nothing. */
+  windowsVerbatimArguments?: boolean | undefined;
 }
 
 type AllPiped = SpawnOptions & { stdio?: 'pipe' | undefined };

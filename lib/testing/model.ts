@@ -7,6 +7,7 @@ import { ISOLATED_VARIABLES } from '../agent/isolation.js';
 import type { AgentOptions } from '../agent/options.js';
 import type { Agent } from '../native.js';
 import { oneOf } from '../options.js';
+import { variable } from '../windows.js';
 import { type ScriptedAgent, SETUPS } from './agents/index.js';
 import { type Server, serve } from './server.js';
 import { furnish, type Setup } from './setup.js';
@@ -57,7 +58,7 @@ export async function scriptedModel(agent: Agent, steps: readonly Step[]): Promi
 }
 
 function environment(setup: Setup, server: Server, root: string): Pick<AgentOptions, 'env'> {
-  const places = { PATH: process.env.PATH ?? '/usr/bin:/bin', HOME: join(root, 'home'), TMPDIR: join(root, 'tmp') };
+  const places = { PATH: variable(process.env, 'PATH') ?? '/usr/bin:/bin', HOME: join(root, 'home'), TMPDIR: join(root, 'tmp') };
   // The server opens no tunnel, so whatever a setting fails to turn off gets no further.
   const [proxy, direct] = [server.url, '127.0.0.1,localhost'];
   const deadEnd = { HTTPS_PROXY: proxy, https_proxy: proxy, NO_PROXY: direct, no_proxy: direct };

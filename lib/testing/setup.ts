@@ -2,6 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
+import { placeVariables, programVariables } from '../windows.js';
 import type { Request } from './script.js';
 import type { Api, Server } from './server.js';
 
@@ -31,6 +32,8 @@ export interface Setup<Response extends object = object> {
   variables(server: Server): Variables;
   /** By their paths in the home. An object is written as JSON. */
   files(server: Server): Record<string, string | object>;
+  /** For a CLI that does not always take its home from the usual variables. */
+  ownHome?(home: string): Variables;
   /** What keeps the CLI from a login that is not in its home: the keychain's, or a project's. */
   ownLoginOnly?: Variables;
 }
@@ -48,5 +51,6 @@ export function furnish(
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, typeof content === 'string' ? content : JSON.stringify(content), { mode: 0o600 });
   }
-  return { ...places, LANG: 'C.UTF-8', ...setup.variables(server) };
+  const system = { PATH: places.PATH, ...programVariables(), ...placeVariables(places.HOME, places.TMPDIR) };
+  return { ...system, LANG: 'C.UTF-8', ...setup.variables(server), ...setup.ownHome?.(places.HOME) };
 }

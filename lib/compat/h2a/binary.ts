@@ -2,10 +2,11 @@ import { existsSync } from 'node:fs';
 import { delimiter, isAbsolute, normalize } from 'node:path';
 
 import { findProgram, isProgram } from '../../native.js';
+import { variable } from '../../windows.js';
 
 /** The first executable file named `claude` in an absolute folder of `PATH`. Nothing is run. */
 export function resolveClaudeBinaryFromPath(env: NodeJS.ProcessEnv = process.env): string | undefined {
-  const folders = (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
+  const folders = (variable(env, 'PATH') ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
   const found = folders.length > 0 && findProgram('claude', folders.join(delimiter));
   return found ? normalize(found) : undefined;
 }

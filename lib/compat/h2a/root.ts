@@ -1,12 +1,15 @@
 import { chmodSync, lstatSync, mkdirSync, type Stats } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
 
+import { onWindows, variable } from '../../windows.js';
+
 const ROOT_NAME = 'h2a-claude-runtime';
 
 /** The folder of all sandboxes: `customRoot`, or one in the user's runtime directory, never in a shared `/tmp`. */
 export function privateRoot(customRoot?: string): string {
   if (customRoot) return secure(resolve(customRoot));
-  const bases = [process.env.XDG_RUNTIME_DIR, process.platform === 'linux' && `/run/user/${process.geteuid?.()}`];
+  const own = variable(process.env, onWindows ? 'LOCALAPPDATA' : 'XDG_RUNTIME_DIR');
+  const bases = [own, process.platform === 'linux' && `/run/user/${process.geteuid?.()}`];
   for (const base of bases) {
     try {
       if (base && isAbsolute(base) && !flawOf(lstatSync(base))) return secure(join(base, ROOT_NAME));
@@ -22,7 +25,8 @@ function secure(root: string): string {
   try {
     if (!lstatSync(root, { throwIfNoEntry: false })) mkdirSync(root, { recursive: true, mode: 0o700 });
     flaw = flawOf(lstatSync(root));
-    if (!flaw) {
+    // Windows has no modes. There each run's own folder admits only its owner.
+    if (!flaw && !onWindows) {
       chmodSync(root, 0o700);
       const stats = lstatSync(root);
       flaw = flawOf(stats) ?? (stats.mode & 0o077 ? 'permissions' : undefined);
@@ -37,5 +41,5 @@ function secure(root: string): string {
 function flawOf(stats: Stats): string | undefined {
   if (stats.isSymbolicLink()) return 'symbolic link';
   if (!stats.isDirectory()) return 'not a directory';
-  return stats.uid === process.geteuid?.() ? undefined : 'foreign owner';
+  return onWindows || stats.uid === process.geteuid?.() ? undefined : 'foreign owner';
 }

@@ -1,11 +1,12 @@
 // The private folder of one run.
 import { randomUUID } from 'node:crypto';
 import { lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
-import { dirname, isAbsolute, join } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 
 import { callNative } from '../../error.js';
 import { NativeFolder } from '../../native.js';
 import { invalidOption } from '../../options.js';
+import { onWindows, placeVariables, programVariables } from '../../windows.js';
 import { identify } from './identity.js';
 import { asFields, createRecord, readRecord } from './records.js';
 import { privateRoot } from './root.js';
@@ -35,7 +36,9 @@ export function createClaudeRunSandbox(options: {
 }): ClaudeRunSandbox {
   const { accessToken, expiresAt, scopes } = options.access;
   const runId = options.runId ?? `run_${randomUUID().replaceAll('-', '')}`;
-  if (/^\.{0,2}$|\//.test(runId)) throw invalidOption('runId must be the name of a folder, without a slash');
+  if (/^\.{0,2}$/.test(runId) || basename(runId) !== runId) {
+    throw invalidOption('runId must be the name of a folder, without a slash');
+  }
   const root = privateRoot(options.rootDir);
   const sandbox = layOut(runId, join(root, runId));
   guards.set(
@@ -61,12 +64,14 @@ export function buildIsolatedEnvironment(
   baseEnv: NodeJS.ProcessEnv = process.env,
   { binaryPath = '' }: { binaryPath?: string | undefined } = {},
 ): Record<string, string> {
+  const system = programVariables();
+  const folders = onWindows ? [`${system.SystemRoot}\\System32`] : ['/usr/local/bin', '/usr/bin', '/bin'];
   return {
-    PATH: `${isAbsolute(binaryPath) ? `${dirname(binaryPath)}:` : ''}/usr/local/bin:/usr/bin:/bin`,
+    ...system,
+    PATH: [isAbsolute(binaryPath) ? dirname(binaryPath) : [], folders].flat().join(delimiter),
     LANG: baseEnv.LANG ?? 'C.UTF-8',
     LC_ALL: baseEnv.LC_ALL ?? 'C.UTF-8',
-    HOME: sandbox.homeDir,
-    TMPDIR: sandbox.tmpDir,
+    ...placeVariables(sandbox.homeDir, sandbox.tmpDir),
     XDG_CONFIG_HOME: sandbox.configDir,
     CLAUDE_CONFIG_DIR: sandbox.configDir,
   };

@@ -1,4 +1,5 @@
 import { anArgument, arrayOf, aString } from '../../options.js';
+import { onWindows, refuseOnWindows } from '../../windows.js';
 import { refuseGuards } from '../unconfined.js';
 import { permissionFrame, resuming, withProtocolFlags } from './claude.js';
 import { assertSafeWorkerCommand } from './policy.js';
@@ -33,7 +34,7 @@ export class ProcessWorkerAdapter implements WorkerAdapter {
   capabilities(): WorkerCapabilities {
     const isJsonl = this.#isJsonl;
     const transport = isJsonl ? 'jsonl' : 'process-pipe';
-    return { transport, interactiveInput: true, pause: true, resumeSession: isJsonl, processGroupControl: true };
+    return { transport, interactiveInput: true, pause: !onWindows, resumeSession: isJsonl, processGroupControl: true };
   }
 
   /**
@@ -103,6 +104,7 @@ export class ProcessWorkerAdapter implements WorkerAdapter {
 
   /** Suspends every process of the worker, those in other sessions too. */
   async pause(handle: WorkerHandle): Promise<void> {
+    refuseOnWindows('pause');
     await this.#worker(handle).pause();
   }
 

@@ -1,3 +1,5 @@
+import { onWindows, variable } from '../../windows.js';
+
 /** Enough to find programs and to print text. None of them holds a secret. */
 const INHERITED = [
   'COLORTERM',
@@ -11,6 +13,7 @@ const INHERITED = [
   'TERM',
   'TMPDIR',
   'USER',
+  ...(onWindows ? 'APPDATA ComSpec LOCALAPPDATA PATHEXT SystemRoot TEMP TMP USERNAME USERPROFILE'.split(' ') : []),
 ];
 
 /**
@@ -21,6 +24,6 @@ export function workerEnvironment(
   inherited: NodeJS.ProcessEnv = process.env,
   explicit: NodeJS.ProcessEnv = {},
 ): NodeJS.ProcessEnv {
-  const variables = [...INHERITED.map((name) => [name, inherited[name]] as const), ...Object.entries(explicit)];
+  const variables = [...INHERITED.map((name) => [name, variable(inherited, name)] as const), ...Object.entries(explicit)];
   return Object.fromEntries(variables.filter(([, value]) => value !== undefined));
 }

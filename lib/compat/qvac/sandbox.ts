@@ -6,6 +6,7 @@ import { environmentBlock } from '../../process/environment.js';
 import { aSandbox, type SandboxOptions } from '../../process/sandbox.js';
 import { endOf } from '../../shell/job.js';
 import { aLine, openNative, withWholeOutput } from '../../shell/shell.js';
+import { refuseOnWindows } from '../../windows.js';
 import { refuseGuards } from '../unconfined.js';
 import type { SandboxExecOptions, SandboxExecResult, SandboxService, SandboxWorkspace } from './contract.js';
 import { allowedEnvironment } from './environment.js';
@@ -28,6 +29,7 @@ class AbortedError extends Error {
 
 /** A sandbox service for `@qvac/harness`. It cleans up after its commands, and with `sandbox` it isolates them. */
 export function createSandbox(options: { sandbox?: SandboxOptions | undefined } = {}): SandboxService {
+  refuseOnWindows('createSandbox');
   checkOptions(options, { sandbox: aSandbox });
   const sandbox = structuredClone(options.sandbox);
   return {

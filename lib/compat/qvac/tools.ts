@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 
 import { aName, arrayOf, checkOptions } from '../../options.js';
 import { aSandbox, type SandboxOptions } from '../../process/sandbox.js';
+import { refuseOnWindows } from '../../windows.js';
 import type { SandboxExecResult, ToolArguments, ToolDefinition, ToolExecuteContext } from './contract.js';
 import { capOutput } from './output-cap.js';
 import { Guidance, locate, projectRoot, refuseSandboxMode } from './project.js';
@@ -33,6 +34,7 @@ type Action = (args: ToolArguments, ctx: ToolExecuteContext | undefined, run: Ru
 export function codingTools(
   options: { deniedRoots?: readonly string[] | undefined; sandbox?: SandboxOptions | undefined } = {},
 ): CodingTools {
+  refuseOnWindows('codingTools');
   checkOptions(options, { deniedRoots: arrayOf(aName), sandbox: aSandbox });
   const deniedRoots = [...(options.deniedRoots ?? [])];
   const sandbox = structuredClone(options.sandbox);

@@ -4,6 +4,7 @@ import { isAbsolute, join } from 'node:path';
 
 import { readRegularFile } from '../../native.js';
 import { aString } from '../../options.js';
+import { refuseOnWindows } from '../../windows.js';
 import { refuseGuards } from '../unconfined.js';
 import { entryAt } from './paths.js';
 import type { HostOptions, HostRequest } from './types.js';
@@ -28,6 +29,7 @@ export const occurrences = (token: string, text = ''): number => text.split(toke
 
 /** `verdicts` says whether each of the host's own options is valid. The message is fixed, so `cause` names them. */
 export function checkOptions(host: HostName, options: HostOptions, verdicts: Record<string, boolean>): void {
+  refuseOnWindows(`create${host}Host`);
   refuseGuards(options, `the ${host} host`);
   const { additionalProtectedRoots: roots } = options;
   const invalid = Object.entries({

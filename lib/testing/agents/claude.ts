@@ -1,3 +1,4 @@
+import { onWindows } from '../../windows.js';
 import { type Message, messages } from '../apis/messages.js';
 import type { Setup } from '../setup.js';
 
@@ -8,7 +9,7 @@ export const claude: Setup<Message> = {
   api: messages,
   responses: {
     say: (text) => ({ text }),
-    shell: (command, extra) => call('Bash', { command, ...extra }),
+    shell: (command, extra) => call(onWindows ? 'PowerShell' : 'Bash', { command, ...extra }),
     write: (file_path, content) => call('Write', { file_path, content }),
     call,
     // The variable against retries does not reach a CLI in the sandbox.
@@ -24,6 +25,8 @@ export const claude: Setup<Message> = {
     DISABLE_AUTOUPDATER: '1',
     DISABLE_ERROR_REPORTING: '1',
     DISABLE_TELEMETRY: '1',
+    // Otherwise a script's shell would depend on whether Git Bash is installed.
+    ...(onWindows && { CLAUDE_CODE_USE_POWERSHELL_TOOL: '1' }),
   }),
   files: () => ({ '.claude/.credentials.json': { claudeAiOauth: { accessToken: key, scopes: ['user:inference'] } } }),
   ownLoginOnly: { CLAUDE_CODE_OAUTH_TOKEN: key, CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: '1' },

@@ -1,3 +1,6 @@
+import { join } from 'node:path';
+
+import { onWindows } from '../../windows.js';
 import { applyPatch, call, httpError, type Parts, responses, shell, stall, text } from '../apis/responses.js';
 import type { Server } from '../server.js';
 import type { Setup } from '../setup.js';
@@ -37,6 +40,8 @@ export const codex: Setup<Parts> = {
   model: 'gpt-5.5',
   key,
   variables: () => ({}),
+  // There it asks the system for the user's folder, and would find the real login.
+  ...(onWindows && { ownHome: (home) => ({ CODEX_HOME: join(home, '.codex') }) }),
   files: (server) => ({
     '.codex/auth.json': { auth_mode: 'apikey', OPENAI_API_KEY: key },
     '.codex/config.toml': `${codexSettings(server).join('\n')}\n`,

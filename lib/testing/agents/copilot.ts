@@ -1,3 +1,4 @@
+import { onWindows } from '../../windows.js';
 import type { Answer } from '../apis/answer.js';
 import { chat } from '../apis/chat.js';
 import type { Setup } from '../setup.js';
@@ -10,7 +11,7 @@ export const copilot: Setup<Answer> = {
   api: chat,
   responses: {
     ...answers(RETRY_AT_ONCE),
-    shell: (command, extra) => call('bash', { command, description: 'Run a command', ...extra }),
+    shell: (command, extra) => call(onWindows ? 'powershell' : 'bash', { command, description: 'Run a command', ...extra }),
     write: (path, file_text) => call('create', { path, file_text }),
   },
   model,

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 
 import { spawn } from '../../../process/spawn.js';
+import { refuseOnWindows } from '../../../windows.js';
 import { isObject } from '../../../options.js';
 import { refuseGuards } from '../../unconfined.js';
 import type { SignalLike } from '../contract.js';
@@ -58,6 +59,7 @@ export class CommandHooks {
 
   /** Starts a line in `/bin/sh`, with three pipes. Nothing that it starts outlives it. */
   static readonly spawn: SpawnCommand = (command, options) => {
+    refuseOnWindows('CommandHooks.spawn');
     refuseGuards(options, 'CommandHooks.spawn');
     return spawn('/bin/sh', ['-c', command], { cwd: options.cwd, env: options.env });
   };
@@ -74,6 +76,7 @@ export class CommandHooks {
   readonly #stops = new Map<string, { previous: boolean; current: boolean }>();
 
   constructor(hooks: ClaudeHooks | undefined = {}, options: CommandHooksOptions = {}) {
+    refuseOnWindows('CommandHooks');
     refuseGuards(options, 'CommandHooks');
     this.#config = hooks;
     this.#cwd = resolve(options.cwd ?? '');
