@@ -2,6 +2,7 @@ import { linkAbort, onAbort } from '../abort.js';
 import { awaitNative, callNative, fromNative } from '../error.js';
 import * as native from '../native.js';
 import { aFunction, aName, aSignal, aTimeLimit, checkOptions, type Checks, isObject } from '../options.js';
+import { refuseOnWindows } from '../windows.js';
 import { CallOrder } from './call-order.js';
 import { eventsOf, resultOf } from './events.js';
 import { AGENT_CHECKS, type AgentOptions, someEvents, toNativeAgentOptions, toNativeCliOptions } from './options.js';
@@ -111,7 +112,8 @@ class Session implements AgentSession {
     return awaitNative(() => this.#native.interrupt());
   }
 
-  pause(): Promise<void> {
+  async pause(): Promise<void> {
+    refuseOnWindows('pause');
     return awaitNative(() => this.#native.pause());
   }
 

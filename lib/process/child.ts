@@ -1,5 +1,4 @@
 import { EventEmitter } from 'node:events';
-import { constants } from 'node:os';
 import type { Duplex, Readable, Writable } from 'node:stream';
 
 import { onAbort } from '../abort.js';
@@ -171,9 +170,9 @@ export class Child<
 
   #startError({ code, message, errno }: native.NativeStartFailure): NodeJS.ErrnoException {
     const cause = new HostrunError(code, message);
-    // Node has no error of its own for a containment, a sandbox or a user that cannot be had.
-    if (errno === constants.errno.ENOTSUP || code === 'UNSUPPORTED') throw cause;
     const error = systemError(errno, `spawn ${this.spawnfile}`, cause);
+    // Node has no error of its own for a containment, a sandbox or a user that cannot be had.
+    if (error.errno === systemError('ENOTSUP', 'spawn').errno) throw cause;
     if (!EMITTED_FAILURES.has(error.code ?? '')) throw systemError(errno, 'spawn', cause);
     return Object.assign(error, { path: this.spawnfile, spawnargs: this.spawnargs.slice(1) });
   }

@@ -4,18 +4,15 @@ import { getSystemErrorMap } from 'node:util';
 
 import { onWindows } from '../windows.js';
 
-const ERRNOS: Record<string, number> = constants.errno;
+/** On Windows, libuv has numbers of its own. */
+const errnos = (): [string, number][] =>
+  onWindows ? [...getSystemErrorMap()].map(([errno, [code]]) => [code, -errno]) : Object.entries(constants.errno);
 
 /** `error` is a code, such as `'ENOENT'`, or its number. */
 export function systemError(error: string | number, syscall: string, cause?: unknown): NodeJS.ErrnoException {
-  const [code, errno] = Object.entries(ERRNOS).find((entry) => entry.includes(error)) ?? ['UNKNOWN', Number(error)];
+  const [code, errno] = errnos().find((entry) => entry.includes(error)) ?? ['UNKNOWN', Number(error)];
   const options = cause === undefined ? undefined : { cause };
-  return Object.assign(new Error(`${syscall} ${code}`, options), { errno: libuvNumber(code) ?? -errno, code, syscall });
-}
-
-/** On Windows, libuv has numbers of its own. */
-function libuvNumber(code: string): number | undefined {
-  return onWindows ? [...getSystemErrorMap()].find(([, [name]]) => name === code)?.[0] : undefined;
+  return Object.assign(new Error(`${syscall} ${code}`, options), { errno: -errno, code, syscall });
 }
 
 export function abortError(cause: unknown): Error {

@@ -65,7 +65,7 @@ export function planSpawn(command: string, second: unknown, third: unknown): Spa
 
   const line = options.shell
     ? inShell(options.shell, [command, ...args].join(' '))
-    : { file: command, args, verbatim: onWindows && options.windowsVerbatimArguments === true };
+    : { file: command, args, verbatimArguments: onWindows && options.windowsVerbatimArguments === true };
   const cwd = options.cwd instanceof URL ? fileURLToPath(options.cwd) : options.cwd || undefined;
   const timeoutMs = Math.min(options.timeoutMs ?? Infinity, options.timeout || Infinity);
   const { stdio, mergeOutput, peers } = planStdio(options.stdio ?? 'pipe');
@@ -88,12 +88,12 @@ export function planSpawn(command: string, second: unknown, third: unknown): Spa
   };
 }
 
-function inShell(shell: true | string, line: string): { file: string; args: string[]; verbatim: boolean } {
+function inShell(shell: true | string, line: string): { file: string; args: string[]; verbatimArguments: boolean } {
   const usual = onWindows ? variable(process.env, 'ComSpec') || 'cmd.exe' : '/bin/sh';
   const file = shell === true ? usual : shell;
   // cmd.exe reads its command line by rules of its own, and takes off the outer quotes.
-  const verbatim = onWindows && /(?:^|[\\/])cmd(?:\.exe)?$/i.test(file);
-  return { file, args: verbatim ? ['/d', '/s', '/c', `"${line}"`] : ['-c', line], verbatim };
+  const isCmd = onWindows && /(?:^|[\\/])cmd(?:\.exe)?$/i.test(file);
+  return { file, args: isCmd ? ['/d', '/s', '/c', `"${line}"`] : ['-c', line], verbatimArguments: isCmd };
 }
 
 /** Windows can only end a process, which Node lets SIGINT, SIGQUIT, SIGKILL and SIGTERM stand for. */

@@ -4,7 +4,6 @@ import type { Duplex } from 'node:stream';
 import { HostrunError } from '../error.js';
 import type { NativeCommand } from '../native.js';
 import { invalidOption, isObject } from '../options.js';
-import { refuseOnWindows } from '../windows.js';
 import { type Ends, endsOf } from './streams.js';
 
 /** The keeper's request has room for so many. */
@@ -26,7 +25,6 @@ export function planStdio(given: unknown): StdioPlan {
 
   const length = Math.max(listed.length, 3);
   const entries = Array.from({ length }, (_, fd): unknown => listed[fd] ?? (fd < 3 ? 'pipe' : 'ignore'));
-  if (entries.slice(3).some((entry) => entry !== 'ignore')) refuseOnWindows('A descriptor after stderr in `stdio`');
   const mergeOutput = entries[1] === entries[2] && endsOf(entries[1]) !== undefined;
   if (mergeOutput) entries[2] = 'ignore';
   const peers = entries.map(readPeer);

@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use super::isolation::IsolationError;
+use super::options::Access;
 use crate::error::Coded;
 use crate::os::errno_code;
 use crate::process::StartError;
@@ -36,6 +37,15 @@ pub enum AgentError {
     TooManyTurns(usize),
     #[error("the agent's supervisor ended without a result; this is a bug in hostrun")]
     NoResult,
+}
+
+impl AgentError {
+    pub(super) fn access_on_windows(agent: &str, access: Access, instead: &str) -> Self {
+        let level = access.name();
+        Self::Unsupported(format!(
+            "`access` '{level}' cannot be kept for {agent} on Windows. Use {instead}, or run hostrun under WSL 2"
+        ))
+    }
 }
 
 impl Coded for AgentError {

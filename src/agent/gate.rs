@@ -1,6 +1,6 @@
 //! Decides what a tool may do without asking. Every permission request of every agent passes through here.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 use super::isolation::Boundary;
 use super::options::{Access, AgentOptions};
@@ -80,6 +80,7 @@ impl Gate {
         match (self.access, action.kind) {
             (Access::Full, kind) => kind != ActionKind::Question,
             (_, ActionKind::Granted) => true,
+            _ if action.paths.iter().any(|path| self.is_on_another_share(Path::new(path.trim()))) => false,
             (_, ActionKind::Read) => self.is_enclosed || concern != Concern::Other,
             // The CLI's own check also passes the further folders of the user's settings.
             (Access::Edit, ActionKind::Edit) => {
@@ -87,6 +88,13 @@ impl Gate {
             }
             _ => false,
         }
+    }
+
+    /// On Windows, even to look at such a path is to log in to its server, or to open a device.
+    pub fn is_on_another_share(&self, path: &Path) -> bool {
+        let Some(share @ Component::Prefix(prefix)) = path.components().next() else { return false };
+        !matches!(prefix.kind(), Prefix::Disk(_))
+            && !self.directories.iter().chain([&self.workspace]).any(|folder| folder.starts_with(share))
     }
 
     fn is_inside(&self, real: &Path) -> bool {

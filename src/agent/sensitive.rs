@@ -1,6 +1,6 @@
 //! Files through which an edit could make a program run commands later. These are the ones that Claude asks about.
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use super::gate::Gate;
 use crate::os;
@@ -18,10 +18,13 @@ pub fn may_be(path: &str, gate: &Gate, more: &[&str]) -> bool {
     let is_named = |path: &Path| {
         let roots = gate.directories.iter().chain([&gate.workspace]);
         let inner = roots.filter_map(|root| path.strip_prefix(root).ok()).max_by_key(|it| it.as_os_str().len());
-        let text = format!("/{}/", inner.unwrap_or(path).to_string_lossy().to_lowercase());
+        let text = format!("/{}/", inner.unwrap_or(path).to_string_lossy().to_lowercase().replace(MAIN_SEPARATOR, "/"));
         FOLDERS.split(' ').chain(more.iter().copied()).any(|folder| text.contains(&format!("/{folder}/")))
             || FILES.split(' ').any(|file| text.ends_with(&format!("/{file}/")))
     };
     let path = Path::new(path);
-    !path.is_absolute() || is_named(path) || os::destination(path).is_none_or(|real| is_named(&real))
+    !path.is_absolute()
+        || gate.is_on_another_share(path)
+        || is_named(path)
+        || os::destination(path).is_none_or(|real| is_named(&real))
 }

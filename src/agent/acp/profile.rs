@@ -91,6 +91,10 @@ impl<'a> Start<'a> {
         {
             return Err(lacking(profile.name(), option.name, option.lack));
         }
+        // Its shell tool and its administrator's settings are others there, and no profile has been tried on them.
+        if cfg!(windows) && options.access != Access::Full {
+            return Err(AgentError::access_on_windows(profile.name(), options.access, "'full'"));
+        }
         Ok(Self {
             profile,
             gate: Gate::new(options, run.workspace),

@@ -26,7 +26,7 @@ pub fn action(tool: &str, input_json: &str) -> Action {
         "Glob" | "Grep" => (ActionKind::Read, input.path),
         "Edit" | "Write" => (ActionKind::Edit, input.file_path),
         "NotebookEdit" => (ActionKind::Edit, input.notebook_path),
-        "Bash" => (ActionKind::Execute, no_path),
+        "Bash" | "PowerShell" => (ActionKind::Execute, no_path),
         "AskUserQuestion" => (ActionKind::Question, no_path),
         // With `isolation` a subagent gets a new Git worktree. Without, its own calls are judged one by one.
         "Agent" | "Task" if !input.isolation.is_nullish() => return Action::default(),

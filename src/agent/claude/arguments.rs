@@ -90,7 +90,7 @@ fn limit_access(line: &mut Arguments, run: &Planning) {
     }
     if access == Access::Full {
         // The CLI does not ask about a skill's inline commands: it refuses those that no rule allows.
-        return line.word("--allowedTools=Bash");
+        return line.word(if cfg!(windows) { "--allowedTools=Bash,PowerShell" } else { "--allowedTools=Bash" });
     }
     if only_looks {
         line.flag(PURPOSE, "--tools", &read_tools);

@@ -1,14 +1,13 @@
 //! What files and arguments tell of `PermissionRequest` hooks, for `codex exec`, which cannot be asked for them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use toml::{Table, Value};
 
-use super::conventions::CONVENTIONS;
+use super::conventions::{home, system_folder};
 use super::managed;
 use super::promise::Promise;
 use crate::agent::adapter::Planning;
-use crate::agent::isolation::cli_home;
 use crate::events::Reader;
 use crate::os::{self, Links};
 
@@ -32,15 +31,15 @@ pub fn need_listing(run: &Planning) -> bool {
     // The caller's own `hooks.state` would replace ours.
     let may_replace_ours = || mention(args, &["hooks=", "hooks.state"]) && !trusted(run).is_empty();
     Promise::of(run.options).has_hooks_to_check()
-        && (mention(args, &event) || mention(&texts(Path::new(managed::FOLDER)), &event) || may_replace_ours())
-        && (managed::forces_requests() || may_have_servers(run))
+        && (mention(args, &event) || mention(&texts(&system_folder()), &event) || may_replace_ours())
+        && (managed::forces_requests(&home(run)) || may_have_servers(run))
 }
 
 /// Codex asks its hooks about a call of an MCP tool even where it is told never to ask.
 pub fn may_have_servers(run: &Planning) -> bool {
     let words = ["mcp_servers", "plugins.", "apps."];
     let projects = run.workspace.ancestors().map(|folder| folder.join(".codex"));
-    let mut folders = [managed::FOLDER.into(), home(run)].into_iter().chain(projects);
+    let mut folders = [system_folder(), home(run)].into_iter().chain(projects);
     // An enclosed run's commands may have left links in the workspace.
     run.options.enclosure().is_some()
         || mention(&run.options.args, &words)
@@ -56,10 +55,6 @@ fn trusted(run: &Planning) -> Vec<String> {
     let texts = texts(&home(run));
     let entries = texts.iter().filter(|text| text.contains(EVENT_IN_KEY)).filter_map(state_in).flatten();
     entries.filter(|(key, entry)| key.contains(EVENT_IN_KEY) && is_on(entry)).map(|(key, _)| key).collect()
-}
-
-fn home(run: &Planning) -> PathBuf {
-    run.workspace.join(cli_home(&CONVENTIONS, &run.settings.env))
 }
 
 /// Of the folder's configuration files, among which are its profiles.

@@ -37,10 +37,7 @@ struct Log {
 
 impl Logs {
     pub fn new(run: &Planning) -> Self {
-        let (env, workspace) = (&run.settings.env, run.workspace);
-        let variable = |name| env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let usual = || variable("HOME").or_else(os::account_home).unwrap_or_default().join(".codex");
-        let sessions = workspace.join(variable("CODEX_HOME").unwrap_or_else(usual)).join("sessions");
+        let sessions = super::conventions::home(run).join("sessions");
         Self { sessions, is_enclosed: run.options.enclosure().is_some(), threads: Vec::new() }
     }
 

@@ -3,10 +3,11 @@
 //! `codex exec` reports no settings, and takes its prompt before it says anything, so the files are read here.
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use toml::Value;
 
+use super::conventions::system_folder;
 use super::isolation::PROFILE;
 use super::promise::{ASK_ALWAYS, Enclosed, Promise};
 use super::rules;
@@ -14,7 +15,6 @@ use crate::agent::isolation::IsolationError;
 use crate::agent::options::Access;
 use crate::os::{self, Links};
 
-pub const FOLDER: &str = "/etc/codex";
 pub const MAX_FILE_BYTES: usize = 1024 * 1024;
 const READ_ONLY_PROFILE: &str = ":read-only";
 /// Any other mode or profile needs Codex's own sandbox, which cannot start within hostrun's.
@@ -26,7 +26,7 @@ const FEATURES: [&str; 5] = ["apps", "hooks", "image_generation", "plugins", "sh
 /// Gives the keys of one file that undo the promise.
 type Review = fn(&Value, Promise) -> Vec<String>;
 
-pub fn check(promise: Promise) -> Result<(), IsolationError> {
+pub fn check(promise: Promise, home: &Path) -> Result<(), IsolationError> {
     if promise.is_void() {
         return Ok(());
     }
@@ -34,7 +34,7 @@ pub fn check(promise: Promise) -> Result<(), IsolationError> {
     let reviews: [(&str, Review); 3] =
         [("requirements.toml", requirements), ("managed_config.toml", overrides), ("config.toml", defaults)];
     for (name, review) in reviews {
-        let path = Path::new(FOLDER).join(name);
+        let path = locate(name, home);
         match read(&path).map(|config| config.map(|config| review(&config, promise)).unwrap_or_default()) {
             Ok(keys) if keys.is_empty() => {}
             Ok(keys) => return refuse(format!("{}: {}", path.display(), keys.join(", "))),
@@ -42,17 +42,22 @@ pub fn check(promise: Promise) -> Result<(), IsolationError> {
         }
     }
     // `--ignore-rules` spares these. A command that one allows stays in a sandbox that hides paths.
-    match rules::first_allowing([FOLDER.into()]).filter(|_| promise.enclosed.map_or(!promise.isolated, |it| it.asks)) {
+    match rules::first_allowing([system_folder()]).filter(|_| promise.enclosed.map_or(!promise.isolated, |it| it.asks))
+    {
         Some(path) => refuse(format!("{}: a rule that allows a command", path.display())),
         None => Ok(()),
     }
 }
 
 /// Whether Codex makes requests for approval even where it is told never to.
-pub fn forces_requests() -> bool {
-    let value = |file: &str, key: &str| read(&Path::new(FOLDER).join(file)).ok()??.get(key).cloned();
+pub fn forces_requests(home: &Path) -> bool {
+    let value = |file: &str, key: &str| read(&locate(file, home)).ok()??.get(key).cloned();
     value("requirements.toml", "allowed_approval_policies").as_ref().is_some_and(lacks("never"))
         || value("managed_config.toml", "approval_policy").as_ref().is_some_and(differs_from("never"))
+}
+
+fn locate(name: &str, home: &Path) -> PathBuf {
+    if cfg!(windows) && name == "managed_config.toml" { home.join(name) } else { system_folder().join(name) }
 }
 
 fn read(path: &Path) -> Result<Option<Value>, String> {

@@ -50,7 +50,15 @@ impl Adapter for Codex {
                 "option `maxCostUsd` cannot be kept: codex reports no cost".to_owned(),
             ));
         }
-        managed::check(promise::Promise::of(run.options))?;
+        // Codex would silently make it read-only, unless it has a sandbox there, which has not been tried.
+        if cfg!(windows) && run.options.access == Access::Edit {
+            return Err(AgentError::access_on_windows(
+                self.name(),
+                Access::Edit,
+                "'read' with `onPermission`, or 'full'",
+            ));
+        }
+        managed::check(promise::Promise::of(run.options), &conventions::home(&run))?;
         if run.options.access == Access::Edit && run.options.isolation.is_none() {
             let writable = run.options.directories.iter().map(PathBuf::as_path).chain([run.workspace]);
             run.folders.leases.extend(writable.flat_map(WorkspaceLease::take));
@@ -137,7 +145,7 @@ fn plan_app_server(run: &Planning, feature: Option<&str>) -> Result<Plan, AgentE
     let names = options.functions.iter().map(|function| function.name.clone()).collect();
     let mut reader = Reader::new(Codex.name(), Box::new(frames::AppServerFrames::new(names)));
     let is_bounded = options.access != Access::Full && options.isolation.is_none();
-    let piercing = is_bounded.then(|| rules::warning(&run.settings.env, run.workspace)).flatten();
+    let piercing = is_bounded.then(|| rules::warning(conventions::home(run), run.workspace)).flatten();
     let lacking = arguments::for_exec_only(&options.args).map(|arg| format!("it does not take {arg} of `args`"));
     match (feature, piercing) {
         (Some(feature), piercing) => {

@@ -5,15 +5,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::os::{self, Environment, Links};
+use crate::os::{self, Links};
 
 const MAX_FILES: usize = 100;
 const MAX_FILE_BYTES: usize = 1024 * 1024;
 
 /// A warning that names the first file with a rule that allows something.
-pub fn warning(env: &Environment, workspace: &Path) -> Option<String> {
-    let home = env.get("CODEX_HOME").map(PathBuf::from).or_else(|| Some(Path::new(env.get("HOME")?).join(".codex")));
-    let file = first_allowing(home.into_iter().chain(workspace.ancestors().map(|folder| folder.join(".codex"))))?;
+pub fn warning(home: PathBuf, workspace: &Path) -> Option<String> {
+    let file = first_allowing([home].into_iter().chain(workspace.ancestors().map(|folder| folder.join(".codex"))))?;
     Some(format!("commands that {} allows run outside the sandbox, whatever `access` is", file.display()))
 }
 

@@ -1,7 +1,9 @@
 //! Claude sends no plan. This folds the results of its task tools into one.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use crate::agent::claude::conventions::CONVENTIONS;
+use crate::agent::isolation::cli_home;
 use crate::events::{PlanStep, StepStatus, Tally, clip, short_id};
 use crate::json::{Json, fields_of, shape};
 use crate::os::{self, Environment, Links};
@@ -35,12 +37,8 @@ pub struct Plan {
 impl Plan {
     /// A resumed conversation goes on with its tasks, and names them only by their ids.
     pub fn load(&mut self, env: &Environment, workspace: &Path, session_id: &str) {
-        let home = env
-            .get("CLAUDE_CONFIG_DIR")
-            .map(PathBuf::from)
-            .or_else(|| Some(Path::new(env.get("HOME")?).join(".claude")));
-        let listings = home.into_iter().flat_map(|home| workspace.join(home).join("tasks").join(session_id).read_dir());
-        for entry in listings.flatten().flatten().take(MAX_STEPS) {
+        let listing = workspace.join(cli_home(&CONVENTIONS, env)).join("tasks").join(session_id).read_dir();
+        for entry in listing.into_iter().flatten().flatten().take(MAX_STEPS) {
             let bytes = os::read_regular(&entry.path(), Links::Refuse, MAX_TASK_FILE_BYTES).unwrap_or_default();
             self.add(&fields_of(&String::from_utf8_lossy(&bytes)));
         }

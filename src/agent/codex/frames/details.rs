@@ -4,6 +4,9 @@ use super::item::{Item, exec_name};
 use crate::events::{CallDetails, CallEnd, CallKind, ToolStatus, short_id};
 use crate::json::{Json, shape};
 
+const POWERSHELLS: [&str; 2] =
+    [r"\program files\powershell\7\pwsh.exe", r"\windows\system32\windowspowershell\v1.0\powershell.exe"];
+
 shape! {
     struct Change<'a> { path: Json<'a>, kind: Option<Move<'a>> }
     struct Move<'a> { move_path: Json<'a> }
@@ -39,6 +42,7 @@ pub fn command_of(command: Json) -> Option<String> {
     match words.as_mut_slice() {
         [] => None,
         [shell, flag, script] if is_wrapper(shell, flag) => Some(std::mem::take(script)),
+        [shell, flags @ .., script] if is_windows_wrapper(shell, flags) => Some(std::mem::take(script)),
         words => shlex::try_join(words.iter().map(String::as_str)).ok(),
     }
 }
@@ -54,13 +58,28 @@ pub fn without_shell(line: &str) -> String {
             _ => <[String; 1]>::try_from(shlex::split(quoted)?).ok().map(|[script]| script),
         }
     };
-    script().unwrap_or_else(|| line.to_owned())
+    let on_windows = || {
+        let mut words = line.contains(".exe").then(|| shlex::split(line))??;
+        let script = words.pop()?;
+        words.split_first().is_some_and(|(shell, flags)| is_windows_wrapper(shell, flags)).then_some(script)
+    };
+    script().or_else(on_windows).unwrap_or_else(|| line.to_owned())
 }
 
 /// A program of the model's own choice with `-c` is no wrapper: a policy has to see its name.
 fn is_wrapper(program: &str, flag: &str) -> bool {
     matches!(flag, "-lc" | "-c")
         && ["sh", "bash", "zsh"].iter().any(|shell| program.strip_suffix(shell).is_some_and(is_system_folder))
+}
+
+fn is_windows_wrapper(program: &str, flags: &[String]) -> bool {
+    let program = program.to_ascii_lowercase();
+    let path = program.strip_prefix("c:").unwrap_or_default();
+    match flags.join(" ").as_str() {
+        "-Command" | "-NoProfile -Command" => POWERSHELLS.contains(&path),
+        "/c" => path == r"\windows\system32\cmd.exe",
+        _ => false,
+    }
 }
 
 fn is_system_folder(folder: &str) -> bool {
@@ -118,13 +137,16 @@ mod tests {
 
         #[test]
         fn any_script_comes_out_of_its_wrapper_as_it_went_in(script in "[a-c \n'\"$\\\\#!é]{0,20}") {
-            prop_assert_eq!(without_shell(&shlex::try_join(["/bin/bash", "-lc", &script]).unwrap()), script);
+            for [shell, flag] in [["/bin/bash", "-lc"], [r"C:\Program Files\PowerShell\7\pwsh.exe", "-Command"]] {
+                prop_assert_eq!(&without_shell(&shlex::try_join([shell, flag, &script]).unwrap()), &script);
+            }
         }
     }
 
     #[test]
     fn another_program_is_not_taken_for_a_shell() {
-        for line in ["/work/bash -lc 'npm test'", "python -c 'npm test'", "bash -c 'npm test' more", "'open"] {
+        let planted = r"'C:\work\pwsh.exe' -Command 'npm test'";
+        for line in [planted, "/work/bash -lc 'npm test'", "python -c 'npm test'", "bash -c 'npm test' more", "'open"] {
             assert_eq!(without_shell(line), line);
         }
     }
