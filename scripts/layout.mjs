@@ -27,6 +27,12 @@ const RULES = [
     except: /\/compat\/|^src\/agent\/(claude\/|codex\/|registry\.rs|properties\.rs)/,
   },
   {
+    rule: 'the command uses only the public API',
+    forbidden: /from '\.\.\/(?!index\.js')/,
+    within: /^lib\/cli\//,
+    except: /^$/,
+  },
+  {
     rule: 'only the addon starts processes',
     forbidden: /'(node:)?child_process'|Bun\.spawn/,
     within: /^lib/,

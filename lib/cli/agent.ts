@@ -68,7 +68,8 @@ export async function agent(args: string[]): Promise<number> {
   else if (answer && stdout.isLive) stdout.lines(wrap(answer, stdout.columns));
   else if (answer) stdout.write(`${clean(answer)}\n`);
   await stdout.drained();
-  if (summary.length > 0) stderr.lines(answer || values.json ? ['', ...summary] : summary);
+  const isBelowAnswer = stdout.isLive && (answer || values.json);
+  if (summary.length > 0) stderr.lines(isBelowAnswer ? ['', ...summary] : summary);
 
   if (result.outcome === 'completed') return 0;
   if (signal.aborted) return signal.reason as number;

@@ -58,7 +58,7 @@ function containmentRow({ kind, problem }: Checkup['containment']): string[] {
 }
 
 function agentRow({ agent, installed, version, tested, problem }: Checkup['agents'][number]): string[] {
-  const beside = (found: string): string => `${pad(found, 12)} tested with ${tested}`;
+  const beside = (found: string): string => `${pad(found, 14)} tested with ${tested}`;
   if (!installed) return row('·', agent, beside('not on PATH'));
   if (version === null) return row('✗', agent, `${beside('unknown')}\n${problem}`);
   return row(version === tested ? '✓' : '!', agent, beside(version));

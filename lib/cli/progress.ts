@@ -61,7 +61,8 @@ export class Progress {
     const elapsed = performance.now() - this.#began;
     const frame = SPINNER.charAt(Math.floor(elapsed / FRAME_MS) % SPINNER.length);
     // It stays short of the edge, since a line that has wrapped cannot be erased.
+    const clock = elapsed < 1000 ? '' : stderr.paint('dim', duration(elapsed));
     const doing = clip(this.#timeline.activity ?? this.#held?.text ?? this.#state, stderr.columns - 14);
-    stderr.write(`${ERASE_LINE}  ${stderr.paint('cyan', frame)} ${doing}  ${stderr.paint('dim', duration(elapsed))}`);
+    stderr.write(`${ERASE_LINE}  ${stderr.paint('cyan', frame)} ${doing}  ${clock}`);
   }
 }

@@ -17,6 +17,9 @@ what was said, each call with its duration, and the totals.
 
 const FLAGS = { ...COMMON_FLAGS, full: { type: 'boolean' }, atif: { type: 'boolean' } } as const;
 
+/** A full bar for a few milliseconds would look like something slow. */
+const SHORTEST_SCALE_MS = 1000;
+
 export async function show(args: string[]): Promise<number> {
   const { values, positionals } = parse(args, FLAGS);
   if (values.help) return (stdout.write(HELP), 0);
@@ -38,7 +41,7 @@ async function draw(file: string, full: boolean | undefined): Promise<void> {
   const unfinished = new Set(toolCalls.map(({ id }) => id));
   // An id can come again in a later turn.
   for (const { id, status } of toolCalls) if (status !== 'unfinished') unfinished.delete(id);
-  const longestMs = times.length === 0 ? undefined : Math.max(1, ...times);
+  const longestMs = times.length === 0 ? undefined : Math.max(SHORTEST_SCALE_MS, ...times);
   const timeline = new Timeline(stdout, { full, longestMs, unfinished, folder: process.cwd() });
   const notes = new Set(warnings);
 

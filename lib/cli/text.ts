@@ -41,6 +41,17 @@ export function clip(text: string, columns: number): string {
   return fitting(line, 0, columns) === line.length ? line : `${line.slice(0, fitting(line, 0, columns - 1))}…`;
 }
 
+/** As `clip`, but gives up the first folders, since a path's end tells the most. */
+export function clipPath(path: string, columns: number): string {
+  const parts = clip(path, Infinity).split('/');
+  let shown = parts.join('/');
+  while (widthOf(shown) > columns && parts.length > 1) {
+    parts.shift();
+    shown = `…/${parts.join('/')}`;
+  }
+  return clip(shown, columns);
+}
+
 /** Cleans a text, and breaks its lines, between words where it can. A line's indent is kept. */
 export function wrap(text: string, columns: number): string[] {
   const lines: string[] = [];

@@ -1,7 +1,7 @@
 // Turns events into lines, alike for a live run and a saved one.
 import type { AgentProgressEvent, ToolCall } from '../index.js';
 import type { Output, Style } from './output.js';
-import { clip, pad, widthOf, wrap } from './text.js';
+import { clip, clipPath, pad, widthOf, wrap } from './text.js';
 import { bar, count, duration } from './units.js';
 
 type EventOf<Type> = Extract<AgentProgressEvent, { type: Type }>;
@@ -10,6 +10,7 @@ type Ending = Pick<ToolCall, 'exitCode' | 'durationMs'> & { status: ToolCall['st
 interface OpenCall {
   label: string;
   subject: string;
+  isPath: boolean;
   depth: number;
 }
 
@@ -121,7 +122,8 @@ export class Timeline {
   #start(event: EventOf<'tool_call'>): string[] {
     const { full, announces, unfinished, folder } = this.#options;
     const subject = subjectOf(event, folder).slice(0, full ? undefined : MAX_SUBJECT);
-    const call = { label: LABELS[event.kind], subject, depth: this.#depthUnder(event.parentId) };
+    const isPath = event.command === null && event.paths.length === 1 && ['read', 'edit'].includes(event.kind);
+    const call = { label: LABELS[event.kind], subject, isPath, depth: this.#depthUnder(event.parentId) };
     const [oldest] = this.#open.keys();
     const lines = this.#abandon(this.#open.size >= MAX_CALLS && oldest !== undefined ? oldest : event.id);
     this.#open.set(event.id, call);
@@ -157,7 +159,9 @@ export class Timeline {
     const word = exitCode ? `exit ${exitCode}` : status === 'started' || status === 'completed' ? '' : status;
     const note = word && ` ${word}`;
     const columns = Math.max(room - note.length, 4);
-    const [first = '', ...rest] = full ? wrap(call.subject, columns) : [clip(call.subject, columns)];
+    const [first = '', ...rest] = full
+      ? wrap(call.subject, columns)
+      : [(call.isPath ? clipPath : clip)(call.subject, columns)];
     const gap = ' '.repeat(Math.max(room - widthOf(first) - note.length, 0));
     const time = durationMs === null ? '' : output.paint('dim', duration(durationMs).padStart(TIME_COLUMNS));
     const share =

@@ -3,9 +3,9 @@
 //   node scripts/packaging/check.mjs [CHECK…]
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 
 import { loopbackOnly, withScratchEnvironment } from '../support/offline.mjs';
 import { AGENTS, install, installAgents, installTools, ROOT, step, tool } from '../support/steps.mjs';
@@ -53,6 +53,8 @@ const CHECKS = {
     const project = join(scratch, 'tarball');
     await installTarball(project, 'x64');
     useOnEveryRuntime(project);
+    useCommand(project);
+    testWithVitest(project);
     compileConsumer(project);
     bundle(project);
     runAsExecutable(project);
@@ -68,6 +70,7 @@ const CHECKS = {
     const cwd = join(scratch, 'pack');
     await installPacked(cwd);
     step('Using it', [...loopbackOnly(), process.execPath, 'keeper.mjs', 'x64'], { cwd });
+    useCommand(cwd);
   },
 
   git() {
@@ -82,7 +85,7 @@ for (const name of chosen) await CHECKS[/** @type {keyof typeof CHECKS} */ (name
 console.error(`\n✓ Packaging checks passed: ${chosen.join(', ')}`);
 
 function installPackagingTools() {
-  install('Installing publint, attw, esbuild and Deno', dirname(TOOLS));
+  install('Installing publint, attw, esbuild, vitest and Deno', dirname(TOOLS));
 }
 
 /** @param {string} cwd */
@@ -96,6 +99,37 @@ function useOnEveryRuntime(cwd) {
       step(`Using it on ${name}`, [...loopbackOnly(), ...runtime, 'use.mjs', ROOT], { cwd, env });
     });
   }
+}
+
+/** @param {string} cwd */
+function useCommand(cwd) {
+  stepWithAgents('Using the command', [process.execPath, 'command.mjs'], cwd);
+}
+
+/**
+ * Runs the manual's own sample, so that the two cannot differ.
+ * @param {string} cwd
+ */
+function testWithVitest(cwd) {
+  installPackagingTools();
+  const sample = /```ts\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/testing.md'), 'utf8'))?.[1] ?? '';
+  writeFileSync(join(cwd, 'agent.test.ts'), sample);
+  symlinkSync(join(TOOLS, 'vitest'), join(cwd, 'node_modules/vitest'));
+  stepWithAgents("Running the manual's test with vitest", [join(TOOLS, '.bin/vitest'), 'run', 'agent.test.ts'], cwd);
+}
+
+/**
+ * A step that finds the real CLIs on its PATH, and has no login and no network.
+ * @param {string} title
+ * @param {string[]} argv
+ * @param {string} cwd
+ */
+function stepWithAgents(title, argv, cwd) {
+  installAgents();
+  withScratchEnvironment(process.execPath, (env) => {
+    const PATH = [join(AGENTS, 'node_modules/.bin'), env.PATH].join(delimiter);
+    step(title, [...loopbackOnly(), ...argv], { cwd, env: { ...env, PATH } });
+  });
 }
 
 /** @param {string} cwd */
