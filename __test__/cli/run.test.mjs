@@ -23,6 +23,7 @@ test('its own exit codes are those of a shell and of timeout', async () => {
   const cases = [
     [['no-such-command'], 127, /no-such-command/],
     [['/etc/passwd'], 126, /passwd/],
+    [['/etc/passwd/x'], 126, /not a directory/],
     [['sh', '-c', 'kill -TERM $$'], 143, /^$/],
     [['-t', '100ms', '--', 'sleep', sleeper.seconds], 124, /--timeout 100ms/],
     [['--max-memory', '1k', '--', 'sleep', sleeper.seconds], 137, /--max-memory 1k/],

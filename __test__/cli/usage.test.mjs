@@ -32,6 +32,7 @@ test('a mistake is named on stderr, without a stack', async () => {
     [['agent', 'claude', 'two', 'words'], 2, /in quotes/],
     [['agent', 'clod', 'hi'], 2, /agent must be.*claude/],
     [['agent', 'claude', 'hi', '--binary', '/no/such'], 127, /\/no\/such/],
+    [['agent', 'claude', 'hi', '--binary', 'true', '--transcript', '/no/such'], 1, /transcript/],
     [['run', '--max-memory', '512', 'true'], 125, /--max-memory must be a size/],
     [['run', '--cwd', '/no/such', 'true'], 125, /\/no\/such/],
   ];

@@ -53,7 +53,9 @@ async function checkContainment(options: RunOptions): Promise<Checkup['containme
 
 async function checkBackend(backend: SandboxBackend, options: RunOptions): Promise<Checkup['sandbox'][number]> {
   const { problem } = await attempt('/bin/sh', ['-c', ':'], { ...options, sandbox: { backends: [backend] } });
-  return { backend, available: problem === null, problem };
+  // That opening speaks for all backends, and another one may work.
+  const cause = problem?.replace(`no sandbox can be made here. ${backend}: `, '') ?? null;
+  return { backend, available: problem === null, problem: cause };
 }
 
 async function checkAgent(agent: string, tested: string, options: RunOptions): Promise<Checkup['agents'][number]> {

@@ -8,20 +8,16 @@ export const TIMED_OUT = 124;
 
 export const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
 
-const NOT_EXECUTABLE = ['EACCES', 'EPERM', 'ENOEXEC', 'EISDIR', 'ENOTDIR', 'ETXTBSY', 'BAD_INTERPRETER'];
-
 let wasInterrupted = false;
 
 export function exitCodeOfSignal(name: string): number {
   return 128 + (constants.signals[name as NodeJS.Signals] ?? Number(/\d+$/.exec(name)?.[0] ?? 0));
 }
 
-export function exitCodeOfError(error: unknown, command: string): number {
-  const code = String((error as { code?: unknown } | undefined)?.code);
-  if (command === 'run' || command === 'agent') {
-    if (code === 'ENOENT') return 127;
-    if (NOT_EXECUTABLE.includes(code)) return 126;
-  }
+export function exitCodeOfError(error: NodeJS.ErrnoException, command: string): number {
+  const { code, message } = error;
+  // The same codes come from other files, such as a transcript or a path of the sandbox.
+  if (message.startsWith('command "')) return code === 'ENOENT' ? 127 : 126;
   // The low codes belong to the command.
   if (command === 'run') return 125;
   return error instanceof UsageError || code === 'INVALID_OPTION' ? 2 : 1;

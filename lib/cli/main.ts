@@ -34,9 +34,12 @@ async function main([name = '', ...args]: string[]): Promise<number> {
     else if (name === '') throw new UsageError(`give a command: ${[...COMMANDS.keys()].join(', ')}`);
     else throw new UsageError(`'${name}' is not a command: ${[...COMMANDS.keys()].join(', ')}`);
     return 0;
-  } catch (error) {
+  } catch (thrown) {
+    // `spawn` throws as Node does, and has the fuller error as the cause.
+    const { syscall, cause } = thrown as NodeJS.ErrnoException;
+    const error = (syscall && cause ? cause : thrown) as Error;
     const hint = error instanceof UsageError ? `\nSee 'hostrun ${load ? `${name} ` : ''}--help'.` : '';
-    complain(`${error instanceof Error ? error.message : String(error)}${hint}`);
+    complain(`${error.message}${hint}`);
     return exitCodeOfError(error, name);
   }
 }
