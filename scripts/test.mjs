@@ -75,6 +75,7 @@ function runLane(lane, files) {
   return withScratchEnvironment(node, (env) => {
     const asUser = unprivileged && process.getuid?.() === 0 ? asNobody(env) : [];
     if (values.agents !== undefined) env.HOSTRUN_TEST_AGENTS = values.agents;
+    env.HOSTRUN_TEST_ROTATION = bun ? '2' : lane.includes('node24') ? '1' : '0';
     if (group) env.HOSTRUN_CONTAINMENT = 'process-group';
     return attempt(`JavaScript tests: ${lane}`, [...offline, ...asUser, ...runner, ...files.map(fromRoot)], { env });
   });

@@ -1,4 +1,4 @@
-// Runs one test for each agent and each of the three calls, on the real CLIs.
+// Runs one test for each agent, on the real CLIs. The lanes of CI together try all three calls.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
@@ -6,7 +6,7 @@ import { openAgent, runAgent, streamAgent } from 'hostrun';
 
 import { collect, stageReal } from '../agent/staging.mjs';
 import * as openai from '../mocks/openai.mjs';
-import { ACP_AGENTS, CHOSEN_AGENTS } from '../support/agents.mjs';
+import { CHOSEN_AGENTS } from '../support/agents.mjs';
 import { childrenOf } from '../support/processes.mjs';
 import { ALL, can } from './abilities.mjs';
 
@@ -28,28 +28,26 @@ export const CALLS = {
 
 export const STREAMS = ['streamAgent', 'openAgent'];
 
-let features = 0;
+let features = Number(process.env.HOSTRUN_TEST_ROTATION ?? 0);
 
-/** The ACP agents take seconds to start, and share one adapter. So they take turns with the calls. */
-const callsFor = (agent, calls) =>
-  ACP_AGENTS.includes(agent) ? [calls[(features + ACP_AGENTS.indexOf(agent)) % calls.length]] : calls;
+/** A CLI takes seconds to start, so a feature gets one of its calls. The next agent gets another, as does the next lane. */
+const callFor = (agent, calls) => calls[(features + ALL.indexOf(agent)) % calls.length];
 
 /** `body` gets `stage(script)`, whose `ask(options)` makes the call. `uses` names what it needs of abilities.mjs. */
 export function feature(name, body, { calls = Object.keys(CALLS), agents = ALL, uses = [], ...options } = {}) {
   features++;
   const isAble = (agent) => CHOSEN_AGENTS.includes(agent) && uses.every((ability) => can(agent, ability));
   for (const agent of agents.filter(isAble)) {
-    for (const call of callsFor(agent, calls)) {
-      test(`${agent}, ${call}: ${name}`, options, async (t) => {
-        const stage = async (script) => {
-          const made = await stageReal(t, agent, (kinds) => script({ ...kinds, ...MORE[agent] }));
-          const ask = (more) => CALLS[call]({ ...made.options, killGraceMs: 10_000, prompt: 'Go.', ...more });
-          return { ...made, ask, sent: (index = -1) => JSON.stringify(made.modelRequests().at(index)) };
-        };
-        await body({ t, agent, call, stage });
-        assert.deepEqual(childrenOf(), []);
-      });
-    }
+    const call = callFor(agent, calls);
+    test(`${agent}, ${call}: ${name}`, options, async (t) => {
+      const stage = async (script) => {
+        const made = await stageReal(t, agent, (kinds) => script({ ...kinds, ...MORE[agent] }));
+        const ask = (more) => CALLS[call]({ ...made.options, killGraceMs: 10_000, prompt: 'Go.', ...more });
+        return { ...made, ask, sent: (index = -1) => JSON.stringify(made.modelRequests().at(index)) };
+      };
+      await body({ t, agent, call, stage });
+      assert.deepEqual(childrenOf(), []);
+    });
   }
 }
 
