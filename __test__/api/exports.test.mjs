@@ -10,8 +10,8 @@ const require = createRequire(import.meta.url);
 const PINNED = {
   hostrun: {
     values: `
-      HostrunError openAgent openShell readTrajectory readTranscript run runAgent runHooks spawn streamAgent summarize
-      summarizeFile`,
+      HostrunError openAgent openShell openTerminal readTrajectory readTranscript run runAgent runHooks spawn
+      streamAgent summarize summarizeFile`,
     types: `
       Access Agent AgentEvent AgentFailure AgentOptions AgentProgressEvent AgentResult AgentSession AgentSummary
       AgentTool AgentUsage CallDetails Child ChildEvents ClaudeHook ClaudeHooks Cleanup Containment ExecOptions Exit
@@ -20,7 +20,8 @@ const PINNED = {
       ReadTranscriptOptions Resources RunAgentOptions RunOptions RunResult SandboxBackend SandboxOptions SandboxReport
       SessionOptions Shell ShellOptions ShellResult SpawnOptions
       StdioEntry StreamAgentOptions StreamCounts StreamTurnOptions SummarizeOptions ToolCall ToolContext TurnOptions
-      TurnResult`,
+      TurnResult
+      JobOptions Terminal TerminalSize WaitForOptions`,
   },
   'hostrun/sevro': {
     values: `

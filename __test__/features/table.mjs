@@ -1,4 +1,4 @@
-// Runs one test for each agent and each of the three calls, on the real CLIs.
+// Runs one test for each agent, on the real CLIs. The lanes of CI together try all three calls.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
@@ -6,8 +6,9 @@ import { openAgent, runAgent, streamAgent } from 'hostrun';
 
 import { collect, stageReal } from '../agent/staging.mjs';
 import * as openai from '../mocks/openai.mjs';
-import { AGENTS } from '../support/agents.mjs';
+import { CHOSEN_AGENTS } from '../support/agents.mjs';
 import { childrenOf } from '../support/processes.mjs';
+import { ALL, can } from './abilities.mjs';
 
 const withResult = (all) => ({ ...all.at(-1).result, events: all.slice(0, -1) });
 
@@ -27,20 +28,26 @@ export const CALLS = {
 
 export const STREAMS = ['streamAgent', 'openAgent'];
 
-/** `body` gets `stage(script)`, whose `ask(options)` makes the call. */
-export function feature(name, body, { calls = Object.keys(CALLS), agents = AGENTS, ...options } = {}) {
-  for (const agent of agents) {
-    for (const call of calls) {
-      test(`${agent}, ${call}: ${name}`, options, async (t) => {
-        const stage = async (script) => {
-          const made = await stageReal(t, agent, (kinds) => script({ ...kinds, ...MORE[agent] }));
-          const ask = (more) => CALLS[call]({ ...made.options, killGraceMs: 10_000, prompt: 'Go.', ...more });
-          return { ...made, ask, sent: (index = -1) => JSON.stringify(made.modelRequests().at(index)) };
-        };
-        await body({ t, agent, call, stage });
-        assert.deepEqual(childrenOf(), []);
-      });
-    }
+let features = Number(process.env.HOSTRUN_TEST_ROTATION ?? 0);
+
+/** A CLI takes seconds to start, so a feature gets one of its calls. The next agent gets another, as does the next lane. */
+const callFor = (agent, calls) => calls[(features + ALL.indexOf(agent)) % calls.length];
+
+/** `body` gets `stage(script)`, whose `ask(options)` makes the call. `uses` names what it needs of abilities.mjs. */
+export function feature(name, body, { calls = Object.keys(CALLS), agents = ALL, uses = [], ...options } = {}) {
+  features++;
+  const isAble = (agent) => CHOSEN_AGENTS.includes(agent) && uses.every((ability) => can(agent, ability));
+  for (const agent of agents.filter(isAble)) {
+    const call = callFor(agent, calls);
+    test(`${agent}, ${call}: ${name}`, options, async (t) => {
+      const stage = async (script) => {
+        const made = await stageReal(t, agent, (kinds) => script({ ...kinds, ...MORE[agent] }));
+        const ask = (more) => CALLS[call]({ ...made.options, killGraceMs: 10_000, prompt: 'Go.', ...more });
+        return { ...made, ask, sent: (index = -1) => JSON.stringify(made.modelRequests().at(index)) };
+      };
+      await body({ t, agent, call, stage });
+      assert.deepEqual(childrenOf(), []);
+    });
   }
 }
 
@@ -50,6 +57,23 @@ export const occurrences = (text, part) => text.split(part).length - 1;
 
 const SUBTASK = 'Do the subtask.';
 const use = (name, input) => ({ tool_use: { name, input } });
+
+const calling = (name, args) => ({ call: { name, args } });
+
+/** `nameOf` gives an MCP tool's name, and `task` the call that starts a subagent. */
+const forAcp = (nameOf, task, plan) => ({
+  think: (thinking, text) => ({ thinking, text }),
+  callFunction: (name, input) => calling(nameOf('host', name), input),
+  callServer: (server, tool, input) => calling(nameOf(server, tool), input),
+  costly: (response, input) => ({ ...response, usage: { input } }),
+  makePlan: () => [plan],
+  delegate: (own, after) => [task, ...own, ...after],
+});
+
+const TODOS = [
+  { id: '1', content: 'Look', status: 'completed', priority: 'high' },
+  { id: '2', content: 'Mend', status: 'in_progress', priority: 'high' },
+];
 
 /** Further kinds of response. `delegate` gives a whole script, in which the main agent waits for a subagent. */
 export const MORE = {
@@ -96,6 +120,28 @@ export const MORE = {
       };
     },
   },
+  gemini: forAcp(
+    (server, tool) => `mcp_${server}_${tool}`,
+    calling('invoke_agent', { agent_name: 'generalist', prompt: SUBTASK }),
+  ),
+  opencode: forAcp(
+    (server, tool) => `${server}_${tool}`,
+    calling('task', { description: 'help', prompt: SUBTASK, subagent_type: 'general' }),
+  ),
+  qwen: forAcp(
+    (server, tool) => `mcp__${server}__${tool}`,
+    calling('agent', {
+      description: 'help',
+      prompt: SUBTASK,
+      subagent_type: 'general-purpose',
+      run_in_background: false,
+    }),
+    calling('todo_write', { todos: TODOS }),
+  ),
+  copilot: forAcp(
+    (server, tool) => `${server}-${tool}`,
+    calling('task', { name: 'help', description: 'help', prompt: SUBTASK, agent_type: 'general-purpose' }),
+  ),
 };
 
 /** One red pixel. */

@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::{Account, Caller, Environment, FolderHold, Quota, Signal};
-use crate::os::{self, Descriptor};
+use crate::os::{self, Descriptor, Pty};
 use crate::sandbox::Confinement;
 
 #[derive(Debug)]
@@ -83,6 +83,9 @@ pub struct Settings {
     pub containment: Option<Containment>,
     pub cgroup: CgroupMode,
     pub sandbox: Option<Confinement>,
+    /// The controlling terminal. It replaces stdout, stderr and a null stdin, and is read as stdout. SIGHUP then
+    /// comes before `stop_signal`, which an interactive shell ignores.
+    pub terminal: Option<Arc<Pty>>,
     /// Stops the tree, as `Reason::Aborted`, for as long as it lives.
     pub cancel: CancellationToken,
     /// Folders that must last until the tree is gone.
@@ -113,6 +116,7 @@ impl Default for Settings {
             containment: None,
             cgroup: CgroupMode::Off,
             sandbox: None,
+            terminal: None,
             cancel: CancellationToken::new(),
             folders: Vec::new(),
         }

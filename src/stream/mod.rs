@@ -5,6 +5,7 @@ pub mod capture;
 pub mod escapes;
 pub mod lines;
 pub mod live;
+pub mod log;
 pub mod omit;
 pub mod redactor;
 pub mod text;
