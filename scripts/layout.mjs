@@ -8,13 +8,13 @@ import { ROOT } from './support/steps.mjs';
 const RULES = [
   {
     rule: "only os/, the keeper and the sandbox's backends use a platform's own APIs",
-    forbidden: /\b(nix|libc|std::os)::/,
+    forbidden: /\b(nix|libc|windows_sys|std::os)::/,
     within: /^src/,
-    except: /^src\/(os\/unix|keeper|process\/tree\/keeper|sandbox\/linux)\//,
+    except: /^src\/(os\/(unix|windows)|keeper|process\/tree\/keeper|sandbox\/linux)\//,
   },
   {
     rule: "only a platform's trees and sandboxes reach into it",
-    forbidden: /\bos::unix\b/,
+    forbidden: /\bos::(unix|windows)\b/,
     within: /^src/,
     except: /^src\/(os|process\/tree|sandbox\/linux)\//,
   },

@@ -10,6 +10,9 @@ pub(crate) mod unix;
 mod values;
 #[cfg(windows)]
 pub(crate) mod windows;
+#[cfg(all(test, not(windows)))]
+#[path = "windows/text/mod.rs"]
+mod windows_text;
 
 pub use destination::destination;
 pub use reading::{Links, read_regular};

@@ -27,7 +27,7 @@ pub fn path_in(env: &Environment, name: &str) -> Option<PathBuf> {
 }
 
 pub fn user_home(env: &Environment) -> PathBuf {
-    path_in(env, if cfg!(windows) { "USERPROFILE" } else { "HOME" }).or_else(account_home).unwrap_or_default()
+    path_in(env, os::HOME_VARIABLE).or_else(account_home).unwrap_or_default()
 }
 
 pub fn cli_home(conventions: &Conventions, env: &Environment) -> PathBuf {

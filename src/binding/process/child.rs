@@ -38,7 +38,7 @@ pub struct NativeCommand {
     /// A number is one of the host's descriptors.
     pub stdio: Vec<Either<NativeStdio, i32>>,
     pub merge_output: bool,
-    pub verbatim: Option<bool>,
+    pub verbatim_arguments: Option<bool>,
     pub stop_signal: i32,
     pub uid: Option<u32>,
     pub gid: Option<u32>,
@@ -76,7 +76,7 @@ pub fn spawn(
         settings.busy_limit = BUSY_LIMIT;
         settings.stop_signal = Signal::numbered(command.stop_signal).unwrap_or(Signal::TERMINATE);
         settings.merge_output = command.merge_output;
-        settings.verbatim = command.verbatim.unwrap_or_default();
+        settings.verbatim = command.verbatim_arguments.unwrap_or_default();
         settings.account = command.uid.or(command.gid).map(|_| Account { uid: command.uid, gid: command.gid });
         Ok(match start(command, settings) {
             Ok(process) => Either::A(process.into()),

@@ -115,7 +115,7 @@ pub fn has_execute_bit(_: &Metadata) -> bool {
 }
 
 pub fn max_exec_bytes() -> usize {
-    super::command_line::MAX_UNITS
+    super::text::command_line::MAX_UNITS
 }
 
 pub fn hold_byte(_: &File, _: u8) {}

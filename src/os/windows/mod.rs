@@ -1,17 +1,16 @@
 //! Windows 10 and later.
 
 mod absent;
-pub mod command_line;
 mod environment;
 mod error;
 mod files;
 mod folder_guard;
 mod lookup;
 mod pipe;
-pub mod shim;
 mod signal;
 #[allow(unsafe_code, reason = "system calls")]
 pub mod sys;
+pub mod text;
 
 /// What every platform has to provide.
 pub mod common {

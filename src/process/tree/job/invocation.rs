@@ -3,8 +3,9 @@
 use std::io;
 use std::path::{self, Path, PathBuf};
 
-use crate::os::windows::command_line::{self, Quoting, Refusal};
-use crate::os::windows::{shim, sys};
+use crate::os::windows::sys;
+use crate::os::windows::text::command_line::{self, Quoting, Refusal};
+use crate::os::windows::text::shim;
 use crate::os::{self, Links, errno};
 use crate::process::program::Program;
 use crate::process::{Command, StartError, find_program};

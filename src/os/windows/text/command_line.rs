@@ -1,6 +1,4 @@
 //! Writes a list of arguments as the one string that Windows gives a program, so that each stays text.
-//!
-//! It makes no system call, and is tested on every platform.
 
 use std::iter::repeat_n;
 

@@ -1,7 +1,5 @@
 //! Reads the `.cmd` file that npm writes for a package's program, so that the program can be started without `cmd.exe`.
 //! That would refuse line breaks and long arguments, and would look for `node` in the working folder.
-//!
-//! It makes no system call, and is tested on every platform.
 
 pub const MAX_BYTES: usize = 4096;
 
