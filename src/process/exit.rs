@@ -1,5 +1,6 @@
 //! How a run ended.
 
+use std::fmt;
 use std::time::Duration;
 
 use super::Containment;
@@ -18,6 +19,31 @@ pub enum Reason {
     Overflow,
     Memory,
     Processes,
+}
+
+/// The limit of a quota that was passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Excess {
+    Memory(u64),
+    Processes(usize),
+}
+
+impl Excess {
+    pub fn reason(self) -> Reason {
+        match self {
+            Self::Memory(_) => Reason::Memory,
+            Self::Processes(_) => Reason::Processes,
+        }
+    }
+}
+
+impl fmt::Display for Excess {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Memory(limit) => write!(f, "more memory than maxMemoryBytes ({limit})"),
+            Self::Processes(limit) => write!(f, "more processes than maxProcesses ({limit})"),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,7 +6,6 @@
 
 mod sample;
 
-use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -14,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 
 use super::tree::{Whereabouts, suspend_groups};
-use super::{Reason, StartError};
+use super::{Excess, StartError};
 use crate::os;
 
 /// Between samples the thread rests for a multiple of what the last one took, within these bounds.
@@ -30,13 +29,6 @@ pub struct Quota {
     /// Not empty for exactly as long as the thread runs.
     watches: Mutex<Vec<Weak<Watch>>>,
     unreported: Mutex<Option<Excess>>,
-}
-
-/// The limit that was passed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Excess {
-    Memory(u64),
-    Processes(usize),
 }
 
 /// One tree's place in a quota. Dropping it ends the sampling of that tree.
@@ -121,23 +113,5 @@ impl Watch {
         // A fork bomb can grow faster than it is listed. The margin is for members that end before they are confirmed.
         let enough = max_processes.map_or(usize::MAX, |max| max.saturating_mul(2).saturating_add(64));
         self.whereabouts.lock().as_mut().map(|whereabouts| whereabouts.members(enough)).unwrap_or_default()
-    }
-}
-
-impl Excess {
-    pub fn reason(self) -> Reason {
-        match self {
-            Self::Memory(_) => Reason::Memory,
-            Self::Processes(_) => Reason::Processes,
-        }
-    }
-}
-
-impl fmt::Display for Excess {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Memory(limit) => write!(f, "more memory than maxMemoryBytes ({limit})"),
-            Self::Processes(limit) => write!(f, "more processes than maxProcesses ({limit})"),
-        }
     }
 }
