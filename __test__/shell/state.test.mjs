@@ -174,7 +174,8 @@ for (const { name, open, needed } of SHELLS) {
         ['', true, ''],
         ['}', false, ''],
         ['cat /dev/tty', false, ''],
-        [`${`:${' padding'.repeat(125)}\n`.repeat(1100)}cat; export LONG=yes; echo end`, true, 'end\n'],
+        // Few words, since zsh's `eval` takes the product of their number and the length.
+        [`${`: ${'x'.repeat(1000)}\n`.repeat(1100)}cat; export LONG=yes; echo end`, true, 'end\n'],
       ];
       for (const [line, ok, stdout] of lines) {
         const result = await shell.exec(line);
