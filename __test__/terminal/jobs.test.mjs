@@ -38,6 +38,13 @@ for (const { name, needed, open } of [...SHELLS, inSandbox('namespaces'), inSand
   });
 }
 
+test("a byte that is not UTF-8 lets no escape sequence into a job's log", async (t) => {
+  const { shell } = await scratchShell(t);
+  const job = await shell.start(String.raw`printf 'caf\351\033[1m!\033[m\n'`, { terminal: true });
+  await job.exited;
+  assert.equal((await job.read()).text, 'caf\ufffd!\n');
+});
+
 test('closing the shell ends an interactive job and all that it started', async (t) => {
   const [{ shell }, sleeper] = [await scratchShell(t), uniqueSleep()];
   const job = await shell.start('PS1="ready> " HISTFILE= bash --norc', { terminal: true });
