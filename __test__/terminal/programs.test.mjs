@@ -74,6 +74,8 @@ for (const { name, wants, options } of PLACES) {
     await converse(less, ['(END)', 'g']);
     await sees(less, /1\n2\n3\n4\n:$/);
     less.resize({ rows: 7 });
+    // less overlooks a SIGWINCH that comes between its prompt and its read, until the next key. This one only repaints.
+    await less.write('r');
     await converse(less, [/1\n2\n3\n4\n5\n6\n:$/, 'q']);
     await endsWell(less);
     assert.equal(less.screen(), 'before');
@@ -108,6 +110,17 @@ for (const { name, wants, options } of PLACES) {
     await until(() => [bash, ...helpers].every((pid) => !isAlive(pid)));
   });
 }
+
+test('a terminal has a name in a sandbox, and no other shows there', needs('Linux', 'a keeper'), async (t) => {
+  const [line, sandbox] = [
+    'echo "$(tty)" >"$(tty)"; chmod 666 "$(tty)" 2>/dev/null || ls /dev/pts',
+    { backends: ['namespaces'] },
+  ];
+  const terminal = await sh(t, line, { sandbox });
+  await endsWell(terminal);
+  assert.equal(terminal.screen(), '/dev/console\nptmx');
+  assert.equal((await run('test', ['-e', '/dev/console'], { cwd: scratch(t), sandbox })).exitCode, 1);
+});
 
 test('a pager and /dev/stderr work under Landlock too', needs('Linux', 'a keeper', LESS), async (t) => {
   const less = await sh(t, 'echo before >/dev/stderr; seq 100 | less', {

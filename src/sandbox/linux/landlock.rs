@@ -86,10 +86,15 @@ pub fn join(holder: &Entry, subject: &Subject) -> Result<Entry, SandboxError> {
     Ok(Entry { plan: plan(ruleset, subject), has_joined: true, ..Entry::new(Backend::Landlock) })
 }
 
+/// The command's stdout, if that is a terminal which it can read and write.
+pub fn terminal(stdio: &[Descriptor]) -> Option<&Descriptor> {
+    let is_read_and_written = |fd| fcntl(fd, FcntlArg::F_GETFL).is_ok_and(|it| it & libc::O_ACCMODE == libc::O_RDWR);
+    stdio.get(1).filter(|fd| fd.is_terminal() && is_read_and_written(*fd))
+}
+
 /// So that `> /dev/stderr` works on a terminal, also where the ruleset is older than that.
 pub fn allow_terminal(ruleset: &OwnedFd, stdio: &[Descriptor], rights: BitFlags<AccessFs>) {
-    let is_read_and_written = |fd| fcntl(fd, FcntlArg::F_GETFL).is_ok_and(|it| it & libc::O_ACCMODE == libc::O_RDWR);
-    if let Some(terminal) = stdio.get(1).filter(|fd| fd.is_terminal() && is_read_and_written(*fd)) {
+    if let Some(terminal) = terminal(stdio) {
         drop(sys::allow_terminal(ruleset.as_fd(), terminal.as_fd(), rights.bits()));
     }
 }

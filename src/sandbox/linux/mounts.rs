@@ -34,6 +34,11 @@ const KERNEL_SETTINGS: [&str; 7] = ["sys", "sysrq-trigger", "irq", "bus", "acpi"
 
 /// The slot for a mount that is placed at once.
 const SPARE: u16 = 0;
+const TERMINAL_SLOT: u16 = 1;
+const FIRST_DEVICE_SLOT: u16 = 2;
+
+/// The sandbox has a `/dev/pts` of its own, so a terminal from outside needs another name. `ttyname` finds this one.
+const TERMINAL_NAME: &str = "/dev/console";
 
 /// Whether the sandbox has a file system of its own there, in which the host's path does not show.
 pub fn is_replaced(view: &View, path: &Path) -> bool {
@@ -42,14 +47,18 @@ pub fn is_replaced(view: &View, path: &Path) -> bool {
     })
 }
 
-pub fn add(view: &View, plan: &mut Plan) -> Result<(), SandboxError> {
+/// `terminal` is the host's path of the terminal that the command writes to.
+pub fn add(view: &View, terminal: Option<&Path>, plan: &mut Plan) -> Result<(), SandboxError> {
+    if let Some(terminal) = terminal {
+        plan.add(Kind::Take, DEVICES | OPTIONAL, TERMINAL_SLOT, &[&terminal]);
+    }
     let slots = take_sources(view, plan)?;
     plan.add(Kind::SealAll, 0, 0, &[]);
     // These are covered later. A folder with a mount on it cannot be renamed, yet files can still be moved into it.
     for pin in &view.pins {
         bind(pin, pin, OPTIONAL, plan);
     }
-    add_devices(plan);
+    add_devices(terminal.is_some(), plan);
     for scratch in [TMP, SHM].into_iter().filter(|scratch| !view.rules.contains_key(Path::new(scratch))) {
         plan.add(Kind::Mount, 0, 0, &[&scratch, &"tmpfs", &SCRATCH_OPTIONS]);
     }
@@ -101,11 +110,11 @@ pub fn add_folders(view: &View, path: &Path, plan: &mut Plan) {
 /// What is placed later has to be taken while it is still writable, and not yet covered.
 fn take_sources<'a>(view: &'a View, plan: &mut Plan) -> Result<BTreeMap<&'a Path, u16>, SandboxError> {
     let mut slots = BTreeMap::new();
-    for (slot, name) in (SPARE + 1..).zip(DEVICE_NAMES) {
+    for (slot, name) in (FIRST_DEVICE_SLOT..).zip(DEVICE_NAMES) {
         plan.add(Kind::Take, DEVICES | OPTIONAL, slot, &[&device(name)]);
     }
     let sources = view.rules.iter().filter(|(_, rule)| matches!(rule, Rule::Read | Rule::Write));
-    for (slot, (path, rule)) in (SPARE + 1..).skip(DEVICE_NAMES.len()).zip(sources) {
+    for (slot, (path, rule)) in (FIRST_DEVICE_SLOT..).skip(DEVICE_NAMES.len()).zip(sources) {
         if usize::from(slot) == MAX_SLOTS {
             return Err(SandboxError::Invalid("sandbox.write and sandbox.read have too many paths".to_owned()));
         }
@@ -115,11 +124,15 @@ fn take_sources<'a>(view: &'a View, plan: &mut Plan) -> Result<BTreeMap<&'a Path
     Ok(slots)
 }
 
-fn add_devices(plan: &mut Plan) {
+fn add_devices(has_terminal: bool, plan: &mut Plan) {
     plan.add(Kind::Mount, 0, 0, &[&"/dev", &"tmpfs", &FRAME_OPTIONS]);
-    for (slot, name) in (SPARE + 1..).zip(DEVICE_NAMES) {
+    for (slot, name) in (FIRST_DEVICE_SLOT..).zip(DEVICE_NAMES) {
         plan.add(Kind::File, 0, 0o666, &[&device(name)]);
         plan.add(Kind::Place, OPTIONAL, slot, &[&device(name)]);
+    }
+    if has_terminal {
+        plan.add(Kind::File, 0, 0, &[&TERMINAL_NAME]);
+        plan.add(Kind::Place, OPTIONAL, TERMINAL_SLOT, &[&TERMINAL_NAME]);
     }
     for (name, target) in DEVICE_LINKS {
         plan.add(Kind::Link, 0, 0, &[&device(name), &target]);

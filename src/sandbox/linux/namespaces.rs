@@ -38,7 +38,7 @@ pub fn unshare(policy: &Policy, mut view: View, subject: Subject) -> Result<Entr
     let mut plan = Plan::new(subject.stdio.len());
     plan.add(Kind::Unshare, 0, 0, &[]);
     let link = keep_in_sight(&mut view, subject.program);
-    mounts::add(&view, &mut plan)?;
+    mounts::add(&view, terminal_path(subject.stdio).as_deref(), &mut plan)?;
     environment::point_to_writable(subject.env, Path::new(TMP), |path| {
         mounts::is_replaced(&view, path) || view.rule_for(path) == Rule::Write
     });
@@ -140,6 +140,12 @@ fn keep_in_sight(view: &mut View, program: Option<&Path>) -> Option<(PathBuf, Pa
 /// A path with `..` may lead anywhere.
 fn is_plain(path: &Path) -> bool {
     !path.components().any(|part| part == Component::ParentDir)
+}
+
+/// Only of a pseudo-terminal that the command can already read and write, so that the name gives it nothing new.
+fn terminal_path(stdio: &[Descriptor]) -> Option<PathBuf> {
+    let path = nix::unistd::ttyname(super::landlock::terminal(stdio)?).ok()?;
+    (path.starts_with("/dev/pts") && !path.ends_with("ptmx")).then_some(path)
 }
 
 /// A read-only mount does not stop writing to a named pipe, or to a file that was handed down for reading.
