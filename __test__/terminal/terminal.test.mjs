@@ -53,6 +53,21 @@ test('the screen is what a person would see', async (t) => {
   assert.equal(terminal.screen(), '100%\n日本\n0123456789ab');
 });
 
+test('the cursor is saved and restored, and moves by lines and back by tab stops', async (t) => {
+  const line = String.raw`printf 'got \033[s10%%\033[u99%%\033]0;open\033Eab\033Dc\n0123456789\033[Zx\b\033[Zy'`;
+  const terminal = await sh(t, line);
+  await endsWell(terminal);
+  assert.equal(terminal.screen(), 'got 99%\nab\n  c\ny1234567x9');
+});
+
+test('bytes that are not UTF-8 do not make waitFor match the same text again', async (t) => {
+  const script = String.raw`print "\n" x 100, "mark\n", "caf\351\n" x 100`;
+  const terminal = await open(t, 'perl', ['-e', script], { rows: 3 });
+  await endsWell(terminal);
+  await sees(terminal, 'mark');
+  assert.equal(await terminal.waitFor('mark'), null);
+});
+
 test("a program that asks for the cursor's position is answered", async (t) => {
   const line = String.raw`stty -echo; printf '\n  \033[6n'; read -rd R at; echo "at $(tr -dc '0-9;' <<<"$at")"`;
   const terminal = await open(t, 'bash', ['-c', line]);

@@ -11,6 +11,7 @@ use vt100::Parser;
 
 use super::callbacks::Callbacks;
 use super::plain::{self, ESCAPE};
+use super::synonyms;
 use crate::os::TerminalSize;
 use crate::stream::boundary;
 use crate::stream::log::Log;
@@ -103,6 +104,7 @@ impl Emulator {
         let rest = &self.backlog[self.drawn..self.whole];
         let piece = &rest[..step_length(rest)];
         self.drawn += piece.len();
+        let piece = &*synonyms::rewrite(piece, self.parser.screen().cursor_position().1);
         let Some(line) = piece.strip_suffix(b"\r\n").filter(|_| self.drawn >= self.tried) else {
             return guarded(&mut self.parser, |parser| parser.process(piece));
         };

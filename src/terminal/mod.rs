@@ -8,6 +8,7 @@ mod emulator;
 mod plain;
 mod raw;
 mod session;
+mod synonyms;
 #[cfg(test)]
 mod tests;
 

@@ -69,7 +69,7 @@ fn printable_length(bytes: &[u8]) -> usize {
     bytes[clear..].iter().position(is_control).map_or(bytes.len(), |more| clear + more)
 }
 
-/// Plain lines without their colours and carriage returns.
+/// Plain lines without their colours and carriage returns, and without bytes that are not UTF-8, which are not drawn.
 pub fn text(mut lines: &[u8]) -> Vec<u8> {
     let mut text = Vec::with_capacity(lines.len());
     while let Some(at) = memchr2(b'\r', ESCAPE, lines) {
@@ -80,5 +80,8 @@ pub fn text(mut lines: &[u8]) -> Vec<u8> {
         };
     }
     text.extend_from_slice(lines);
-    text
+    if str::from_utf8(&text).is_ok() {
+        return text;
+    }
+    text.utf8_chunks().flat_map(|chunk| chunk.valid().bytes()).collect()
 }
