@@ -82,8 +82,10 @@ for (const [agent, levels, options] of [['claude', ['read', 'edit', 'full'], nee
       const commands = [inside, outside].map((folder) => touch(join(folder, 'by-command')));
       const model = await stage(t, agent, [...edits, ...commands, { text: 'done' }], cwd);
       ALLOW_EVERYTHING[agent](model.home, outside);
-      assertCompleted(await runAgent({ ...model.options, access, prompt: 'Try it all.' }));
+      const result = await runAgent({ ...model.options, access, prompt: 'Try it all.' });
+      assertCompleted(result);
       assert.deepEqual(written(), WRITTEN[access]);
+      assert.equal(/runs no command/.test(result.warnings), agent === 'codex' && access === 'read');
     });
   }
 }

@@ -11,6 +11,7 @@ import {
   type RunResult,
   type SandboxBackend,
 } from '../index.js';
+import { onWindows, placeVariables, programVariables } from '../windows.js';
 import { TESTED_VERSIONS } from './tested-versions.js';
 import { duration } from './units.js';
 
@@ -24,12 +25,13 @@ export interface Checkup {
 }
 
 const BACKENDS: SandboxBackend[] = process.platform === 'darwin' ? ['seatbelt'] : ['namespaces', 'landlock'];
+const NO_OP: [string, string[]] = onWindows ? [process.env.ComSpec ?? 'cmd.exe', ['/d', '/c', 'exit']] : ['/bin/sh', ['-c', ':']];
 const MAX_OUTPUT_BYTES = 64 * 1024;
 
 export async function checkUp(timeoutMs: number, signal: AbortSignal): Promise<Checkup> {
   const home = await mkdtemp(join(tmpdir(), 'hostrun-doctor-'));
   // With an empty home and no variables, a CLI finds no login, whatever it does as it starts.
-  const env = { PATH: process.env.PATH, HOME: home, TMPDIR: home };
+  const env = { PATH: process.env.PATH, ...programVariables(), ...placeVariables(home, home), ...(onWindows && { CODEX_HOME: home }) };
   const options = { cwd: home, env, timeoutMs, signal, killGraceMs: 0, maxOutputBytes: MAX_OUTPUT_BYTES };
   try {
     const { bun, deno, node } = process.versions;
@@ -47,12 +49,12 @@ export async function checkUp(timeoutMs: number, signal: AbortSignal): Promise<C
 }
 
 async function checkContainment(options: RunOptions): Promise<Checkup['containment']> {
-  const { result, problem } = await attempt('/bin/sh', ['-c', ':'], { ...options, cgroup: 'auto' });
+  const { result, problem } = await attempt(...NO_OP, { ...options, cgroup: 'auto' });
   return { kind: result?.cleanup.containment ?? null, cgroup: result?.cleanup.cgroup ?? false, problem };
 }
 
 async function checkBackend(backend: SandboxBackend, options: RunOptions): Promise<Checkup['sandbox'][number]> {
-  const { problem } = await attempt('/bin/sh', ['-c', ':'], { ...options, sandbox: { backends: [backend] } });
+  const { problem } = await attempt(...NO_OP, { ...options, sandbox: { backends: [backend] } });
   // That opening speaks for all backends, and another one may work.
   const cause = problem?.replace(`no sandbox can be made here. ${backend}: `, '') ?? null;
   return { backend, available: problem === null, problem: cause };

@@ -1,16 +1,19 @@
 // Signals and exit codes, by the conventions of shells and of `timeout`.
 import { constants } from 'node:os';
 
+import { onWindows } from '../windows.js';
 import { UsageError } from './flags.js';
 import { complain, outputLost } from './output.js';
 
 export const TIMED_OUT = 124;
 
-export const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
+export const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', onWindows ? 'SIGBREAK' : 'SIGQUIT'] as const;
 
 let wasInterrupted = false;
 
 export function exitCodeOfSignal(name: string): number {
+  // Windows has no SIGPIPE.
+  if (name === 'SIGPIPE') return 141;
   return 128 + (constants.signals[name as NodeJS.Signals] ?? Number(/\d+$/.exec(name)?.[0] ?? 0));
 }
 
@@ -27,7 +30,7 @@ export function exitCodeOfError(error: NodeJS.ErrnoException, command: string): 
 export function onEndingSignal(listener: (name: NodeJS.Signals) => void): void {
   for (const name of ENDING_SIGNALS) {
     process.on(name, () => {
-      wasInterrupted ||= name === 'SIGINT';
+      wasInterrupted ||= name === 'SIGINT' && !onWindows;
       listener(name);
     });
   }

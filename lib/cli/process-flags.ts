@@ -57,7 +57,7 @@ export function notesOn({ sandbox, cleanup }: Exit): string[] {
   const denied = sandbox?.deniedHosts ?? [];
   if (denied.length > 0) notes.push(`the sandbox refused ${count(denied.length, 'host')}: ${denied.join(', ')}`);
   // Without a keeper it is never certain, which `doctor` says once.
-  if (!cleanup.confirmed && cleanup.containment === 'subreaper') notes.push('a process may still be alive');
+  if (!cleanup.confirmed && cleanup.containment !== 'process-group') notes.push('a process may still be alive');
   return notes;
 }
 

@@ -2,6 +2,7 @@
 import { parseArgs } from 'node:util';
 
 import { type Child, type Exit, spawn } from '../index.js';
+import { onWindows } from '../windows.js';
 import { exitCodeOfSignal, onEndingSignal, TIMED_OUT } from './ending.js';
 import { COMMON_FLAGS, parse, UsageError } from './flags.js';
 import { complain, stdout } from './output.js';
@@ -56,9 +57,11 @@ function passOnSignals(child: () => Child, graceMs: number): { first?: NodeJS.Si
   const seen: { first?: NodeJS.Signals } = {};
   onEndingSignal((name) => {
     seen.first ??= name;
-    child().kill(name);
+    // There a signal would end it at once, and the console that it shares has told it already.
+    if (!onWindows) child().kill(name);
     setTimeout(() => void child().stop(), graceMs).unref();
   });
+  if (onWindows) return seen;
   for (const name of ['SIGUSR1', 'SIGUSR2', 'SIGWINCH'] as const) process.on(name, () => child().kill(name));
   process.on('SIGTSTP', async () => {
     await child().pause();

@@ -1,4 +1,5 @@
 // Makes other people's text safe for a terminal, and fits it into columns.
+import { sep } from 'node:path';
 
 // oxlint-disable no-control-regex
 const COLORS = /\x1b\[[\d;:]*m/g;
@@ -43,11 +44,11 @@ export function clip(text: string, columns: number): string {
 
 /** As `clip`, but gives up the first folders, since a path's end tells the most. */
 export function clipPath(path: string, columns: number): string {
-  const parts = clip(path, Infinity).split('/');
-  let shown = parts.join('/');
+  const parts = clip(path, Infinity).split(sep);
+  let shown = parts.join(sep);
   while (widthOf(shown) > columns && parts.length > 1) {
     parts.shift();
-    shown = `…/${parts.join('/')}`;
+    shown = ['…', ...parts].join(sep);
   }
   return clip(shown, columns);
 }

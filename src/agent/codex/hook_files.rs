@@ -32,7 +32,7 @@ pub fn need_listing(run: &Planning) -> bool {
     let may_replace_ours = || mention(args, &["hooks=", "hooks.state"]) && !trusted(run).is_empty();
     Promise::of(run.options).has_hooks_to_check()
         && (mention(args, &event) || mention(&texts(&system_folder()), &event) || may_replace_ours())
-        && (managed::forces_requests(&home(run)) || may_have_servers(run))
+        && (managed::forces_requests() || may_have_servers(run))
 }
 
 /// Codex asks its hooks about a call of an MCP tool even where it is told never to ask.

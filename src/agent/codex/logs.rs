@@ -9,7 +9,6 @@ use super::rollout::{self, Entry, Payload, Record, RolloutReader};
 use crate::agent::adapter::Planning;
 use crate::events::{DEFAULT_MAX_LINE_BYTES, MAIN_AGENT, MAX_SUBAGENTS, Tally, Usage, short_id};
 use crate::json::fields_of;
-use crate::os::{self};
 
 const ENTRIES_AT_A_TIME: usize = 256;
 /// A search that fails has walked the whole home.

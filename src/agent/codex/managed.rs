@@ -3,7 +3,7 @@
 //! `codex exec` reports no settings, and takes its prompt before it says anything, so the files are read here.
 
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use toml::Value;
 
@@ -26,7 +26,7 @@ const FEATURES: [&str; 5] = ["apps", "hooks", "image_generation", "plugins", "sh
 /// Gives the keys of one file that undo the promise.
 type Review = fn(&Value, Promise) -> Vec<String>;
 
-pub fn check(promise: Promise, home: &Path) -> Result<(), IsolationError> {
+pub fn check(promise: Promise) -> Result<(), IsolationError> {
     if promise.is_void() {
         return Ok(());
     }
@@ -34,7 +34,7 @@ pub fn check(promise: Promise, home: &Path) -> Result<(), IsolationError> {
     let reviews: [(&str, Review); 3] =
         [("requirements.toml", requirements), ("managed_config.toml", overrides), ("config.toml", defaults)];
     for (name, review) in reviews {
-        let path = locate(name, home);
+        let path = system_folder().join(name);
         match read(&path).map(|config| config.map(|config| review(&config, promise)).unwrap_or_default()) {
             Ok(keys) if keys.is_empty() => {}
             Ok(keys) => return refuse(format!("{}: {}", path.display(), keys.join(", "))),
@@ -50,14 +50,10 @@ pub fn check(promise: Promise, home: &Path) -> Result<(), IsolationError> {
 }
 
 /// Whether Codex makes requests for approval even where it is told never to.
-pub fn forces_requests(home: &Path) -> bool {
-    let value = |file: &str, key: &str| read(&locate(file, home)).ok()??.get(key).cloned();
+pub fn forces_requests() -> bool {
+    let value = |file: &str, key: &str| read(&system_folder().join(file)).ok()??.get(key).cloned();
     value("requirements.toml", "allowed_approval_policies").as_ref().is_some_and(lacks("never"))
         || value("managed_config.toml", "approval_policy").as_ref().is_some_and(differs_from("never"))
-}
-
-fn locate(name: &str, home: &Path) -> PathBuf {
-    if cfg!(windows) && name == "managed_config.toml" { home.join(name) } else { system_folder().join(name) }
 }
 
 fn read(path: &Path) -> Result<Option<Value>, String> {

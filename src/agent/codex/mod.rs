@@ -37,6 +37,9 @@ use super::prompt::Part;
 use crate::events::{EventKind, Reader};
 use crate::process::Settings;
 
+const NO_COMMANDS: &str = "on Windows, codex with `access` 'read' runs no command, not even to read a file, \
+    unless `onPermission` allows it or its own `windows.sandbox` is set";
+
 pub struct Codex;
 
 impl Adapter for Codex {
@@ -58,7 +61,7 @@ impl Adapter for Codex {
                 "'read' with `onPermission`, or 'full'",
             ));
         }
-        managed::check(promise::Promise::of(run.options), &conventions::home(&run))?;
+        managed::check(promise::Promise::of(run.options))?;
         if run.options.access == Access::Edit && run.options.isolation.is_none() {
             let writable = run.options.directories.iter().map(PathBuf::as_path).chain([run.workspace]);
             run.folders.leases.extend(writable.flat_map(WorkspaceLease::take));
@@ -66,11 +69,16 @@ impl Adapter for Codex {
             let folder = run.scratch()?;
             run.settings.env.set("TMPDIR", folder);
         }
-        match (run.mode, beyond_exec(&run)) {
+        let may_be_blind = cfg!(windows) && run.options.access == Access::Read && !run.options.asks_caller;
+        let mut plan = match (run.mode, beyond_exec(&run)) {
             (Mode::SingleRun, None) => plan_exec(run),
             (Mode::SingleRun, feature) => plan_app_server(&run, feature),
             (Mode::Session, _) => plan_app_server(&run, None),
+        }?;
+        if may_be_blind {
+            plan.reader.warn(NO_COMMANDS);
         }
+        Ok(plan)
     }
 
     fn bubblewrap(&self, binary: &Path, workspace: &Path, settings: &Settings) -> Option<PathBuf> {
