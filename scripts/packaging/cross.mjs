@@ -24,7 +24,12 @@ export const PLATFORMS = {
   'linux-arm64-musl': 'aarch64-unknown-linux-musl',
   'darwin-x64': 'x86_64-apple-darwin',
   'darwin-arm64': 'aarch64-apple-darwin',
+  // The name is the one that Node looks for. The DLL imports only Windows' own libraries, whatever linked it.
+  'win32-x64-msvc': 'x86_64-pc-windows-gnullvm',
 };
+
+/** The targets whose standard library conda-forge lacks. */
+const COMPILED_HERE = /(musl|gnullvm)$/;
 
 /**
  * Zig's own linker would export every symbol. Left out are libraries that are part of libSystem or never called, and
@@ -39,28 +44,46 @@ const MACOS_LINKER = `for argument; do
 done
 exec rust-lld -flavor darwin -L "$SDKROOT" -install_name @rpath/libhostrun.dylib "$@"`;
 
-const TARGET_FOLDER = join(CACHE, 'target');
+/** Zig brings its own C runtime, and takes the list of exports as an input. napi looks Node's symbols up at run time. */
+const WINDOWS_LINKER = `for argument; do
+  shift
+  case $argument in
+    -Wl,*.def) set -- "$@" "\${argument#-Wl,}" ;;
+    -lnode | -lmsvcrt | -lmingw32 | -lmingwex | -nolibc | --unwindlib=none | -nodefaultlibs) ;;
+    *) set -- "$@" "$argument" ;;
+  esac
+done
+exec zig cc -target x86_64-windows-gnu "$@"`;
+
+const TARGET_FOLDER = process.env.CARGO_TARGET_DIR || join(CACHE, 'target');
 
 /**
- * Builds a platform's addon for release, and returns its path.
+ * Builds a platform's addon, and returns its path.
  * @param {string} platform
+ * @param {'release' | 'debug'} profile
  */
-export function buildAddon(platform) {
-  const { target, env } = toolchainFor(platform);
-  step(`Building for ${platform}`, ['cargo', 'build', '-q', '--release', '--locked', '--target', target], { env });
-  return join(TARGET_FOLDER, target, 'release', target.endsWith('darwin') ? 'libhostrun.dylib' : 'libhostrun.so');
+export function buildAddon(platform, profile) {
+  const target = cargo(`Building for ${platform}`, platform, profile === 'release' ? ['build', '--release'] : ['build']);
+  const file = { darwin: 'libhostrun.dylib', win32: 'hostrun.dll' }[platform.split('-')[0] ?? ''] ?? 'libhostrun.so';
+  return join(TARGET_FOLDER, target, profile, file);
 }
 
-/** @param {string} platform */
-export function typeCheck(platform) {
+/**
+ * Runs a subcommand of cargo for a platform, and returns Rust's target.
+ * @param {string} title
+ * @param {string} platform
+ * @param {string[]} args
+ */
+export function cargo(title, platform, [subcommand = '', ...args]) {
   const { target, env } = toolchainFor(platform);
-  step(`Type-checking for ${platform}`, ['cargo', 'check', '-q', '--locked', '--target', target], { env });
+  step(title, ['cargo', subcommand, '-q', '--locked', '--target', target, ...args], { env });
+  return target;
 }
 
 /** @param {string} platform */
 function toolchainFor(platform) {
   const [target, targets] = [PLATFORMS[platform] ?? '', Object.values(PLATFORMS)];
-  const libraries = targets.filter((name) => !name.endsWith('musl')).map((name) => `rust-std-${name}`);
+  const libraries = targets.filter((name) => !COMPILED_HERE.test(name)).map((name) => `rust-std-${name}`);
   const rust = fromCondaForge(
     'rust',
     ['rust', 'rust-src', ...libraries].map((name) => `${name}=${RUST_VERSION}`),
@@ -77,17 +100,21 @@ function toolchainFor(platform) {
     PATH: [rust, zig, process.env.PATH].join(delimiter),
     CARGO_TARGET_DIR: TARGET_FOLDER,
     CARGO_ENCODED_RUSTFLAGS: flags.join('\x1f'),
+    // napi's build script insists on this file for Windows, though nothing is linked against it.
+    LIBNODE_PATH: cached('libnode', [], (folder) => {
+      mkdirSync(folder);
+      writeFileSync(join(folder, 'libnode.dll'), '');
+    }),
     MACOSX_DEPLOYMENT_TARGET: MACOS,
     SDKROOT: join(zig, '../lib/zig/libc/darwin'),
     ZIG_GLOBAL_CACHE_DIR: join(CACHE, 'zig-objects'),
   };
-  if (target.endsWith('musl')) addStandardLibrary(target, rust, env);
+  if (COMPILED_HERE.test(target)) addStandardLibrary(target, rust, env);
   return { target, env };
 }
 
 /**
- * conda-forge has none for musl, so it is compiled from source. `-Zbuild-std` by itself would not serve the keeper,
- * which is compiled outside cargo.
+ * Compiles it from source, once. `-Zbuild-std` by itself would not serve the keeper, which is compiled outside cargo.
  * @param {string} target
  * @param {string} rust The folder of the toolchain's programs.
  * @param {NodeJS.ProcessEnv} env
@@ -106,8 +133,18 @@ function addStandardLibrary(target, rust, env) {
   });
   cpSync(join(built, target, 'release/deps'), join(rust, '../lib/rustlib', target, 'lib'), {
     recursive: true,
+    force: false,
     preserveTimestamps: true,
   });
+}
+
+/** @param {string} target */
+function zigTargetOf(target) {
+  return target
+    .replace('-unknown', '')
+    .replace(/gnu$/, `gnu.${GLIBC}`)
+    .replace('apple-darwin', `macos.${MACOS}`)
+    .replace('pc-windows-gnullvm', 'windows-gnu');
 }
 
 /**
@@ -116,14 +153,11 @@ function addStandardLibrary(target, rust, env) {
  * @returns {[string, string]}
  */
 function linkerVariable(target) {
-  const zigTarget = target.replace('-unknown', '').replace('gnu', `gnu.${GLIBC}`);
+  const zigTarget = zigTargetOf(target);
   // The end of the script's name tells rustc which kind of arguments it takes.
-  const [name, script] = target.endsWith('darwin')
-    ? ['macos-ld', MACOS_LINKER]
-    : [`${zigTarget}-gcc`, `exec zig cc -target ${zigTarget} "$@"`];
-  const path = join(CACHE, 'linkers', name);
-  mkdirSync(join(CACHE, 'linkers'), { recursive: true });
-  writeFileSync(path, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  const path = target.endsWith('darwin')
+    ? wrapper('macos-ld', MACOS_LINKER)
+    : wrapper(`${zigTarget}-gcc`, target.includes('windows') ? WINDOWS_LINKER : `exec zig cc -target ${zigTarget} "$@"`);
   return [`CARGO_TARGET_${target.toUpperCase().replaceAll('-', '_')}_LINKER`, path];
 }
 
@@ -132,11 +166,7 @@ function linkerVariable(target) {
  * @param {string} target
  */
 function compilerVariables(target) {
-  const zigTarget = target
-    .replace('-unknown', '')
-    .replace('gnu', `gnu.${GLIBC}`)
-    .replace('apple-darwin', `macos.${MACOS}`);
-  const path = join(CACHE, 'linkers', `${zigTarget}-cc`);
+  const zigTarget = zigTargetOf(target);
   // Zig does not know LLVM's names for targets. Unoptimized, it would call a sanitizer that nothing links.
   const script = `for argument; do
   shift
@@ -146,6 +176,18 @@ function compilerVariables(target) {
   esac
 done
 exec zig cc -target ${zigTarget} -fno-sanitize=undefined "$@"`;
-  writeFileSync(path, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
-  return { [`CC_${target}`]: path, [`AR_${target}`]: 'zig ar' };
+  return { [`CC_${target}`]: wrapper(`${zigTarget}-cc`, script), [`AR_${target}`]: 'zig ar' };
+}
+
+/**
+ * Returns the path of a shell script. It is written only once, since another build may be running it.
+ * @param {string} name
+ * @param {string} script
+ */
+function wrapper(name, script) {
+  const written = cached('wrapper', [name, script], (folder) => {
+    mkdirSync(folder);
+    writeFileSync(join(folder, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  });
+  return join(written, name);
 }
