@@ -115,9 +115,39 @@ jobs:
             npm install --offline ./hostrun-[0-9]*.tgz ./hostrun-binding-linux-"$CPU"-musl-*.tgz
             node keeper.mjs "$CPU"'
 
+  test-windows:
+    name: test win32-x64-msvc on Node ${{ matrix.node }}
+    needs: build
+    runs-on: windows-2025
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        node: [20, 24]
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: ${{ matrix.node }}
+      - uses: actions/download-artifact@v4
+        with:
+          name: packages
+          path: target/packages
+      - name: Put the packed files where the tests load them
+        run: |
+          tar -xzf target/packages/hostrun-[0-9]*.tgz --strip-components 1 package/dist package/index.js
+          tar -xzf target/packages/hostrun-binding-win32-x64-msvc-*.tgz --strip-components 1 package/hostrun.win32-x64-msvc.node
+      - name: Run the portable suite, with the tests of Codex and of a job's limits, which Wine skips
+        run: node scripts/test.mjs --no-build --on node,bun
+
   publish:
     if: github.ref_type == 'tag'
-    needs: [test, test-musl]
+    needs: [test, test-musl, test-windows]
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     environment: npm

@@ -1,8 +1,8 @@
 // Runs the arm64 addon and its keeper on an x64 machine: Bun for arm64, under qemu, with Debian's arm64 libc.
-import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { step } from '../support/steps.mjs';
+import { unpackFromDebian, unpackFromNpm } from './downloads.mjs';
 import { readManifest } from './packages.mjs';
 import { cached, fromCondaForge } from './tools.mjs';
 
@@ -39,24 +39,7 @@ function installGuest() {
   const { bun } = /** @type {{ bun: string }} */ (readManifest('__test__/agents').dependencies);
   const [runtime, libc] = [`@oven/bun-linux-aarch64@${bun}`, 'libc6-arm64-cross'];
   return cached('arm64', [runtime, libc], (cwd) => {
-    mkdirSync(join(cwd, 'lists/partial'), { recursive: true });
-    // With lists of its own, apt needs no root and changes nothing.
-    const apt = [
-      'apt-get',
-      '-qq',
-      '-o',
-      `Dir::State::Lists=${cwd}/lists`,
-      '-o',
-      `Dir::Cache=${cwd}`,
-      '-o',
-      'APT::Sandbox::User=root',
-    ];
-    step("Reading Debian's lists", [...apt, 'update']);
-    step(`Downloading ${libc}`, [...apt, 'download', libc], { cwd });
-    step(`Downloading ${runtime}`, ['npm', 'pack', '--silent', runtime], { cwd });
-    for (const file of readdirSync(cwd)) {
-      if (file.endsWith('.deb')) step(`Unpacking ${file}`, ['dpkg-deb', '--extract', file, '.'], { cwd });
-      if (file.endsWith('.tgz')) step(`Unpacking ${file}`, ['tar', '-xzf', file], { cwd });
-    }
+    unpackFromDebian(cwd, [libc]);
+    unpackFromNpm(cwd, runtime);
   });
 }

@@ -31,7 +31,7 @@ const CHECKS = {
   },
 
   types() {
-    for (const platform of ['darwin-arm64', 'darwin-x64', 'linux-x64-musl']) typeCheck(platform);
+    typeCheck(['darwin-arm64', 'darwin-x64', 'linux-x64-musl']);
   },
 
   build() {
@@ -51,7 +51,7 @@ const CHECKS = {
 
   async tarball() {
     const project = join(scratch, 'tarball');
-    await installTarball(project, 'x64');
+    await installTarball(project, 'linux-x64-gnu');
     useOnEveryRuntime(project);
     compileConsumer(project);
     bundle(project);
@@ -60,7 +60,7 @@ const CHECKS = {
 
   async arm64() {
     const project = join(scratch, 'arm64');
-    await installTarball(project, 'arm64');
+    await installTarball(project, 'linux-arm64-gnu');
     runKeeperOnArm64(project);
   },
 
@@ -78,8 +78,13 @@ const CHECKS = {
 };
 
 const chosen = chosenAmong(Object.keys(CHECKS));
-for (const name of chosen) await CHECKS[/** @type {keyof typeof CHECKS} */ (name)]();
-console.error(`\n✓ Packaging checks passed: ${chosen.join(', ')}`);
+const passed = [];
+for (const name of chosen) {
+  const start = Date.now();
+  await CHECKS[/** @type {keyof typeof CHECKS} */ (name)]();
+  passed.push(`${name} (${Math.round((Date.now() - start) / 1000)} s)`);
+}
+console.error(`\n✓ Packaging checks passed: ${passed.join(', ')}`);
 
 function installPackagingTools() {
   install('Installing publint, attw, esbuild and Deno', dirname(TOOLS));

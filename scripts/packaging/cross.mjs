@@ -1,7 +1,7 @@
 // Compiles for every platform from Linux: no SDK is needed, since zig has stubs of each system's libc.
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 
 import { step } from '../support/steps.mjs';
 import { CACHE, cached, fromCondaForge } from './tools.mjs';
@@ -57,60 +57,67 @@ exec zig cc -target x86_64-windows-gnu "$@"`;
 
 const TARGET_FOLDER = process.env.CARGO_TARGET_DIR || join(CACHE, 'target');
 
-/**
- * Builds a platform's addon, and returns its path.
- * @param {string} platform
- * @param {'release' | 'debug'} profile
- */
-export function buildAddon(platform, profile) {
-  const target = cargo(`Building for ${platform}`, platform, profile === 'release' ? ['build', '--release'] : ['build']);
-  const file = { darwin: 'libhostrun.dylib', win32: 'hostrun.dll' }[platform.split('-')[0] ?? ''] ?? 'libhostrun.so';
-  return join(TARGET_FOLDER, target, profile, file);
+/** @typedef {'release' | 'debug'} Profile */
+
+/** @param {string[]} platforms @param {Profile} profile */
+export function buildAddons(platforms, profile) {
+  cargo('Building', platforms, profile === 'release' ? ['build', '--release'] : ['build']);
 }
 
 /**
- * Runs a subcommand of cargo for a platform, and returns Rust's target.
+ * Where `buildAddons` leaves one.
+ * @param {string} platform @param {Profile} profile
+ */
+export function addonOf(platform, profile) {
+  const file = { darwin: 'libhostrun.dylib', win32: 'hostrun.dll' }[platform.split('-')[0] ?? ''] ?? 'libhostrun.so';
+  return join(TARGET_FOLDER, PLATFORMS[platform] ?? '', profile, file);
+}
+
+/** @param {string[]} platforms */
+export function typeCheck(platforms) {
+  cargo('Type-checking', platforms, ['check']);
+}
+
+/**
+ * One cargo serves all of them, since the last and longest part of each keeps only one core busy.
  * @param {string} title
- * @param {string} platform
+ * @param {string[]} platforms
  * @param {string[]} args
  */
-export function cargo(title, platform, [subcommand = '', ...args]) {
-  const { target, env } = toolchainFor(platform);
-  step(title, ['cargo', subcommand, '-q', '--locked', '--target', target, ...args], { env });
-  return target;
+function cargo(title, platforms, args) {
+  const targets = platforms.map((platform) => PLATFORMS[platform] ?? '');
+  const argv = ['cargo', ...args, '-q', '--locked', ...targets.map((target) => `--target=${target}`)];
+  step(`${title} for ${platforms.join(', ')}`, argv, { env: toolchainFor(targets) });
 }
 
-/** @param {string} platform */
-function toolchainFor(platform) {
-  const [target, targets] = [PLATFORMS[platform] ?? '', Object.values(PLATFORMS)];
-  const libraries = targets.filter((name) => !COMPILED_HERE.test(name)).map((name) => `rust-std-${name}`);
+/** @param {string[]} targets */
+function toolchainFor(targets) {
+  const ready = Object.values(PLATFORMS).filter((target) => !COMPILED_HERE.test(target));
   const rust = fromCondaForge(
     'rust',
-    ['rust', 'rust-src', ...libraries].map((name) => `${name}=${RUST_VERSION}`),
+    ['rust', 'rust-src', ...ready.map((target) => `rust-std-${target}`)].map((name) => `${name}=${RUST_VERSION}`),
   );
   const zig = fromCondaForge('zig', [`zig=${ZIG_VERSION}`]);
-  // Panic messages name source files, and would publish where the builder keeps them.
-  const flags = [`--remap-path-prefix=${homedir()}=~`];
-  // An addon shares its host's libc.
-  if (target.endsWith('musl')) flags.push('-Ctarget-feature=-crt-static');
+  const flags = [
+    // Panic messages name source files, and would publish where the builder keeps them.
+    `--remap-path-prefix=${homedir()}=~`,
+    // An addon shares its host's libc. Only musl's default differs.
+    '-Ctarget-feature=-crt-static',
+  ];
   const env = {
     ...process.env,
-    ...Object.fromEntries(targets.map(linkerVariable)),
-    ...compilerVariables(target),
+    ...Object.fromEntries(targets.flatMap((target) => [linkerVariable(target), ...compilerVariables(target)])),
     PATH: [rust, zig, process.env.PATH].join(delimiter),
     CARGO_TARGET_DIR: TARGET_FOLDER,
     CARGO_ENCODED_RUSTFLAGS: flags.join('\x1f'),
     // napi's build script insists on this file for Windows, though nothing is linked against it.
-    LIBNODE_PATH: cached('libnode', [], (folder) => {
-      mkdirSync(folder);
-      writeFileSync(join(folder, 'libnode.dll'), '');
-    }),
+    LIBNODE_PATH: dirname(cachedFile('libnode.dll', '')),
     MACOSX_DEPLOYMENT_TARGET: MACOS,
     SDKROOT: join(zig, '../lib/zig/libc/darwin'),
     ZIG_GLOBAL_CACHE_DIR: join(CACHE, 'zig-objects'),
   };
-  if (COMPILED_HERE.test(target)) addStandardLibrary(target, rust, env);
-  return { target, env };
+  for (const target of targets) if (COMPILED_HERE.test(target)) addStandardLibrary(target, rust, env);
+  return env;
 }
 
 /**
@@ -176,18 +183,23 @@ function compilerVariables(target) {
   esac
 done
 exec zig cc -target ${zigTarget} -fno-sanitize=undefined "$@"`;
-  return { [`CC_${target}`]: wrapper(`${zigTarget}-cc`, script), [`AR_${target}`]: 'zig ar' };
+  return Object.entries({ [`CC_${target}`]: wrapper(`${zigTarget}-cc`, script), [`AR_${target}`]: 'zig ar' });
+}
+
+/** @param {string} name @param {string} script */
+function wrapper(name, script) {
+  return cachedFile(name, `#!/bin/sh\n${script}\n`);
 }
 
 /**
- * Returns the path of a shell script. It is written only once, since another build may be running it.
+ * Returns the path of an executable file. It is written only once, since another build may be running it.
  * @param {string} name
- * @param {string} script
+ * @param {string} text
  */
-function wrapper(name, script) {
-  const written = cached('wrapper', [name, script], (folder) => {
+function cachedFile(name, text) {
+  const written = cached('file', [name, text], (folder) => {
     mkdirSync(folder);
-    writeFileSync(join(folder, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+    writeFileSync(join(folder, name), text, { mode: 0o755 });
   });
   return join(written, name);
 }

@@ -8,10 +8,9 @@ import { step } from '../support/steps.mjs';
 /**
  * Takes no dependencies along. With lists of its own, apt needs no root and changes nothing.
  * @param {string} cwd
- * @param {string} suite
  * @param {string[]} packages
  */
-export function unpackFromDebian(cwd, suite, packages) {
+export function unpackFromDebian(cwd, packages, suite = ownSuite()) {
   const state = join(cwd, 'apt');
   mkdirSync(join(state, 'lists/partial'), { recursive: true });
   writeFileSync(join(state, 'status'), '');
@@ -33,9 +32,13 @@ export function unpackFromDebian(cwd, suite, packages) {
   rmSync(state, { recursive: true });
 }
 
+function ownSuite() {
+  return /^VERSION_CODENAME=(\w+)/m.exec(readFileSync('/etc/os-release', 'utf8'))?.[1];
+}
+
 /** The one from which this system has its own packages. */
 function debianMirror() {
-  const [, codename] = /^VERSION_CODENAME=(\w+)/m.exec(readFileSync('/etc/os-release', 'utf8')) ?? [];
+  const codename = ownSuite();
   const lists = execFileSync('apt-get', ['update', '--print-uris'], { encoding: 'utf8' });
   const [, mirror] = new RegExp(`^'(\\S+)/dists/${codename}/InRelease'`, 'm').exec(lists) ?? [];
   if (mirror === undefined) throw new Error(`apt has no source for Debian ${codename}`);

@@ -18,26 +18,35 @@ import { promisify } from 'node:util';
 
 import { ROOT, step } from '../support/steps.mjs';
 import { PLATFORMS } from './cross.mjs';
-import { readManifest, tarballOf } from './packages.mjs';
+import { PACKAGES, readManifest, tarballOf } from './packages.mjs';
 
 const QUIET = ['--no-audit', '--no-fund', '--no-update-notifier'];
+
+/** Optimizing takes minutes, and the checkout's own build has shown that it works. */
+const UNOPTIMIZED = {
+  CARGO_PROFILE_RELEASE_OPT_LEVEL: '0',
+  CARGO_PROFILE_RELEASE_LTO: 'off',
+  CARGO_PROFILE_RELEASE_CODEGEN_UNITS: '16',
+};
+
 const npm = (/** @type {string[]} */ args, /** @type {{ cwd: string, env?: NodeJS.ProcessEnv }} */ options) =>
   promisify(execFile)('npm', [...args, ...QUIET, '--loglevel=warn'], options);
 
 /**
  * Installs the release's tarball with nothing to compile with, and lets npm choose among the platform packages.
  * @param {string} cwd
- * @param {'x64' | 'arm64'} cpu
+ * @param {string} platform
  */
-export async function installTarball(cwd, cpu) {
-  console.error(`\n▸ Installing the tarball for ${cpu}`);
+export async function installTarball(cwd, platform, packages = PACKAGES) {
+  console.error(`\n▸ Installing the tarball for ${platform}`);
+  const [os, cpu] = platform.split('-');
   makeProject(cwd);
-  const registry = await servePlatformPackages();
+  const registry = await servePlatformPackages(packages);
   const env = { PATH: pathWithOnly(['node', 'npm'], join(cwd, '.bin')), HOME: join(cwd, '.home') };
-  const args = ['install', tarballOf('hostrun'), `--registry=${registry.url}`, `--cpu=${cpu}`];
+  const args = ['install', tarballOf('hostrun', packages), `--registry=${registry.url}`, `--os=${os}`, `--cpu=${cpu}`];
   const { stderr } = await npm(args, { cwd, env }).finally(registry.close);
   assert.equal(stderr, '', 'npm has a warning');
-  assert.deepEqual(readdirSync(join(cwd, 'node_modules/@hostrun')), [`binding-linux-${cpu}-gnu`]);
+  assert.deepEqual(readdirSync(join(cwd, 'node_modules/@hostrun')), [`binding-${platform}`]);
   assert.equal(readManifest(join(cwd, 'node_modules/hostrun')).scripts, undefined);
 }
 
@@ -77,6 +86,7 @@ export function installFromGit(cwd) {
   const commit = execFileSync('git', ['rev-parse', 'HEAD'], { cwd: ROOT, encoding: 'utf8' }).trim();
   step('Installing from git', ['npm', 'install', `git+file://${ROOT}#${commit}`, ...QUIET, '--loglevel=error'], {
     cwd,
+    env: { ...process.env, ...UNOPTIMIZED },
   });
 }
 
@@ -101,15 +111,18 @@ function pathWithOnly(programs, folder) {
   return folder;
 }
 
-/** As much of a registry as npm needs to find the platform packages that have been built. */
-async function servePlatformPackages() {
+/**
+ * As much of a registry as npm needs to find the platform packages that have been built.
+ * @param {string} packages
+ */
+async function servePlatformPackages(packages) {
   const manifests = Object.keys(PLATFORMS).map((platform) => readManifest(`npm/${platform}`));
   const server = createServer((request, response) => {
     const path = decodeURIComponent(request.url ?? '');
-    const manifest = manifests.find(({ name }) => path.startsWith(`/${name}`) && existsSync(tarballOf(name)));
+    const manifest = manifests.find(({ name }) => path.startsWith(`/${name}`) && existsSync(tarballOf(name, packages)));
     if (!manifest) return void response.writeHead(404).end('{}');
     const { name, version } = manifest;
-    if (path.endsWith('.tgz')) return void createReadStream(tarballOf(name)).pipe(response);
+    if (path.endsWith('.tgz')) return void createReadStream(tarballOf(name, packages)).pipe(response);
     const dist = { tarball: `http://${request.headers.host}/${name}.tgz` };
     response.end(
       JSON.stringify({ name, 'dist-tags': { latest: version }, versions: { [version]: { ...manifest, dist } } }),

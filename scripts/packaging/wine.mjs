@@ -25,10 +25,14 @@ const PROGRAMS = {
 /** Generous, so that only a hang reaches it. */
 const LIMIT_SECONDS = 900;
 
+/** Debian's Wine leaves the folder of its socket behind. The prefix has its name. */
+const TIDY = 'name=$(cat "$WINEPREFIX/wineserver") && rm -rf "/tmp/${name:?}"';
+
 /** The first program starts Wine's services, which would otherwise hold the streams of the one that matters. */
 const SESSION = `wineserver -p && wine cmd /c exit && timeout ${LIMIT_SECONDS} wine "$@"
 status=$?
 wineserver -k
+${TIDY}
 exit $status`;
 
 /** @param {string} path */
@@ -89,7 +93,7 @@ function wineVariables(wine, prefix) {
 
 function installWine() {
   return cached('wine', [SUITE, ...PACKAGES], (folder) => {
-    unpackFromDebian(folder, SUITE, PACKAGES);
+    unpackFromDebian(folder, PACKAGES, SUITE);
     const [programs, libraries] = [join(folder, 'usr/lib/wine'), join(folder, 'usr/lib/x86_64-linux-gnu')];
     const patchelf = join(fromCondaForge('patchelf', ['patchelf=0.17.2']), 'patchelf');
     const ownLibc = ['--set-interpreter', `${libraries}/ld-linux-x86-64.so.2`, '--force-rpath', '--set-rpath', libraries];
@@ -107,7 +111,7 @@ function installWine() {
     mkdirSync(prefix);
     withScratchEnvironment(process.execPath, (scratch) => {
       const env = { ...scratch, ...wineVariables(folder, prefix), WINEDLLOVERRIDES: 'mscoree,mshtml=' };
-      step('Setting Wine up', [...loopbackOnly(), 'sh', '-c', 'wine wineboot -i && wineserver -w'], { env });
+      step('Setting Wine up', [...loopbackOnly(), 'sh', '-c', `wine wineboot -i && wineserver -w && ${TIDY}`], { env });
     });
   });
 }

@@ -4,6 +4,8 @@ import { chmodSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 
+import { ON_WINDOWS } from './steps.mjs';
+
 const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin', '/usr/sbin', '/sbin'];
 
 /** A new namespace's loopback is down, and not every system has `ip`. */
@@ -36,15 +38,35 @@ export function loopbackOnly() {
  * @param {(env: Record<string, string>) => T} use
  */
 export function withScratchEnvironment(node, use) {
-  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'hostrun-')));
+  const scratch = realpathSync.native(mkdtempSync(join(tmpdir(), 'hostrun-')));
   const folders = { HOME: join(scratch, 'home'), TMPDIR: join(scratch, 'tmp') };
   try {
     chmodSync(scratch, 0o755);
     for (const folder of Object.values(folders)) mkdirSync(folder);
     const { CI, TERM = 'dumb' } = process.env;
-    const PATH = [dirname(node), ...SYSTEM_PATH].join(delimiter);
-    return use({ ...folders, PATH, LANG: 'C.UTF-8', TERM, DO_NOT_TRACK: '1', ...(CI && { CI }) });
+    const system = ON_WINDOWS ? windowsVariables(folders) : { PATH: SYSTEM_PATH.join(delimiter) };
+    const PATH = [dirname(node), system.PATH].join(delimiter);
+    return use({ ...folders, ...system, PATH, LANG: 'C.UTF-8', TERM, DO_NOT_TRACK: '1', ...(CI && { CI }) });
   } finally {
-    rmSync(scratch, { recursive: true, force: true });
+    rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
   }
+}
+
+/**
+ * What programs expect on Windows, where Claude's and Codex's shell is PowerShell.
+ * @param {{ HOME: string, TMPDIR: string }} folders
+ */
+function windowsVariables({ HOME, TMPDIR }) {
+  const { SystemRoot = 'C:\\Windows', ProgramFiles = 'C:\\Program Files' } = process.env;
+  const system = join(SystemRoot, 'System32');
+  const powerShells = [join(ProgramFiles, 'PowerShell/7'), join(system, 'WindowsPowerShell/v1.0')];
+  return {
+    SystemRoot,
+    ComSpec: join(system, 'cmd.exe'),
+    PATH: [system, SystemRoot, ...powerShells].join(delimiter),
+    PATHEXT: '.COM;.EXE;.BAT;.CMD',
+    USERPROFILE: HOME,
+    TEMP: TMPDIR,
+    TMP: TMPDIR,
+  };
 }

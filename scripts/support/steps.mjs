@@ -12,8 +12,23 @@ export const AGENTS = join(ROOT, '__test__/agents');
 /** The package that holds the four CLIs that speak ACP. */
 export const ACP_AGENTS = join(ROOT, '__test__/acp-agents');
 
-/** @param {string} name */
-export const tool = (name) => join(ROOT, 'node_modules/.bin', name);
+export const ON_WINDOWS = process.platform === 'win32';
+
+/** On Windows it is a batch file, which Node does not start by itself. */
+const NPM = ON_WINDOWS ? ['cmd.exe', '/d', '/c', 'npm'] : ['npm'];
+
+const TOOLS = {
+  napi: '@napi-rs/cli/dist/cli.js',
+  oxfmt: 'oxfmt/bin/oxfmt',
+  oxlint: 'oxlint/bin/oxlint',
+  tsc: 'typescript/bin/tsc',
+};
+
+/**
+ * A tool's script. Only Unix runs it without `node` in front.
+ * @param {keyof typeof TOOLS} name
+ */
+export const tool = (name) => join(ROOT, 'node_modules', TOOLS[name]);
 
 /**
  * Runs a command in view, and returns whether it succeeded.
@@ -48,7 +63,7 @@ export function install(title, folder, scripts = []) {
   const receipt = join(folder, 'node_modules/.installed-lock.json');
   const lock = readFileSync(join(folder, 'package-lock.json'));
   if (existsSync(receipt) && lock.equals(readFileSync(receipt))) return;
-  step(title, ['npm', 'ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'], { cwd: folder });
+  step(title, [...NPM, 'ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'], { cwd: folder });
   for (const script of scripts) {
     const path = join(folder, 'node_modules', script);
     step(`Running ${script}`, [process.execPath, path], { cwd: dirname(path) });
@@ -78,5 +93,5 @@ export function build(args = []) {
 
 /** @param {string} folder */
 export function compile(folder) {
-  step('Compiling lib/', [tool('tsc'), '--outDir', folder]);
+  step('Compiling lib/', [process.execPath, tool('tsc'), '--outDir', folder]);
 }
