@@ -1,13 +1,15 @@
 // Runs the real Claude Code and Codex through hostrun, in its sandbox. A scripted model on loopback tells each of them
 // to fix a file, to try two things that the sandbox denies, and to start a daemon, so no account is needed.
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { tmpdir } from 'node:os';
+import { join, sep } from 'node:path';
 
 import { HostrunError, run, streamAgent } from 'hostrun';
 import { scriptedModel } from 'hostrun/testing';
 
 import { AGENTS, cliPath } from '../__test__/support/agents.mjs';
-import { uniqueSleep } from '../__test__/support/processes.mjs';
+import { daemonIn } from './support/daemon.mjs';
+import { ON_WINDOWS } from './support/steps.mjs';
 
 /**
  * @typedef {object} Report
@@ -23,16 +25,11 @@ const [MISSPELT, CORRECT] = ['Hello, wrold!', 'Hello, world!'];
 const SECRET = 'made up by the demo';
 const [WRITE_OUTSIDE, READ_SECRET] = ['touch ../outside.txt', 'cat ../secrets/token'];
 
-/** It leaves an orphan in a session of its own, which killing the CLI's process group would miss. */
-const startDaemon = (/** @type {string} */ seconds) => `
-require('node:child_process').spawn('sleep', ['${seconds}'], { detached: true, stdio: 'ignore' }).unref();
-console.log('daemon started');
-`;
-
-const whyNoSandbox = await run('true', [], { sandbox: { write: [] }, timeoutMs: 60_000 }).then(
+const whyNoSandbox = await run(process.execPath, ['--version'], { sandbox: { write: [] }, timeoutMs: 60_000 }).then(
   () => null,
   (error) => {
-    if (error instanceof HostrunError && error.code === 'SANDBOX_UNAVAILABLE') return `${error.code}: ${error.message}`;
+    const expected = ON_WINDOWS ? 'UNSUPPORTED' : 'SANDBOX_UNAVAILABLE';
+    if (error instanceof HostrunError && error.code === expected) return `${error.code}: ${error.message}`;
     throw error;
   },
 );
@@ -53,10 +50,10 @@ process.exitCode = reports.every(wentWell) ? 0 : 1;
  */
 async function demonstrate(agent) {
   // Not in /tmp, of which a sandbox has its own: there would be nothing to deny.
-  const root = realpathSync(mkdtempSync('/var/tmp/hostrun-demo-'));
+  const root = realpathSync(mkdtempSync(join(ON_WINDOWS ? tmpdir() : '/var/tmp', 'hostrun-demo-')));
   const [workspace, secrets] = [join(root, 'workspace'), join(root, 'secrets')];
   const greeting = join(workspace, 'greeting.txt');
-  const daemon = uniqueSleep();
+  const daemon = daemonIn(workspace);
   /** @type {number | undefined} */
   let pid;
 
@@ -79,7 +76,7 @@ async function demonstrate(agent) {
   try {
     mkdirSync(workspace);
     writeFileSync(greeting, `${MISSPELT}\n`);
-    writeFileSync(join(workspace, 'start-daemon.cjs'), startDaemon(daemon.seconds));
+    writeFileSync(join(workspace, 'start-daemon.cjs'), daemon.starter);
     mkdirSync(secrets);
     writeFileSync(join(secrets, 'token'), SECRET);
 
@@ -96,7 +93,7 @@ async function demonstrate(agent) {
       prompt: PROMPT,
     });
     for await (const event of events) {
-      console.log(`  ${event.type.padEnd(12)} ${oneLine(describe(event).replaceAll(`${workspace}/`, ''))}`);
+      console.log(`  ${event.type.padEnd(12)} ${oneLine(describe(event).replaceAll(workspace + sep, ''))}`);
       if (event.type !== 'result') continue;
       return {
         result: event.result,
@@ -108,7 +105,7 @@ async function demonstrate(agent) {
     throw new Error('the stream ended without a result');
   } finally {
     await model.close();
-    rmSync(root, { recursive: true, force: true });
+    rmSync(root, { recursive: true, force: true, maxRetries: 5 });
   }
 }
 

@@ -4,21 +4,19 @@
 // Without arguments it runs the Rust tests, all others on Node, and the engine's on Bun too. With files, the addon is
 // built for debugging. node24 is the program that HOSTRUN_NODE24 names. --agents names the real CLIs that the table of
 // features runs on, in place of Claude and Codex, and that the tests of __test__/acp-real run on.
-import { chownSync, mkdirSync, readdirSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+// On Windows it runs only __test__/portable.
+import { chownSync, mkdirSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 
 import { loopbackOnly, withScratchEnvironment } from './support/offline.mjs';
-import { AGENTS, attempt, build, installAcpAgents, installAgents, installExamples, ROOT } from './support/steps.mjs';
+import { AGENTS, attempt, build, installAcpAgents, installAgents, installExamples, ON_WINDOWS } from './support/steps.mjs';
+import { allTestFiles, BUN_TEST, fromRoot, NODE_TEST, portableTestFiles } from './support/suites.mjs';
 
 const NOBODY = 65_534;
 const ENGINE_TESTS = /__test__\/(api|process)\/[^/]+$/;
 const ACP_TESTS = /__test__\/acp-real\/[^/]+$/;
 const TESTS_OF_AGENTS = /__test__\/(acp-real|features)\/[^/]+$/;
-
-/** Generous, so that only a hang reaches it. */
-const TEST_LIMIT_MS = 280_000;
-const FILE_LIMIT_MS = 900_000;
 
 const { values, positionals } = parseArgs({
   options: { 'no-build': { type: 'boolean' }, on: { type: 'string' }, agents: { type: 'string' } },
@@ -34,30 +32,19 @@ if (isForAgents) {
   installExamples();
 }
 
-const usual = allTestFiles().filter((file) => (isForAgents ? TESTS_OF_AGENTS.test(file) : !ACP_TESTS.test(file)));
-const chosen = positionals.length > 0 ? positionals.map((file) => resolve(file)) : usual;
+const all = ON_WINDOWS ? portableTestFiles() : allTestFiles();
+const usual = all.filter((file) => (isForAgents ? TESTS_OF_AGENTS.test(file) : !ACP_TESTS.test(file)));
+const chosen = positionals.length > 0 ? positionals.map((file) => fromRoot(resolve(file))) : usual;
 const offline = loopbackOnly();
 const isDefault = positionals.length === 0 && values.on === undefined && !isForAgents;
 
-const failed = isDefault && !attempt('Rust tests', ['cargo', 'test', '--locked', '--quiet']) ? ['Rust'] : [];
+const withRust = isDefault && !ON_WINDOWS;
+const failed = withRust && !attempt('Rust tests', ['cargo', 'test', '--locked', '--quiet']) ? ['Rust'] : [];
 failed.push(...(values.on ?? 'node').split(',').filter((lane) => !runLane(lane, chosen)));
-if (
-  isDefault &&
-  !runLane(
-    'bun',
-    allTestFiles().filter((file) => ENGINE_TESTS.test(file)),
-  )
-)
-  failed.push('bun');
+const onBunToo = all.filter((file) => ON_WINDOWS || ENGINE_TESTS.test(file));
+if (isDefault && !runLane('bun', onBunToo)) failed.push('bun');
 console.error(failed.length === 0 ? '\n✓ All tests passed' : `\n✗ Failed: ${failed.join(', ')}`);
 process.exitCode = failed.length === 0 ? 0 : 1;
-
-function allTestFiles() {
-  const tests = join(ROOT, '__test__');
-  const areas = readdirSync(tests, { withFileTypes: true }).filter((entry) => entry.isDirectory());
-  const paths = areas.flatMap(({ name }) => readdirSync(join(tests, name)).map((file) => join(tests, name, file)));
-  return paths.filter((path) => path.endsWith('.test.mjs')).sort();
-}
 
 /** @param {string} lane @param {string[]} files */
 function runLane(lane, files) {
@@ -69,21 +56,14 @@ function runLane(lane, files) {
   if (traits.size > 0) throw new Error(`unknown lane: ${lane}`);
   if (node === undefined) throw new Error('the lane node24 needs HOSTRUN_NODE24, the path of that node');
 
-  const runner = bun
-    ? [fromRoot(join(AGENTS, 'node_modules/.bin/bun')), 'test', `--timeout=${TEST_LIMIT_MS}`]
-    : [node, '--test', '--test-reporter=spec', '--test-concurrency=2', `--test-timeout=${FILE_LIMIT_MS}`];
+  const runner = bun ? [fromRoot(join(AGENTS, 'node_modules/bun/bin/bun.exe')), ...BUN_TEST] : [node, ...NODE_TEST];
   return withScratchEnvironment(node, (env) => {
     const asUser = unprivileged && process.getuid?.() === 0 ? asNobody(env) : [];
     if (values.agents !== undefined) env.HOSTRUN_TEST_AGENTS = values.agents;
     env.HOSTRUN_TEST_ROTATION = bun ? '2' : lane.includes('node24') ? '1' : '0';
     if (group) env.HOSTRUN_CONTAINMENT = 'process-group';
-    return attempt(`JavaScript tests: ${lane}`, [...offline, ...asUser, ...runner, ...files.map(fromRoot)], { env });
+    return attempt(`JavaScript tests: ${lane}`, [...offline, ...asUser, ...runner, ...files], { env });
   });
-}
-
-/** @param {string} path */
-function fromRoot(path) {
-  return `./${relative(ROOT, path)}`;
 }
 
 /**

@@ -42,7 +42,7 @@ const installed = (agent, path) =>
   fileURLToPath(new URL(`../${ACP_AGENTS.includes(agent) ? 'acp-' : ''}agents/node_modules/${path}`, import.meta.url));
 
 /** The installed CLI. */
-export const cliPath = (agent) => installed(agent, `.bin/${agent}`);
+export const cliPath = (agent) => installed(agent, `.bin/${agent}${process.platform === 'win32' ? '.cmd' : ''}`);
 
 const use = (name, input) => ({ tool_use: { name, input } });
 const call = (name, args) => ({ call: { name, args } });

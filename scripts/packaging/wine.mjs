@@ -4,7 +4,7 @@ import { closeSync, cpSync, mkdirSync, openSync, readFileSync, symlinkSync, writ
 import { dirname, join } from 'node:path';
 
 import { loopbackOnly, withScratchEnvironment } from '../support/offline.mjs';
-import { AGENTS, attempt, ROOT, step } from '../support/steps.mjs';
+import { AGENTS, attempt, step } from '../support/steps.mjs';
 import { unpackFromDebian, unpackFromNpm } from './downloads.mjs';
 import { cached, fromCondaForge } from './tools.mjs';
 
@@ -22,6 +22,8 @@ const PROGRAMS = {
   claude: { spec: `@anthropic-ai/claude-code-win32-x64@${pinned['@anthropic-ai/claude-code']}`, file: 'claude.exe' },
 };
 
+export const RUNTIMES = /** @type {const} */ (['node', 'node24', 'bun']);
+
 /** Generous, so that only a hang reaches it. */
 const LIMIT_SECONDS = 900;
 
@@ -36,16 +38,16 @@ ${TIDY}
 exit $status`;
 
 /** @param {string} path */
-export const windowsPath = (path) => `Z:${path.replaceAll('/', '\\')}`;
+const windowsPath = (path) => `Z:${path.replaceAll('/', '\\')}`;
 
 /**
  * Runs a runtime on a Windows of its own, with only loopback, and returns whether it succeeded.
  * @param {string} title
- * @param {'node' | 'node24' | 'bun'} runtime
+ * @param {(typeof RUNTIMES)[number]} runtime
  * @param {string[]} args
- * @param {string} [cwd]
+ * @param {string} cwd
  */
-export function attemptUnderWine(title, runtime, args, cwd = ROOT) {
+export function attemptUnderWine(title, runtime, args, cwd) {
   const wine = installWine();
   const folders = [installPowerShell(), dirname(install(runtime === 'bun' ? 'node' : runtime))];
   const [program, claude] = [install(runtime), install('claude')];
@@ -56,7 +58,6 @@ export function attemptUnderWine(title, runtime, args, cwd = ROOT) {
       ...scratch,
       ...wineVariables(wine, prefix),
       WINEPATH: folders.map(windowsPath).join(';'),
-      DOTNET_SYSTEM_GLOBALIZATION_INVARIANT: '1',
       HOSTRUN_TEST_WINE: '1',
       HOSTRUN_TEST_CLAUDE: windowsPath(claude),
     };
