@@ -1,7 +1,7 @@
 // Compiles for every platform from Linux: no SDK is needed, since zig has stubs of each system's libc.
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 
 import { step } from '../support/steps.mjs';
 import { CACHE, cached, fromCondaForge } from './tools.mjs';
@@ -24,7 +24,12 @@ export const PLATFORMS = {
   'linux-arm64-musl': 'aarch64-unknown-linux-musl',
   'darwin-x64': 'x86_64-apple-darwin',
   'darwin-arm64': 'aarch64-apple-darwin',
+  // The name is the one that Node looks for. The DLL imports only Windows' own libraries, whatever linked it.
+  'win32-x64-msvc': 'x86_64-pc-windows-gnullvm',
 };
+
+/** The targets whose standard library conda-forge lacks. */
+const COMPILED_HERE = /(musl|gnullvm)$/;
 
 /**
  * Zig's own linker would export every symbol. Left out are libraries that are part of libSystem or never called, and
@@ -39,55 +44,84 @@ const MACOS_LINKER = `for argument; do
 done
 exec rust-lld -flavor darwin -L "$SDKROOT" -install_name @rpath/libhostrun.dylib "$@"`;
 
-const TARGET_FOLDER = join(CACHE, 'target');
+/** Zig brings its own C runtime, and takes the list of exports as an input. napi looks Node's symbols up at run time. */
+const WINDOWS_LINKER = `for argument; do
+  shift
+  case $argument in
+    -Wl,*.def) set -- "$@" "\${argument#-Wl,}" ;;
+    -lnode | -lmsvcrt | -lmingw32 | -lmingwex | -nolibc | --unwindlib=none | -nodefaultlibs) ;;
+    *) set -- "$@" "$argument" ;;
+  esac
+done
+exec zig cc -target x86_64-windows-gnu "$@"`;
+
+const TARGET_FOLDER = process.env.CARGO_TARGET_DIR || join(CACHE, 'target');
+
+/** @typedef {'release' | 'debug'} Profile */
+
+/** @param {string[]} platforms @param {Profile} profile */
+export function buildAddons(platforms, profile) {
+  cargo('Building', platforms, profile === 'release' ? ['build', '--release'] : ['build']);
+}
 
 /**
- * Builds a platform's addon for release, and returns its path.
- * @param {string} platform
+ * Where `buildAddons` leaves one.
+ * @param {string} platform @param {Profile} profile
  */
-export function buildAddon(platform) {
-  const { target, env } = toolchainFor(platform);
-  step(`Building for ${platform}`, ['cargo', 'build', '-q', '--release', '--locked', '--target', target], { env });
-  return join(TARGET_FOLDER, target, 'release', target.endsWith('darwin') ? 'libhostrun.dylib' : 'libhostrun.so');
+export function addonOf(platform, profile) {
+  const file = { darwin: 'libhostrun.dylib', win32: 'hostrun.dll' }[platform.split('-')[0] ?? ''] ?? 'libhostrun.so';
+  return join(TARGET_FOLDER, PLATFORMS[platform] ?? '', profile, file);
 }
 
-/** @param {string} platform */
-export function typeCheck(platform) {
-  const { target, env } = toolchainFor(platform);
-  step(`Type-checking for ${platform}`, ['cargo', 'check', '-q', '--locked', '--target', target], { env });
+/** @param {string[]} platforms */
+export function typeCheck(platforms) {
+  cargo('Type-checking', platforms, ['check']);
 }
 
-/** @param {string} platform */
-function toolchainFor(platform) {
-  const [target, targets] = [PLATFORMS[platform] ?? '', Object.values(PLATFORMS)];
-  const libraries = targets.filter((name) => !name.endsWith('musl')).map((name) => `rust-std-${name}`);
+/**
+ * One cargo serves all of them, since the last and longest part of each keeps only one core busy.
+ * @param {string} title
+ * @param {string[]} platforms
+ * @param {string[]} args
+ */
+function cargo(title, platforms, args) {
+  const targets = platforms.map((platform) => PLATFORMS[platform] ?? '');
+  const argv = ['cargo', ...args, '-q', '--locked', ...targets.map((target) => `--target=${target}`)];
+  step(`${title} for ${platforms.join(', ')}`, argv, { env: toolchainFor(targets) });
+}
+
+/** @param {string[]} targets */
+function toolchainFor(targets) {
+  const ready = Object.values(PLATFORMS).filter((target) => !COMPILED_HERE.test(target));
   const rust = fromCondaForge(
     'rust',
-    ['rust', 'rust-src', ...libraries].map((name) => `${name}=${RUST_VERSION}`),
+    ['rust', 'rust-src', ...ready.map((target) => `rust-std-${target}`)].map((name) => `${name}=${RUST_VERSION}`),
   );
   const zig = fromCondaForge('zig', [`zig=${ZIG_VERSION}`]);
-  // Panic messages name source files, and would publish where the builder keeps them.
-  const flags = [`--remap-path-prefix=${homedir()}=~`];
-  // An addon shares its host's libc.
-  if (target.endsWith('musl')) flags.push('-Ctarget-feature=-crt-static');
+  const flags = [
+    // Panic messages name source files, and would publish where the builder keeps them.
+    `--remap-path-prefix=${homedir()}=~`,
+    // An addon shares its host's libc. Only musl's default differs.
+    '-Ctarget-feature=-crt-static',
+  ];
   const env = {
     ...process.env,
-    ...Object.fromEntries(targets.map(linkerVariable)),
-    ...compilerVariables(target),
+    ...Object.fromEntries(targets.flatMap((target) => [linkerVariable(target), ...compilerVariables(target)])),
     PATH: [rust, zig, process.env.PATH].join(delimiter),
     CARGO_TARGET_DIR: TARGET_FOLDER,
     CARGO_ENCODED_RUSTFLAGS: flags.join('\x1f'),
+    // napi's build script insists on this file for Windows, though nothing is linked against it.
+    LIBNODE_PATH: dirname(cachedFile('libnode.dll', '')),
     MACOSX_DEPLOYMENT_TARGET: MACOS,
     SDKROOT: join(zig, '../lib/zig/libc/darwin'),
     ZIG_GLOBAL_CACHE_DIR: join(CACHE, 'zig-objects'),
   };
-  if (target.endsWith('musl')) addStandardLibrary(target, rust, env);
-  return { target, env };
+  for (const target of targets) if (COMPILED_HERE.test(target)) addStandardLibrary(target, rust, env);
+  return env;
 }
 
 /**
- * conda-forge has none for musl, so it is compiled from source. `-Zbuild-std` by itself would not serve the keeper,
- * which is compiled outside cargo.
+ * Compiles it from source, once. `-Zbuild-std` by itself would not serve the keeper, which is compiled outside cargo.
  * @param {string} target
  * @param {string} rust The folder of the toolchain's programs.
  * @param {NodeJS.ProcessEnv} env
@@ -106,8 +140,18 @@ function addStandardLibrary(target, rust, env) {
   });
   cpSync(join(built, target, 'release/deps'), join(rust, '../lib/rustlib', target, 'lib'), {
     recursive: true,
+    force: false,
     preserveTimestamps: true,
   });
+}
+
+/** @param {string} target */
+function zigTargetOf(target) {
+  return target
+    .replace('-unknown', '')
+    .replace(/gnu$/, `gnu.${GLIBC}`)
+    .replace('apple-darwin', `macos.${MACOS}`)
+    .replace('pc-windows-gnullvm', 'windows-gnu');
 }
 
 /**
@@ -116,14 +160,11 @@ function addStandardLibrary(target, rust, env) {
  * @returns {[string, string]}
  */
 function linkerVariable(target) {
-  const zigTarget = target.replace('-unknown', '').replace('gnu', `gnu.${GLIBC}`);
+  const zigTarget = zigTargetOf(target);
   // The end of the script's name tells rustc which kind of arguments it takes.
-  const [name, script] = target.endsWith('darwin')
-    ? ['macos-ld', MACOS_LINKER]
-    : [`${zigTarget}-gcc`, `exec zig cc -target ${zigTarget} "$@"`];
-  const path = join(CACHE, 'linkers', name);
-  mkdirSync(join(CACHE, 'linkers'), { recursive: true });
-  writeFileSync(path, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  const path = target.endsWith('darwin')
+    ? wrapper('macos-ld', MACOS_LINKER)
+    : wrapper(`${zigTarget}-gcc`, target.includes('windows') ? WINDOWS_LINKER : `exec zig cc -target ${zigTarget} "$@"`);
   return [`CARGO_TARGET_${target.toUpperCase().replaceAll('-', '_')}_LINKER`, path];
 }
 
@@ -132,11 +173,7 @@ function linkerVariable(target) {
  * @param {string} target
  */
 function compilerVariables(target) {
-  const zigTarget = target
-    .replace('-unknown', '')
-    .replace('gnu', `gnu.${GLIBC}`)
-    .replace('apple-darwin', `macos.${MACOS}`);
-  const path = join(CACHE, 'linkers', `${zigTarget}-cc`);
+  const zigTarget = zigTargetOf(target);
   // Zig does not know LLVM's names for targets. Unoptimized, it would call a sanitizer that nothing links.
   const script = `for argument; do
   shift
@@ -146,6 +183,23 @@ function compilerVariables(target) {
   esac
 done
 exec zig cc -target ${zigTarget} -fno-sanitize=undefined "$@"`;
-  writeFileSync(path, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
-  return { [`CC_${target}`]: path, [`AR_${target}`]: 'zig ar' };
+  return Object.entries({ [`CC_${target}`]: wrapper(`${zigTarget}-cc`, script), [`AR_${target}`]: 'zig ar' });
+}
+
+/** @param {string} name @param {string} script */
+function wrapper(name, script) {
+  return cachedFile(name, `#!/bin/sh\n${script}\n`);
+}
+
+/**
+ * Returns the path of an executable file. It is written only once, since another build may be running it.
+ * @param {string} name
+ * @param {string} text
+ */
+function cachedFile(name, text) {
+  const written = cached('file', [name, text], (folder) => {
+    mkdirSync(folder);
+    writeFileSync(join(folder, name), text, { mode: 0o755 });
+  });
+  return join(written, name);
 }
