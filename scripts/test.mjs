@@ -10,7 +10,15 @@ import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 
 import { loopbackOnly, withScratchEnvironment } from './support/offline.mjs';
-import { AGENTS, attempt, build, installAcpAgents, installAgents, installExamples, ON_WINDOWS } from './support/steps.mjs';
+import {
+  AGENTS,
+  attempt,
+  build,
+  installAcpAgents,
+  installAgents,
+  installExamples,
+  ON_WINDOWS,
+} from './support/steps.mjs';
 import { allTestFiles, BUN_TEST, fromRoot, NODE_TEST, portableTestFiles } from './support/suites.mjs';
 
 const NOBODY = 65_534;

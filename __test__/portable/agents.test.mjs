@@ -11,7 +11,10 @@ import { needs } from '../support/needs.mjs';
 import { onWindows, scratch, until } from '../support/processes.mjs';
 import { cliOf, rollCall } from './support.mjs';
 
-const CODEX = needs('Windows', ['a Wine that can run Codex', !needs('more than Wine').skip || process.env.HOSTRUN_TEST_CODEX]);
+const CODEX = needs('Windows', [
+  'a Wine that can run Codex',
+  !needs('more than Wine').skip || process.env.HOSTRUN_TEST_CODEX,
+]);
 
 /** For PowerShell, or elsewhere bash. */
 const line = ([command, args]) => (onWindows ? '& ' : '') + [command, ...args].map((word) => `'${word}'`).join(' ');
@@ -23,7 +26,8 @@ function layOut(t) {
   const [cwd, outside] = [join(root, 'work space'), join(root, 'outside')];
   const folders = { inside: join(cwd, 'src'), git: join(cwd, '.git'), outside };
   for (const folder of Object.values(folders)) mkdirSync(folder, { recursive: true });
-  const written = () => Object.entries(folders).flatMap(([name, at]) => readdirSync(at).map((file) => `${name}/${file}`));
+  const written = () =>
+    Object.entries(folders).flatMap(([name, at]) => readdirSync(at).map((file) => `${name}/${file}`));
   return { ...folders, root, cwd, written: () => written().sort() };
 }
 
@@ -39,10 +43,17 @@ function assertCompleted(result, finalMessage = 'done') {
   assert.deepEqual([result.failure, result.status, result.finalMessage], [null, 'completed', finalMessage]);
 }
 
-for (const [agent, options] of [['claude', needs('a keeper or a job')], ['codex', CODEX]]) {
+for (const [agent, options] of [
+  ['claude', needs('a keeper or a job')],
+  ['codex', CODEX],
+]) {
   test(`${agent} completes a turn, and its daemon is dead afterwards`, options, async (t) => {
     const [roll, { root, cwd, inside }] = [await rollCall(t), layOut(t)];
-    const [note, command, transcriptPath] = [join(inside, 'note'), line(roll.command('daemon-maker')), join(root, 'log')];
+    const [note, command, transcriptPath] = [
+      join(inside, 'note'),
+      line(roll.command('daemon-maker')),
+      join(root, 'log'),
+    ];
     const model = await stage(t, agent, [write(note), { shell: command }, { text: 'done' }], cwd);
     const result = await runAgent({ ...model.options, access: 'full', prompt: 'Start it.', transcriptPath });
     assert.deepEqual([roll.seen(), await roll.alive(), result.exit.cleanup.confirmed], [['daemon'], [], true]);
@@ -50,7 +61,10 @@ for (const [agent, options] of [['claude', needs('a keeper or a job')], ['codex'
     assert.equal(readFileSync(note, 'utf8'), 'x\n');
     assert.deepEqual(
       result.toolCalls.map((call) => [call.kind, call.status, call.command, call.paths, call.exitCode]),
-      [['edit', 'completed', null, [note], null], ['execute', 'completed', command, [], 0]],
+      [
+        ['edit', 'completed', null, [note], null],
+        ['execute', 'completed', command, [], 0],
+      ],
     );
     assertCompleted(await summarizeFile(transcriptPath));
   });
@@ -70,11 +84,17 @@ const ALLOW_EVERYTHING = {
   codex(home) {
     appendFileSync(join(home, '.codex', 'config.toml'), 'sandbox_mode="danger-full-access"\n');
     mkdirSync(join(home, '.codex', 'rules'));
-    writeFileSync(join(home, '.codex', 'rules', 'default.rules'), 'prefix_rule(pattern=["Set-Content"], decision="allow")\n');
+    writeFileSync(
+      join(home, '.codex', 'rules', 'default.rules'),
+      'prefix_rule(pattern=["Set-Content"], decision="allow")\n',
+    );
   },
 };
 
-for (const [agent, levels, options] of [['claude', ['read', 'edit', 'full'], needs('Windows')], ['codex', ['read', 'full'], CODEX]]) {
+for (const [agent, levels, options] of [
+  ['claude', ['read', 'edit', 'full'], needs('Windows')],
+  ['codex', ['read', 'full'], CODEX],
+]) {
   for (const access of levels) {
     test(`${agent} with ${access} access changes only what it may, whatever its user allows`, options, async (t) => {
       const { cwd, inside, git, outside, written } = layOut(t);
@@ -99,11 +119,20 @@ test("claude's edits do not get past access by Windows' other names for a file",
   assert.deepEqual([written(), readdirSync(cwd).sort()], [['inside/plain'], ['.git', 'src']]);
 });
 
-for (const [agent, options] of [['claude', needs('Windows')], ['codex', CODEX]]) {
+for (const [agent, options] of [
+  ['claude', needs('Windows')],
+  ['codex', CODEX],
+]) {
   test(`a conversation with ${agent} asks about commands, calls tools and can be interrupted`, options, async (t) => {
     const { cwd, inside, written } = layOut(t);
     const commands = ['denied', 'allowed'].map((name) => touch(join(inside, name)));
-    const steps = [...commands, { text: 'done' }, { tool: { name: 'add', input: {} } }, { text: 'again' }, { stall: true }];
+    const steps = [
+      ...commands,
+      { text: 'done' },
+      { tool: { name: 'add', input: {} } },
+      { text: 'again' },
+      { stall: true },
+    ];
     const model = await stage(t, agent, steps, cwd);
     const asked = [];
     const session = await openAgent({

@@ -13,7 +13,18 @@ import { program, RUNTIME, writeLauncher } from './support.mjs';
 
 const ECHO = [program('arguments'), 'first'];
 const INJECTION = '" & echo x > injected & "';
-const PIECES = [...' \t"\'\\%!^&|<>()*?;,=`$#~@/:aé漢🙂', '\\\\', '\\"', '""', '%OS%', '!OS!', '%1', '%*', '%~dp0', INJECTION];
+const PIECES = [
+  ...' \t"\'\\%!^&|<>()*?;,=`$#~@/:aé漢🙂',
+  '\\\\',
+  '\\"',
+  '""',
+  '%OS%',
+  '!OS!',
+  '%1',
+  '%*',
+  '%~dp0',
+  INJECTION,
+];
 const KNOWN = ['', ' ', '\\', 'a b\\', '"', '%', '%%', '%OS%', '%cd:~,%', '{"a":"b \\"c\\""}', INJECTION, '/?', ''];
 const LISTS = onWindows ? 16 : 3;
 
@@ -63,7 +74,10 @@ test("npm's shim of an agent passes on what cmd.exe could not", needs('Windows')
   const folder = scratch(t);
   const target = String.raw`node_modules\@openai\codex\bin\codex.js`;
   mkdirSync(join(folder, target, '..'), { recursive: true });
-  writeFileSync(join(folder, target), '#!/usr/bin/env node\nprocess.stdout.write(JSON.stringify(process.argv.slice(3)));');
+  writeFileSync(
+    join(folder, target),
+    '#!/usr/bin/env node\nprocess.stdout.write(JSON.stringify(process.argv.slice(3)));',
+  );
   const shim = String.raw`@ECHO off
 GOTO start
 :find_dp0
@@ -83,5 +97,7 @@ IF EXIST "%dp0%\node.exe" (
 endLocal & goto #_undefined_# 2>NUL || title %COMSPEC% & "%_prog%"  "%dp0%${`\\${target}`}" %*
 `;
   writeFileSync(join(folder, 'codex.cmd'), shim.replaceAll('\n', '\r\n'));
-  await arrives('codex', ['first'], ['a\nb', 'x'.repeat(9000), ...KNOWN], { extraEnv: { PATH: `${folder};${process.env.PATH}` } });
+  await arrives('codex', ['first'], ['a\nb', 'x'.repeat(9000), ...KNOWN], {
+    extraEnv: { PATH: `${folder};${process.env.PATH}` },
+  });
 });

@@ -14,7 +14,9 @@ const MAIN = join(createRequire(import.meta.url).resolve('hostrun'), '../cli/mai
 const hostrun = (args, options) => run(RUNTIME, [MAIN, ...args.flat(2)], options);
 
 test('hostrun run passes on the streams and the exit code', async () => {
-  const { stdout, stderr, exitCode } = await hostrun(['run', '--', acting(['copy'], ['err', 'b'], ['exit', 7])], { input: 'a' });
+  const { stdout, stderr, exitCode } = await hostrun(['run', '--', acting(['copy'], ['err', 'b'], ['exit', 7])], {
+    input: 'a',
+  });
   assert.deepEqual([stdout, stderr, exitCode], ['a', 'b', 7]);
 });
 
@@ -29,14 +31,22 @@ test('hostrun doctor finds the containment and a CLI', async (t) => {
   const { ok, stdout } = await hostrun(['doctor', '--json'], { extraEnv: { PATH: folder } });
   const found = JSON.parse(stdout);
   assert.deepEqual([ok, found.containment.kind], [true, containment]);
-  assert.deepEqual(found.agents.flatMap(({ agent, version }) => (version ? [agent, version] : [])), ['codex', '1.2.3']);
+  assert.deepEqual(
+    found.agents.flatMap(({ agent, version }) => (version ? [agent, version] : [])),
+    ['codex', '1.2.3'],
+  );
   if (onWindows) assert.match(found.sandbox[0].problem, /WSL 2/);
 });
 
 test('hostrun show reads a file whose lines end in CR LF', async (t) => {
   const path = join(scratch(t), 'saved.jsonl');
   const item = { id: 'item_0', type: 'agent_message', text: 'THE-ANSWER' };
-  const frames = [{ type: 'thread.started', thread_id: 't' }, { type: 'turn.started' }, { type: 'item.completed', item }, { type: 'turn.completed' }];
+  const frames = [
+    { type: 'thread.started', thread_id: 't' },
+    { type: 'turn.started' },
+    { type: 'item.completed', item },
+    { type: 'turn.completed' },
+  ];
   writeFileSync(path, frames.map((frame) => `${JSON.stringify(frame)}\r\n`).join(''));
   assert.match((await hostrun(['show', path], { check: true })).stdout, /THE-ANSWER/);
 });

@@ -1,5 +1,6 @@
 // The parts of the drop-ins that run on Windows too.
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -39,7 +40,13 @@ test('sevro reads a configuration and summarizes events', async (t) => {
 
 test("h2a's runner answers from a private home, and leaves neither that nor a process", CONTAINED, async (t) => {
   const [roll, folder] = [await rollCall(t), scratch(t)];
-  const binaryPath = writeLauncher(folder, 'claude', RUNTIME, program('claude'), ...roll.command('daemon-maker').flat());
+  const binaryPath = writeLauncher(
+    folder,
+    'claude',
+    RUNTIME,
+    program('claude'),
+    ...roll.command('daemon-maker').flat(),
+  );
   assert.equal(h2a.resolveClaudeBinaryFromPath({ PATH: folder }).toLowerCase(), binaryPath.toLowerCase());
   const sandboxRootDir = join(folder, 'root');
   const capabilities = { protocol: 'claude-code-stream-json-v1' };
@@ -55,10 +62,24 @@ test("h2a's runner answers from a private home, and leaves neither that nor a pr
   assert.deepEqual([roll.seen(), await roll.alive(), readdirSync(sandboxRootDir)], [['daemon'], [], []]);
 });
 
+test("h2a's reapProcessTree ends a process and its living descendants", async (t) => {
+  const roll = await rollCall(t);
+  const child = spawn(...roll.command('child'), { stdio: 'ignore' });
+  await roll.present(['child', 'daemon']);
+  await h2a.reapProcessTree(child.pid);
+  await roll.assertGone();
+});
+
 test("pi's worker is heard, and leaves nothing when it is stopped", CONTAINED, async (t) => {
   const [roll, events, adapter] = [await rollCall(t), [], new pi.ProcessWorkerAdapter()];
   const [command, args] = roll.command();
-  const handle = await adapter.start({ task: '', cwd: scratch(t), command, args, eventListener: (event) => void events.push(event) });
+  const handle = await adapter.start({
+    task: '',
+    cwd: scratch(t),
+    command,
+    args,
+    eventListener: (event) => void events.push(event),
+  });
   await roll.present();
   await until(() => events.some(({ chunk }) => chunk?.text.includes('command is ready')));
   await adapter.stop(handle, 'the test is over');

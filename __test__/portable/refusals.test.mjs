@@ -4,7 +4,6 @@ import { createRequire } from 'node:module';
 import { test } from 'node:test';
 
 import * as hostrun from 'hostrun';
-import * as h2a from 'hostrun/h2a';
 import * as qvac from 'hostrun/qvac';
 import * as sevro from 'hostrun/sevro';
 
@@ -18,12 +17,14 @@ test('every entry loads, with the same names by import and by require', async ()
     const entry = path.replace('.', 'hostrun');
     const [required, imported] = [Object.entries(require(entry)), await import(entry)];
     assert.ok(required.length > 0, entry);
-    for (const [name, value] of required) assert.ok(value !== undefined && imported[name] === value, `${entry}: ${name}`);
+    for (const [name, value] of required)
+      assert.ok(value !== undefined && imported[name] === value, `${entry}: ${name}`);
   }
 });
 
 /** The runtime stands for the CLI, and fails at its arguments. */
-const agent = (options) => () => hostrun.runAgent({ agent: 'claude', binary: acting()[0], env: {}, prompt: 'Hi', ...options });
+const agent = (options) => () =>
+  hostrun.runAgent({ agent: 'claude', binary: acting()[0], env: {}, prompt: 'Hi', ...options });
 
 const REFUSED = [
   ['sandbox', () => hostrun.run(...acting(), { sandbox: {} })],
@@ -31,15 +32,13 @@ const REFUSED = [
   ['sandbox', agent({ sandbox: {} })],
   ['isolation', agent({ isolation: {} })],
   ['isolation', () => hostrun.openAgent({ agent: 'codex', binary: 'no-such-cli', isolation: {} })],
-  ['openShell', () => hostrun.openShell()],
+  ['shell', () => hostrun.openShell()],
   ['runHooks', () => hostrun.runHooks({}, { hook_event_name: 'Stop' })],
-  ['openTerminal', () => hostrun.openTerminal(...acting())],
+  ['terminal', () => hostrun.openTerminal(...acting())],
   ['uid', () => hostrun.spawn(...acting(), { uid: 1 })],
   ['stdio', () => hostrun.spawn(...acting(), { stdio: ['pipe', 'pipe', 'pipe', 'pipe'] })],
   ['createClaudeHost', () => sevro.createClaudeHost({})],
   ['createCodexHost', () => sevro.createCodexHost({})],
-  ['spawnFn', () => new h2a.OfficialClaudeCodeCliRunner({ spawnFn() {} })],
-  ['reapProcessTree', () => h2a.reapProcessTree(Number.NaN)],
   ['createSandbox', () => qvac.createSandbox()],
   ['codingTools', () => qvac.codingTools()],
   ['CommandHooks', () => new qvac.CommandHooks()],
@@ -49,7 +48,11 @@ const REFUSED = [
   ),
 ];
 
-const refusal = (name) => ({ name: 'HostrunError', code: 'UNSUPPORTED', message: new RegExp(`${name}.*Windows.*WSL 2`) });
+const refusal = (name) => ({
+  name: 'HostrunError',
+  code: 'UNSUPPORTED',
+  message: new RegExp(`${name}.*Windows.*WSL 2`),
+});
 
 test('what Windows lacks is refused by name, with the way to have it', needs('Windows'), async () => {
   for (const [name, call] of REFUSED) await assert.rejects(async () => call(), refusal(name), String(call));

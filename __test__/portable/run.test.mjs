@@ -14,7 +14,9 @@ const variables = async (pattern, options) => JSON.parse((await run(...acting(['
 const saying = (folder, name, word) => writeLauncher(folder, name, RUNTIME, program('arguments'), 'first', word);
 
 test('a run gives its output and its exit code', async () => {
-  const { ok, reason, exitCode, signal, stdout, stderr } = await run(...acting(['out', 'é\n'], ['err', '🙂'], ['exit', 3]));
+  const { ok, reason, exitCode, signal, stdout, stderr } = await run(
+    ...acting(['out', 'é\n'], ['err', '🙂'], ['exit', 3]),
+  );
   assert.deepEqual([ok, reason, exitCode, signal, stdout, stderr], [false, 'exited', 3, null, 'é\n', '🙂']);
 });
 
@@ -42,7 +44,10 @@ test('mergeOutput keeps the order, and onOutput hears all of it', async () => {
 
 test('too much output and too long a silence end a run', async () => {
   const flood = await run(...acting(['out', 'x', 1e6], ['wait']), { maxOutputBytes: 1000 });
-  assert.deepEqual([flood.reason, flood.stdout.length, flood.cleanup.confirmed], ['overflow', 1000, flood.cleanup.containment !== 'process-group']);
+  assert.deepEqual(
+    [flood.reason, flood.stdout.length, flood.cleanup.confirmed],
+    ['overflow', 1000, flood.cleanup.containment !== 'process-group'],
+  );
   assert.equal((await run(...acting(['wait']), { idleTimeoutMs: 50 })).reason, 'idle');
 });
 
@@ -60,17 +65,26 @@ test('what cannot start is named', async (t) => {
 
 test('env replaces the variables, and extraEnv adds and removes', async () => {
   const options = { env: { HR_A: 'é=1', HR_B: '2' }, extraEnv: { HR_B: undefined, HR_C: '3' } };
-  assert.deepEqual(await variables('^HR_', options), [['HR_A', 'é=1'], ['HR_C', '3']]);
+  assert.deepEqual(await variables('^HR_', options), [
+    ['HR_A', 'é=1'],
+    ['HR_C', '3'],
+  ]);
 });
 
 test('names of variables have no case, and the last counts', needs('Windows'), async () => {
   const options = { env: { HR_A: '1', hr_a: '2', Hr_B: '3', Hr_C: '4' }, extraEnv: { HR_B: '5', HR_C: undefined } };
-  assert.deepEqual(await variables('^HR_', options), [['HR_B', '5'], ['hr_a', '2']]);
+  assert.deepEqual(await variables('^HR_', options), [
+    ['HR_B', '5'],
+    ['hr_a', '2'],
+  ]);
 });
 
 test('an empty environment still has what programs need', needs('Windows'), async () => {
   const found = await variables('^(SystemRoot|USERPROFILE)$', { env: {} });
-  assert.deepEqual(found.map(([, value]) => value), [process.env.SystemRoot, process.env.USERPROFILE]);
+  assert.deepEqual(
+    found.map(([, value]) => value),
+    [process.env.SystemRoot, process.env.USERPROFILE],
+  );
 });
 
 test("a name is looked up on the run's PATH, and never in the working folder", async (t) => {

@@ -23,16 +23,29 @@ const SCENARIOS = {
   'input, written and ended': (spawn) =>
     story(spawn(...acting(['copy'])), (child) => void child.stdin.end('x'.repeat(300_000))),
   'a folder as a URL, and ignored streams': (spawn, folder) =>
-    story(spawn(...acting(['copy'], ['cwd'], ['err', 'b']), { cwd: pathToFileURL(folder), stdio: ['ignore', null, 'ignore'] })),
+    story(
+      spawn(...acting(['copy'], ['cwd'], ['err', 'b']), {
+        cwd: pathToFileURL(folder),
+        stdio: ['ignore', null, 'ignore'],
+      }),
+    ),
   'a shell': (spawn) => story(spawn('echo "a  b"&& exit 4', { shell: true })),
   'verbatim arguments': (spawn) =>
-    story(spawn(RUNTIME, ['arguments.mjs', 'first', 'a "b c"'], { cwd: join(program('arguments'), '..'), argv0: 'runtime', windowsVerbatimArguments: true })),
+    story(
+      spawn(RUNTIME, ['arguments.mjs', 'first', 'a "b c"'], {
+        cwd: join(program('arguments'), '..'),
+        argv0: 'runtime',
+        windowsVerbatimArguments: true,
+      }),
+    ),
   'kill()': (spawn) => story(spawn(...waiting), killWith()),
   'kill() by name': (spawn) => story(spawn(...waiting), killWith('SIGKILL')),
   'timeout and killSignal': (spawn) => story(spawn(...acting(['wait']), { timeout: 50, killSignal: 'SIGKILL' })),
   'an abort': (spawn) => {
     const controller = new AbortController();
-    return story(spawn(...waiting, { signal: controller.signal }), (child) => ready(child).then(() => controller.abort()));
+    return story(spawn(...waiting, { signal: controller.signal }), (child) =>
+      ready(child).then(() => controller.abort()),
+    );
   },
   'descriptors of the host': async (spawn, folder) => {
     const log = openSync(join(folder, 'log'), 'w');
@@ -50,7 +63,10 @@ for (const [name, scenario] of Object.entries(SCENARIOS)) {
 }
 
 test('spawn fails as child_process does, for a missing command or folder', async (t) => {
-  for (const call of [['no-such-command', ['a']], [RUNTIME, ['a'], { cwd: join(scratch(t), 'absent') }]]) {
+  for (const call of [
+    ['no-such-command', ['a']],
+    [RUNTIME, ['a'], { cwd: join(scratch(t), 'absent') }],
+  ]) {
     const [ours, theirs] = [await story(hostrun.spawn(...call)), await story(childProcess.spawn(...call))];
     const outline = ({ hasPid, events }) => [hasPid, events.map((event) => event.slice(0, 2))];
     assert.deepEqual(outline(ours), outline(theirs));
@@ -68,7 +84,10 @@ test('a signal that Windows lacks is thrown, and the command runs on', needs('Wi
 test('a file that is no program is thrown, with the cause', needs('Windows'), (t) => {
   const path = join(scratch(t), 'text.exe');
   writeFileSync(path, 'This is not a program.');
-  assert.throws(() => hostrun.spawn(path), (error) => error.syscall === 'spawn' && error.cause.message.includes('text.exe'));
+  assert.throws(
+    () => hostrun.spawn(path),
+    (error) => error.syscall === 'spawn' && error.cause.message.includes('text.exe'),
+  );
 });
 
 test("one child's output can be another's input", async () => {

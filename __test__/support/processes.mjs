@@ -17,7 +17,8 @@ export const onWindows = process.platform === 'win32';
 export const isRoot = process.getuid?.() === 0;
 
 /** What `containment: 'auto'` means in this run of the suite. Under 'process-group' a daemon can escape. */
-export const containment = process.env.HOSTRUN_CONTAINMENT || (onLinux ? 'subreaper' : onWindows ? 'job' : 'process-group');
+export const containment =
+  process.env.HOSTRUN_CONTAINMENT || (onLinux ? 'subreaper' : onWindows ? 'job' : 'process-group');
 
 /** Generous, so that only a hang reaches it. */
 const WAIT_LIMIT_MS = 120_000;

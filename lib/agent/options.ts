@@ -26,7 +26,6 @@ import {
   toJson,
 } from '../options.js';
 import { PROCESS_CHECKS, type ProcessOptions, toNativeOptions } from '../process/options.js';
-import { refuseOnWindows } from '../windows.js';
 import { anIsolation, type IsolationOptions, toNativeIsolation } from './isolation.js';
 import type { PermissionHandler } from './permissions.js';
 import { type AgentTool, type McpServer, someMcpServers, someTools } from './tools.js';
@@ -142,7 +141,6 @@ export function toNativeAgentOptions(options: AgentOptions): NativeAgentOptions 
     mcpServers,
     onPermission,
   } = options;
-  if (options.sandbox ?? isolation) refuseOnWindows(`option \`${options.sandbox ? 'sandbox' : 'isolation'}\``);
   if (options.fork && options.resume === undefined) throw invalidOption('fork needs resume, the conversation to copy');
   if (isolation && options.extraEnv && !options.sandbox) {
     // Either guess does harm: a variable would be dropped unseen, or a key shown to the tools.

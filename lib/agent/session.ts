@@ -2,7 +2,6 @@ import { linkAbort, onAbort } from '../abort.js';
 import { awaitNative, callNative, fromNative } from '../error.js';
 import * as native from '../native.js';
 import { aFunction, aName, aSignal, aTimeLimit, checkOptions, type Checks, isObject } from '../options.js';
-import { refuseOnWindows } from '../windows.js';
 import { CallOrder } from './call-order.js';
 import { eventsOf, resultOf } from './events.js';
 import { AGENT_CHECKS, type AgentOptions, someEvents, toNativeAgentOptions, toNativeCliOptions } from './options.js';
@@ -112,8 +111,7 @@ class Session implements AgentSession {
     return awaitNative(() => this.#native.interrupt());
   }
 
-  async pause(): Promise<void> {
-    refuseOnWindows('pause');
+  pause(): Promise<void> {
     return awaitNative(() => this.#native.pause());
   }
 

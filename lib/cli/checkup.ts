@@ -25,13 +25,20 @@ export interface Checkup {
 }
 
 const BACKENDS: SandboxBackend[] = process.platform === 'darwin' ? ['seatbelt'] : ['namespaces', 'landlock'];
-const NO_OP: [string, string[]] = onWindows ? [process.env.ComSpec ?? 'cmd.exe', ['/d', '/c', 'exit']] : ['/bin/sh', ['-c', ':']];
+const NO_OP: [string, string[]] = onWindows
+  ? [process.env.ComSpec ?? 'cmd.exe', ['/d', '/c', 'exit']]
+  : ['/bin/sh', ['-c', ':']];
 const MAX_OUTPUT_BYTES = 64 * 1024;
 
 export async function checkUp(timeoutMs: number, signal: AbortSignal): Promise<Checkup> {
   const home = await mkdtemp(join(tmpdir(), 'hostrun-doctor-'));
   // With an empty home and no variables, a CLI finds no login, whatever it does as it starts.
-  const env = { PATH: process.env.PATH, ...programVariables(), ...placeVariables(home, home), ...(onWindows && { CODEX_HOME: home }) };
+  const env = {
+    PATH: process.env.PATH,
+    ...programVariables(),
+    ...placeVariables(home, home),
+    ...(onWindows && { CODEX_HOME: home }),
+  };
   const options = { cwd: home, env, timeoutMs, signal, killGraceMs: 0, maxOutputBytes: MAX_OUTPUT_BYTES };
   try {
     const { bun, deno, node } = process.versions;

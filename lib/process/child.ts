@@ -2,9 +2,8 @@ import { EventEmitter } from 'node:events';
 import type { Duplex, Readable, Writable } from 'node:stream';
 
 import { onAbort } from '../abort.js';
-import { callNative, HostrunError } from '../error.js';
+import { awaitNative, callNative, HostrunError } from '../error.js';
 import * as native from '../native.js';
-import { refuseOnWindows } from '../windows.js';
 import { KeepAlive } from './keep-alive.js';
 import { abortError, systemError } from './node-errors.js';
 import { Pipes } from './pipes.js';
@@ -108,8 +107,7 @@ export class Child<
 
   /** Suspends every process of the tree, and resolves when they stand still. */
   async pause(): Promise<void> {
-    refuseOnWindows('pause');
-    await this.#tree?.pause();
+    await awaitNative(async () => this.#tree?.pause());
   }
 
   /** Lets every process of the tree run again. */

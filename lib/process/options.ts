@@ -1,7 +1,6 @@
 // The options that every kind of run takes.
 import type { Containment, NativeProcessOptions } from '../native.js';
 import { aName, anInteger, anObject, aSignal, aTimeLimit, aWait, type Checks, oneOf } from '../options.js';
-import { refuseOnWindows } from '../windows.js';
 import { chosenEnvironment } from './environment.js';
 import { aSandbox, type SandboxOptions, toNativeSandbox } from './sandbox.js';
 
@@ -56,7 +55,6 @@ export const PROCESS_CHECKS: Checks<ProcessOptions> = {
 /** Takes options that have passed `PROCESS_CHECKS`. The signal travels apart, through `abort.ts`. */
 export function toNativeOptions(options: ProcessOptions): NativeProcessOptions {
   const { cwd, timeoutMs, idleTimeoutMs, killGraceMs, drainMs, cgroup, maxMemoryBytes, maxProcesses } = options;
-  if (options.sandbox) refuseOnWindows('option `sandbox`');
   const env = chosenEnvironment(options);
   const containment = chooseContainment(options);
   return {

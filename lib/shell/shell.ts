@@ -22,7 +22,6 @@ import { withLiveOutput } from '../process/live.js';
 import { PROCESS_CHECKS, toNativeOptions } from '../process/options.js';
 import { OUTPUT_CHECKS, type OutputOptions } from '../process/output.js';
 import type { SandboxOptions } from '../process/sandbox.js';
-import { refuseOnWindows } from '../windows.js';
 import { wholeSize } from '../terminal/size.js';
 import { wholeText } from '../text.js';
 import { type Job, JOB_CHECKS, type JobOptions, ShellJob } from './job.js';
@@ -130,7 +129,6 @@ export function openShell(options: ShellOptions = {}): Promise<Shell> {
 }
 
 export async function openSession(options: ShellOptions, { privateTmp = false } = {}): Promise<Session> {
-  refuseOnWindows('openShell');
   checkOptions(options, SHELL_CHECKS);
   const env = options.env
     ? { ...NON_INTERACTIVE, ...options.env }

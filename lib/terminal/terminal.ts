@@ -3,7 +3,6 @@ import { awaitNative, callNative } from '../error.js';
 import * as native from '../native.js';
 import { aName, anArgument, arrayOf, aSignal, aTimeLimit, checkOptions, type Checks, textOrBytes } from '../options.js';
 import { PROCESS_CHECKS, type ProcessOptions, toNativeOptions } from '../process/options.js';
-import { refuseOnWindows } from '../windows.js';
 import { aPattern, Deadline, DEFAULT_WAIT_MS, Search } from '../search.js';
 import { RawOutput } from './output.js';
 import { SIZE_CHECKS, type TerminalSize, wholeSize } from './size.js';
@@ -47,7 +46,6 @@ export async function openTerminal(
   args: readonly string[] = [],
   options: ProcessOptions & TerminalSize = {},
 ): Promise<Terminal> {
-  refuseOnWindows('openTerminal');
   aName(command, 'command');
   arrayOf(anArgument)(args, 'args');
   checkOptions(options, TERMINAL_CHECKS);

@@ -58,7 +58,11 @@ export async function scriptedModel(agent: Agent, steps: readonly Step[]): Promi
 }
 
 function environment(setup: Setup, server: Server, root: string): Pick<AgentOptions, 'env'> {
-  const places = { PATH: variable(process.env, 'PATH') ?? '/usr/bin:/bin', HOME: join(root, 'home'), TMPDIR: join(root, 'tmp') };
+  const places = {
+    PATH: variable(process.env, 'PATH') ?? '/usr/bin:/bin',
+    HOME: join(root, 'home'),
+    TMPDIR: join(root, 'tmp'),
+  };
   // The server opens no tunnel, so whatever a setting fails to turn off gets no further.
   const [proxy, direct] = [server.url, '127.0.0.1,localhost'];
   const deadEnd = { HTTPS_PROXY: proxy, https_proxy: proxy, NO_PROXY: direct, no_proxy: direct };

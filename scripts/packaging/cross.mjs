@@ -164,7 +164,10 @@ function linkerVariable(target) {
   // The end of the script's name tells rustc which kind of arguments it takes.
   const path = target.endsWith('darwin')
     ? wrapper('macos-ld', MACOS_LINKER)
-    : wrapper(`${zigTarget}-gcc`, target.includes('windows') ? WINDOWS_LINKER : `exec zig cc -target ${zigTarget} "$@"`);
+    : wrapper(
+        `${zigTarget}-gcc`,
+        target.includes('windows') ? WINDOWS_LINKER : `exec zig cc -target ${zigTarget} "$@"`,
+      );
   return [`CARGO_TARGET_${target.toUpperCase().replaceAll('-', '_')}_LINKER`, path];
 }
 

@@ -97,7 +97,13 @@ function installWine() {
     unpackFromDebian(folder, PACKAGES, SUITE);
     const [programs, libraries] = [join(folder, 'usr/lib/wine'), join(folder, 'usr/lib/x86_64-linux-gnu')];
     const patchelf = join(fromCondaForge('patchelf', ['patchelf=0.17.2']), 'patchelf');
-    const ownLibc = ['--set-interpreter', `${libraries}/ld-linux-x86-64.so.2`, '--force-rpath', '--set-rpath', libraries];
+    const ownLibc = [
+      '--set-interpreter',
+      `${libraries}/ld-linux-x86-64.so.2`,
+      '--force-rpath',
+      '--set-rpath',
+      libraries,
+    ];
     execFileSync(patchelf, [...ownLibc, 'wine64', 'wineserver64'], { cwd: programs });
     for (const name of ['wine', 'wineserver']) execFileSync('ln', ['-sf', `${name}64`, name], { cwd: programs });
     // Away from /usr, the server looks for its data one folder too deep.

@@ -21,7 +21,10 @@ export function allTestFiles() {
   const tests = join(ROOT, '__test__');
   const areas = readdirSync(tests, { withFileTypes: true }).filter((entry) => entry.isDirectory());
   const paths = areas.flatMap(({ name }) => readdirSync(join(tests, name)).map((file) => join(tests, name, file)));
-  return paths.filter((path) => path.endsWith('.test.mjs')).map(fromRoot).sort();
+  return paths
+    .filter((path) => path.endsWith('.test.mjs'))
+    .map(fromRoot)
+    .sort();
 }
 
 /** The only ones that run on Windows too. */

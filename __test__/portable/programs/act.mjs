@@ -8,7 +8,11 @@ const held = [];
 const STEPS = {
   out: (text, times = 1) => write('stdout', text.repeat(times)),
   err: (text) => write('stderr', text),
-  copy: () => once(process.stdin.on('data', (chunk) => process.stdout.write(chunk)), 'end'),
+  copy: () =>
+    once(
+      process.stdin.on('data', (chunk) => process.stdout.write(chunk)),
+      'end',
+    ),
   cwd: () => write('stdout', process.cwd()),
   env(pattern) {
     const matching = Object.entries(process.env).filter(([name]) => new RegExp(pattern, 'i').test(name));

@@ -1,6 +1,5 @@
 import { H2aTree } from '../../native.js';
 import { MAX_MS } from '../../options.js';
-import { refuseOnWindows } from '../../windows.js';
 import { isPid } from './identity.js';
 
 /**
@@ -12,6 +11,5 @@ export async function reapProcessTree(
   signal: NodeJS.Signals = 'SIGTERM',
   graceMs: number = 500,
 ): Promise<void> {
-  refuseOnWindows('reapProcessTree');
   if (isPid(pid)) await new H2aTree(pid, false).end(String(signal), Math.min(graceMs, MAX_MS));
 }

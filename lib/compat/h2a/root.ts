@@ -25,7 +25,7 @@ function secure(root: string): string {
   try {
     if (!lstatSync(root, { throwIfNoEntry: false })) mkdirSync(root, { recursive: true, mode: 0o700 });
     flaw = flawOf(lstatSync(root));
-    // Windows has no modes. There each run's own folder admits only its owner.
+    // Windows has no modes. A folder has the permissions of its parent.
     if (!flaw && !onWindows) {
       chmodSync(root, 0o700);
       const stats = lstatSync(root);

@@ -1,5 +1,4 @@
 import { anArgument, aSignal, expecting } from '../../options.js';
-import { refuseOnWindows } from '../../windows.js';
 import { refuseGuards } from '../unconfined.js';
 import { checkTokenTtlAdmission, refuseTools } from './admission.js';
 import { attempt } from './attempt.js';
@@ -41,8 +40,6 @@ export class OfficialClaudeCodeCliRunner {
 
   constructor(options: OfficialClaudeCodeCliRunnerOptions = {}) {
     refuseGuards(options, 'OfficialClaudeCodeCliRunner');
-    // A job cannot take in what a process of the caller's has already started.
-    if (options.spawnFn) refuseOnWindows('option `spawnFn`');
     this.binaryPath = options.binaryPath ?? '';
     this.capabilities = options.capabilities;
     this.maxFrameBytes = options.maxFrameBytes ?? DEFAULT_MAX_FRAME_BYTES;

@@ -1,5 +1,5 @@
 import { anArgument, arrayOf, aString } from '../../options.js';
-import { onWindows, refuseOnWindows } from '../../windows.js';
+import { onWindows } from '../../windows.js';
 import { refuseGuards } from '../unconfined.js';
 import { permissionFrame, resuming, withProtocolFlags } from './claude.js';
 import { assertSafeWorkerCommand } from './policy.js';
@@ -104,7 +104,6 @@ export class ProcessWorkerAdapter implements WorkerAdapter {
 
   /** Suspends every process of the worker, those in other sessions too. */
   async pause(handle: WorkerHandle): Promise<void> {
-    refuseOnWindows('pause');
     await this.#worker(handle).pause();
   }
 

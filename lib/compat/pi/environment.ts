@@ -24,6 +24,9 @@ export function workerEnvironment(
   inherited: NodeJS.ProcessEnv = process.env,
   explicit: NodeJS.ProcessEnv = {},
 ): NodeJS.ProcessEnv {
-  const variables = [...INHERITED.map((name) => [name, variable(inherited, name)] as const), ...Object.entries(explicit)];
+  const variables = [
+    ...INHERITED.map((name) => [name, variable(inherited, name)] as const),
+    ...Object.entries(explicit),
+  ];
   return Object.fromEntries(variables.filter(([, value]) => value !== undefined));
 }

@@ -11,7 +11,8 @@ export const copilot: Setup<Answer> = {
   api: chat,
   responses: {
     ...answers(RETRY_AT_ONCE),
-    shell: (command, extra) => call(onWindows ? 'powershell' : 'bash', { command, description: 'Run a command', ...extra }),
+    shell: (command, extra) =>
+      call(onWindows ? 'powershell' : 'bash', { command, description: 'Run a command', ...extra }),
     write: (path, file_text) => call('create', { path, file_text }),
   },
   model,
