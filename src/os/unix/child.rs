@@ -6,9 +6,8 @@ use std::time::Duration;
 use tokio::io::unix::AsyncFd;
 
 use super::signal::Signal;
-use super::status::Resources;
 use super::sys::{self, Spawn, SpawnError};
-use crate::os::runtime;
+use crate::os::{Resources, runtime};
 
 /// Where the system cannot announce an exit, it is polled for at intervals that double between these.
 const FIRST_POLL: Duration = Duration::from_millis(1);
