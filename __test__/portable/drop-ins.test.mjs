@@ -62,6 +62,14 @@ test("h2a's runner answers from a private home, and leaves neither that nor a pr
   assert.deepEqual([roll.seen(), await roll.alive(), readdirSync(sandboxRootDir)], [['daemon'], [], []]);
 });
 
+test("h2a's folder is gone when cleanClaudeRunSandbox returns", (t) => {
+  const rootDir = scratch(t);
+  const sandbox = h2a.createClaudeRunSandbox({ rootDir, access: { accessToken: 'made-up', expiresAt: 1, scopes: [] } });
+  assert.deepEqual(readdirSync(rootDir), [sandbox.runId]);
+  h2a.cleanClaudeRunSandbox(sandbox);
+  assert.deepEqual(readdirSync(rootDir), []);
+});
+
 test("h2a's reapProcessTree ends a process and its living descendants", async (t) => {
   const roll = await rollCall(t);
   const child = spawn(...roll.command('child'), { stdio: 'ignore' });

@@ -100,8 +100,10 @@ export function verifyCredentialNotRewritten(sandbox: ClaudeRunSandbox, access: 
 
 /** Removes the folder, if it is there. Throws if it stays. */
 export function cleanClaudeRunSandbox(sandbox: ClaudeRunSandbox): void {
+  // There the folder cannot go until its guard has left it.
+  if (onWindows) void dismissGuard(sandbox);
   try {
-    rmSync(sandbox.runDir, { recursive: true, force: true });
+    rmSync(sandbox.runDir, { recursive: true, force: true, maxRetries: onWindows ? 10 : 0 });
     if (lstatSync(sandbox.runDir, { throwIfNoEntry: false })) throw new Error('the folder is still there');
   } catch (cause) {
     throw new Error('Claude run sandbox cleanup failed', { cause });

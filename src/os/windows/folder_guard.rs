@@ -12,7 +12,7 @@ use super::sys::{self, Process, Spawn};
 /// dying tree has closed it, so there are ten tries, and `ping` is the one way to wait a second without a console.
 /// Delayed expansion keeps each path text, and `rd` follows no link.
 const GUARD: &str = concat!(
-    r#"cmd.exe /d /e:ON /v:ON /s /c "set /p _= & cd /d "!SYSTEM!" & for /l %i in (1,1,10) do "#,
+    r#"cmd.exe /d /e:ON /v:ON /s /c "cd /d "!FOLDER!" & set /p _= & cd /d "!SYSTEM!" & for /l %i in (1,1,10) do "#,
     r#"(rd /s /q "!FOLDER!" & (if not exist "!FOLDER!" exit) & .\ping.exe -n 2 127.0.0.1)""#,
 );
 
@@ -30,7 +30,8 @@ impl FolderGuard {
             file: &system.join("cmd.exe"),
             line: GUARD,
             env: &Environment::from_iter([("FOLDER", folder), ("SYSTEM", &system)]),
-            cwd: Some(folder),
+            // Its console may keep the folder in which it starts, and that could then not be deleted.
+            cwd: Some(&system),
             stdio: &[watched.into(), open_null()?, open_null()?],
             job: None,
         })?;
