@@ -9,16 +9,16 @@ const held = [];
 const STEPS = {
   out: (text, times = 1) => write('stdout', text.repeat(times)),
   err: (text) => write('stderr', text),
-  async flood() {
-    process.stdout.on('error', () => process.exit(7));
-    for (const end = Date.now() + 280_000; Date.now() < end; ) await write('stdout', 'x'.repeat(1000));
-  },
-  descriptor: (fd, text) => writeSync(fd, text),
   copy: () =>
     once(
       process.stdin.on('data', (chunk) => process.stdout.write(chunk)),
       'end',
     ),
+  async flood() {
+    process.stdout.on('error', () => process.exit(7));
+    for (const end = Date.now() + 280_000; Date.now() < end; ) await write('stdout', 'x'.repeat(1000));
+  },
+  descriptor: (fd, text) => writeSync(fd, text),
   cwd: () => write('stdout', process.cwd()),
   env(pattern) {
     const matching = Object.entries(process.env).filter(([name]) => new RegExp(pattern, 'i').test(name));
