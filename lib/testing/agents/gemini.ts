@@ -19,7 +19,8 @@ export const gemini: Setup<Answer> = {
   variables: ({ url }) => ({ GEMINI_API_KEY: key, GOOGLE_GEMINI_BASE_URL: url, GEMINI_CLI_NO_RELAUNCH: 'true' }),
   files: () => ({
     '.gemini/settings.json': {
-      security: { auth: { selectedType: 'gemini-api-key' } },
+      // In a folder that it does not trust, it starts no MCP server, and so has no `tools`.
+      security: { auth: { selectedType: 'gemini-api-key' }, folderTrust: { enabled: false } },
       general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 1 },
       model: { disableLoopDetection: true },
       privacy: { usageStatisticsEnabled: false },

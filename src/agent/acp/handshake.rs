@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::profile::Start;
-use crate::agent::mcp;
+use super::profile::{Start, option_of_server};
 use crate::agent::tools::McpServer;
 use crate::json::Json;
 
@@ -64,7 +63,7 @@ impl Opening {
             params["sessionId"] = id.as_str().into();
         }
         let needs_http = start.servers.iter().find(|(_, server)| matches!(server, McpServer::Http { .. }));
-        let needs_http = needs_http.map(|(name, _)| if name == mcp::SERVER { "tools" } else { "mcpServers" });
+        let needs_http = needs_http.map(|(name, _)| option_of_server(name));
         Self { params, resume: options.resume.clone(), forks: options.fork, needs_http }
     }
 

@@ -12,12 +12,14 @@ mod generic;
 mod habits;
 mod handshake;
 mod isolation;
+mod journal;
 mod ledger;
 mod opencode;
 mod permissions;
 mod profile;
 mod qwen;
 mod rpc;
+mod settings;
 
 use profile::{Profile, Start};
 

@@ -1,6 +1,7 @@
 //! How one agent is started.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use super::habits::Habits;
 use super::ledger::Ledger;
@@ -9,9 +10,11 @@ use crate::agent::arguments::Arguments;
 use crate::agent::error::AgentError;
 use crate::agent::gate::Gate;
 use crate::agent::isolation::IsolatedCli;
+use crate::agent::mcp;
 use crate::agent::options::{Access, AgentOptions};
 use crate::agent::tools::McpServer;
 use crate::events::Failure;
+use crate::os;
 
 pub trait Profile: Sync {
     fn name(&self) -> &'static str;
@@ -64,6 +67,16 @@ const OPTIONAL: [Optional; 6] = [
 
 pub fn lacking(agent: &str, option: &str, lack: &str) -> AgentError {
     AgentError::Unsupported(format!("option `{option}` cannot be used: {agent} {lack}"))
+}
+
+/// The option that an entry of [`Start::servers`] comes from.
+pub fn option_of_server(name: &str) -> &'static str {
+    if name == mcp::SERVER { "tools" } else { "mcpServers" }
+}
+
+fn is_split(path: &Path) -> bool {
+    let text = path.to_string_lossy();
+    text.contains(',') || text.trim() != text
 }
 
 /// A run that is about to start, for a profile to fill in.
@@ -119,6 +132,54 @@ impl<'a> Start<'a> {
             self.line.word(&format!("{directory}={}", path.display()));
         }
         self.has_directories = true;
+    }
+
+    /// The same for an agent that splits a flag's value at commas and trims the parts. It gets a link to such a path.
+    pub fn pass_as_list_flags(&mut self, model: &str, directory: &str) -> Result<(), AgentError> {
+        if let Some(name) = self.model.take() {
+            self.line.flag("`model`", model, &name);
+        }
+        for (index, path) in self.run.options.directories.iter().enumerate() {
+            let mut given = path.clone();
+            if is_split(path) {
+                given = self.unsplit_scratch()?.join(format!("directory-{index}"));
+                let failed = |source| AgentError::File { action: "link to", path: path.clone(), source };
+                os::symlink(path, &given).map_err(failed)?;
+            }
+            self.line.word(&format!("{directory}={}", given.display()));
+        }
+        self.has_directories = true;
+        Ok(())
+    }
+
+    /// The run's private folder, if its path can stand in such a list.
+    pub fn unsplit_scratch(&mut self) -> Result<PathBuf, AgentError> {
+        let refusal = || lacking(self.profile.name(), "env", "cannot be given a file in a TMPDIR that has a comma");
+        Some(self.run.scratch()?).filter(|folder| !is_split(folder)).ok_or_else(refusal)
+    }
+
+    /// A tool is known by its name alone. So that must not be cut short, nor fit one of the agent's `own_servers`.
+    pub fn check_tool_names<'n>(
+        &self,
+        max_bytes: usize,
+        own_servers: impl Iterator<Item = &'n String>,
+    ) -> Result<(), AgentError> {
+        let prefix = |server: &str| {
+            let written = self.profile.mcp_prefix(server).unwrap_or_default();
+            written.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_")
+        };
+        let room = max_bytes - prefix(mcp::SERVER).len();
+        if let Some(function) = self.run.options.functions.iter().find(|function| function.name.len() > room) {
+            let lack = format!("takes no name of more than {room} characters: {}", function.name);
+            return Err(lacking(self.profile.name(), "tools", &lack));
+        }
+        for other in own_servers.filter(|name| self.must_ask() && !self.servers.contains_key(*name)) {
+            if let Some(name) = self.servers.keys().find(|name| prefix(other).starts_with(&prefix(name))) {
+                let lack = format!("has a server {other}, whose tools could not be told from those of {name}");
+                return Err(lacking(self.profile.name(), option_of_server(name), &lack));
+            }
+        }
+        Ok(())
     }
 
     /// An agent sends even its requests for loopback to a proxy, unless it is told not to.

@@ -24,6 +24,14 @@ impl Meter {
         self.total = if self.total.tokens() == 0 { used } else { self.total.plus(used) };
     }
 
+    /// For all of this turn's requests, which a ledger may have told of already.
+    pub fn raise_turn_to(&mut self, used: Usage) {
+        let total = self.before_turn.plus_tokens(used);
+        if total.tokens() > self.total.tokens() {
+            self.total = total;
+        }
+    }
+
     /// Takes the whole conversation's total, from a source that misses nothing.
     pub fn set_total(&mut self, total: Usage) {
         (self.total, self.gap, self.is_turn_short) = (total, None, self.was_short);

@@ -326,6 +326,8 @@ impl State {
                     tally.warn("the agent went on after its turn had ended, and what it said and did then is left out");
                 }
             }
+            // The last words of a turn of its own, which our prompt has cut short.
+            "agent_message_chunk" if self.awaited.is_some() && turns.habits.begins_background_turn(&update) => {}
             "agent_message_chunk" => turns.chunk(&update, false, tally),
             "agent_thought_chunk" => turns.chunk(&update, true, tally),
             "tool_call" | "tool_call_update" => {

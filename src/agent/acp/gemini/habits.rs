@@ -13,8 +13,10 @@ pub struct GeminiHabits {
 }
 
 impl Habits for GeminiHabits {
-    fn notice(&mut self, update: &Update, _: &mut Meter) {
-        self.retry.take_if(|_| update.tag.is("usage_update"));
+    fn notice(&mut self, update: &Update, meter: &mut Meter) {
+        if update.tag.is("usage_update") {
+            (self.retry, meter.wants_ledger) = (None, true);
+        }
         self.has_subagent |=
             self.tool_name(update).is_some_and(|name| name == "invoke_agent") && update.status.is("completed");
     }
@@ -24,6 +26,9 @@ impl Habits for GeminiHabits {
         match is_thought {
             true if text.starts_with("[Retry ") => Meaning::Retry(self.retry.insert(text.to_owned()).clone()),
             true if text.starts_with("_[Stream interrupted") => Meaning::Nothing,
+            false if matches!(text.strip_prefix("[MODE_UPDATE] "), Some("default" | "autoEdit" | "plan")) => {
+                Meaning::Nothing
+            }
             _ => Meaning::Words,
         }
     }
@@ -61,8 +66,8 @@ impl Habits for GeminiHabits {
             .for_each_element(|it| meter.note_model(it.at(&["model"]).string().unwrap_or_default()));
         match inclusive_usage(usage).zip(usage.at(&["thoughtTokens"]).count_or_zero()) {
             Some((mut used, thoughts)) if used.tokens() > 0 => {
-                used.output_tokens += thoughts;
-                meter.add(used);
+                used.output_tokens = used.output_tokens.saturating_add(thoughts);
+                meter.raise_turn_to(used);
             }
             _ => meter.lose("gemini gave no figures for a turn"),
         }

@@ -1,18 +1,38 @@
 //! What Qwen's frames really mean.
 
 use crate::agent::acp::frames::{Meter, RpcError, Update, inclusive_usage};
-use crate::agent::acp::habits::{Habits, kind_of_status_in};
+use crate::agent::acp::habits::{Habits, Meaning, kind_of_status_in};
 use crate::events::{CallDetails, CallEnd, CallKind, FailureKind, ToolStatus, short_id};
 use crate::json::Json;
 
 #[derive(Default)]
-pub struct QwenHabits {}
+pub struct QwenHabits {
+    /// The latest update is its own word of a background task.
+    is_notice: bool,
+}
 
 impl Habits for QwenHabits {
     fn notice(&mut self, update: &Update, meter: &mut Meter) {
         if let Some(used) = inclusive_usage(update.meta.at(&["usage"])) {
             meter.add(used);
         }
+        let source = update.meta.at(&["source"]);
+        self.is_notice = source.is("background_notification") || source.is("background_task_completed");
+    }
+
+    fn chunk(&mut self, _: &str, _: bool) -> Meaning {
+        if self.is_notice { Meaning::Nothing } else { Meaning::Words }
+    }
+
+    fn notification(&mut self, method: &str, _: Json, _: &mut Meter) -> Option<Meaning> {
+        match method {
+            "_qwencode/end_turn" => Some(Meaning::BackgroundTurnEnded),
+            _ => method.trim_start_matches('_').starts_with("qwen/notify/").then_some(Meaning::Nothing),
+        }
+    }
+
+    fn begins_background_turn(&self, update: &Update) -> bool {
+        update.meta.at(&["backgroundTurn"]).is_object()
     }
 
     fn parent_id(&self, update: &Update) -> Option<String> {

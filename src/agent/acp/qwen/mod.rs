@@ -1,11 +1,23 @@
 //! Qwen Code.
 
 mod habits;
+mod ledger;
+mod settings;
 
 use super::habits::Habits;
-use super::profile::{Profile, Start};
+use serde_json::{Value, json};
+use settings::Settings;
+
+use super::profile::{Profile, Start, lacking};
 use crate::agent::error::AgentError;
 use crate::agent::isolation::IsolatedCli;
+use crate::agent::tools::McpServer;
+
+const MAX_TOOL_NAME_BYTES: usize = 63;
+/// It takes them only as an argument, and Linux allows one 128 KiB.
+const MAX_INSTRUCTION_BYTES: usize = 120 * 1024;
+/// The longest that Node's timers can wait.
+const PATIENCE_MS: i32 = i32::MAX;
 
 pub struct Qwen;
 
@@ -23,22 +35,28 @@ impl Profile for Qwen {
     }
 
     fn honours(&self) -> &'static [&'static str] {
-        &["instructions", "maxTokens"]
+        &["instructions", "maxTokens", "onBackgroundTurn"]
     }
 
     fn start(&self, start: &mut Start) -> Result<(), AgentError> {
         start.line.switch("the protocol", "--acp");
         start.line.flag("`access`", "--approval-mode", "default");
-        start.line.reserve("`access`", &["--yolo", "-y"]);
-        start.pass_as_flags("--model", "--include-directories");
+        start.line.reserve("`access`", &["--approvalMode", "--yolo", "-y"]);
+        start.line.reserve("`model`", if start.model.is_some() { &["-m"] } else { &[] });
+        start.pass_as_list_flags("--model", "--include-directories")?;
         if let Some(instructions) = &start.run.options.instructions {
+            if instructions.len() > MAX_INSTRUCTION_BYTES {
+                return Err(lacking("qwen", "instructions", &format!("takes at most {MAX_INSTRUCTION_BYTES} bytes")));
+            }
             start.line.flag("`instructions`", "--append-system-prompt", instructions);
         }
+        let settings = Settings::read(&start.run)?;
+        start.check_tool_names(MAX_TOOL_NAME_BYTES, settings.servers())?;
+        declare_servers(start)?;
         if start.must_ask() {
-            let settings = br#"{"permissions":{"ask":["Bash","Edit","Write","WebFetch","Agent","mcp__*"]}}"#;
-            let path = start.run.write_file("settings.json", settings)?;
-            start.run.settings.env.set("QWEN_CODE_SYSTEM_SETTINGS_PATH", path);
+            settings.make_it_ask(start)?;
         }
+        start.ledger = Some(Box::new(ledger::Chat::new(settings.projects)));
         Ok(())
     }
 
@@ -53,4 +71,25 @@ impl Profile for Qwen {
     fn isolated(&self) -> &'static dyn IsolatedCli {
         &super::isolation::NotIsolated
     }
+}
+
+/// The tools of a server that is named in the handshake would be hidden behind a search, and cut off after minutes.
+fn declare_servers(start: &mut Start) -> Result<(), AgentError> {
+    if start.servers.is_empty() {
+        return Ok(());
+    }
+    let servers = std::mem::take(&mut start.servers).into_iter().map(|(name, server)| {
+        let mut entry = match server {
+            McpServer::Stdio { command, args, env } => json!({ "command": command, "args": args, "env": env }),
+            McpServer::Http { url, headers } => json!({ "httpUrl": url, "headers": headers }),
+        };
+        (entry["alwaysLoadTools"], entry["timeout"]) = (true.into(), PATIENCE_MS.into());
+        (name, entry)
+    });
+    let config = json!({ "mcpServers": servers.collect::<Value>() });
+    let path = start.run.write_file("mcp.json", config.to_string().as_bytes())?;
+    start.line.flag("`tools` and `mcpServers`", "--mcp-config", &path);
+    start.line.reserve("`tools` and `mcpServers`", &["--mcpConfig"]);
+    start.run.settings.env.set("QWEN_CODE_MCP_TOOL_IDLE_TIMEOUT_MS", "0");
+    Ok(())
 }
