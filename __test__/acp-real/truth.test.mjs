@@ -11,6 +11,7 @@ import { can } from '../features/abilities.mjs';
 import { MORE } from '../features/table.mjs';
 import { ACP_AGENTS, CHOSEN_AGENTS } from '../support/agents.mjs';
 import { childrenOf, untilWritten } from '../support/processes.mjs';
+import { amend } from './settings.mjs';
 
 /** These retry for minutes or for ever, so the turn's limit ends them. */
 const RETRIES_LONG = { gemini: [], opencode: ['cut'], qwen: [429, 500], copilot: [] };
@@ -79,12 +80,14 @@ for (const agent of ACP_AGENTS.filter((name) => CHOSEN_AGENTS.includes(name))) {
     'a cancel ends a command and counts its request, a retry drops its text, and a daemon is dead afterwards',
     async (t, stage) => {
       const [left, waiting] = [daemon(t), daemon(t)];
-      const { options, workspace } = await stage(({ shell, say }) => [
+      const { options, workspace, cliHome } = await stage(({ shell, say }) => [
         shell(left.command),
         shell(`echo > began; ${waiting.sleep} # intentional-sleep: wait to be cancelled`),
         { text: 'ABANDONED text', disconnect: true },
         say('Still here.'),
       ]);
+      // The kit turns its retries off.
+      if (agent === 'gemini') amend(join(cliHome, 'settings.json'), { general: { maxAttempts: 2 } });
       const session = await open(t, { ...options, access: 'full' });
       const running = session.run('Go.');
       await untilWritten(join(workspace, 'began'));
