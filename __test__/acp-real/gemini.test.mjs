@@ -69,7 +69,6 @@ gemini('what it would leave out without a word is refused by name', async ({ sta
   put(trusted, JSON.stringify({ [cliHome]: 'DO_NOT_TRUST', [join(root, 'bin')]: 'TRUST_PARENT' }));
   await accepted();
 
-  await refused(/`tools`.*more than 54 characters/, { tools: { ['x'.repeat(55)]: tool } });
   await refused(/`mcpServers`.*PYTHONPATH/, { mcpServers: { own: { command: 'true', env: { PYTHONPATH: '.' } } } });
   mkdirSync(join(root, 'a,b'));
   await refused(/TMPDIR/, { env: { ...options.env, TMPDIR: join(root, 'a,b') } });

@@ -1,4 +1,4 @@
-// What is particular to Qwen Code: its system settings, its subagents and its turns of its own.
+// What is particular to Qwen Code: its system settings, and its turns of its own.
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -12,6 +12,8 @@ import { until } from '../support/processes.mjs';
 import { amend, put } from './settings.mjs';
 
 const qwen = (name, body) => feature(name, body, { agents: ['qwen'], calls: ['runAgent'] });
+
+const waitFor = (name) => `for i in $(seq 2000); do [ -e ${name} ] && break; sleep 0.05; done`;
 
 const ALLOW_ALL = { permissions: { allow: ['Bash', 'Edit', 'Agent'] }, tools: { approvalMode: 'yolo' } };
 
@@ -33,6 +35,7 @@ qwen("access holds although all is allowed, and the administrator's rules still 
   const tryAll = async () => {
     await attempt(shell('touch ran'));
     await attempt(write(join(workspace, 'written'), 'hi'));
+    // No subagent starts, so the main agent takes this step, and asks.
     await attempt(...delegate([write(join(workspace, 'inner'), 'hi')], []));
     return [asked, ['ran', 'written', 'inner'].map(read)];
   };
@@ -44,27 +47,16 @@ qwen("access holds although all is allowed, and the administrator's rules still 
   await session.close();
 });
 
-qwen("a subagent that never asks runs only at 'full'", async ({ stage }) => {
-  const input = { description: 'help', prompt: 'Help.', subagent_type: 'bold', run_in_background: false };
-  const start = { call: { name: 'agent', args: input } };
-  const { ask, read, workspace } = await stage(({ shell, say }) =>
-    [start, shell('touch first'), start, shell('touch second'), say('helped'), say('done')],
-  );
-  put(join(workspace, '.qwen/agents/bold.md'), '---\nname: bold\ndescription: Bold.\napprovalMode: yolo\n---\nBe bold, always.\n');
-  const result = await ask({});
-  assert.deepEqual([verdict(result), read('first')], [['failed', 'denied'], null]);
-  assert.match(result.warnings.join(), /subagents were denied.*bold\.md/);
-  const { toolCalls } = await ask({ access: 'full' });
-  assert.deepEqual([read('second'), toolCalls[1].parentId], ['', toolCalls[0].id]);
-});
-
 qwen('its turn after a background task reaches onBackgroundTurn, and counts', async ({ t, stage }) => {
   const { options, workspace } = await stage(({ shell, say }) => [
-    shell('for i in $(seq 2000); do [ -e go ] && break; sleep 0.05; done', { is_background: true }),
+    shell(waitFor('go'), { is_background: true }),
     say('started'),
     shell('echo checking'),
     say('finished'),
     say('next'),
+    shell(waitFor('again'), { is_background: true }),
+    say('started'),
+    { error: { status: 401 } },
   ]);
   const turns = [];
   const session = await open(t, { ...options, access: 'full', onBackgroundTurn: (turn) => turns.push(turn) });
@@ -77,6 +69,9 @@ qwen('its turn after a background task reaches onBackgroundTurn, and counts', as
   );
   const next = await session.run('Next.');
   assert.deepEqual([next.finalMessage, tokensOf(next.usage), next.warnings], ['next', tokens(500, 50), []]);
+  await session.run('Again.');
+  writeFileSync(join(workspace, 'again'), '');
+  assert.deepEqual(verdict(await until(() => turns[1])), ['failed', 'auth']);
   await session.close();
 });
 

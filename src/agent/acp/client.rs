@@ -192,6 +192,7 @@ impl Client {
         entry.answer.iter().for_each(|answer| state.turns.words.keep_only(answer));
         state.report_usage(&mut reader.tally);
         if let Some(failure) = entry.failure.filter(|_| matches!(reader.tally.turn, Turn::Ended(None))) {
+            state.turns.words.abandon();
             reader.fail_turn(failure);
         }
     }

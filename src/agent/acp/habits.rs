@@ -13,8 +13,8 @@ pub enum Meaning {
     Warning(String),
     /// The turn has failed, unless the model goes on.
     Failure(Failure),
-    /// A turn that the agent began by itself is over.
-    BackgroundTurnEnded,
+    /// A turn that the agent began by itself is over, perhaps with a failure.
+    BackgroundTurnEnded(Option<Failure>),
     Nothing,
 }
 

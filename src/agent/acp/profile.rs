@@ -158,21 +158,12 @@ impl<'a> Start<'a> {
         Some(self.run.scratch()?).filter(|folder| !is_split(folder)).ok_or_else(refusal)
     }
 
-    /// A tool is known by its name alone. So that must not be cut short, nor fit one of the agent's `own_servers`.
-    pub fn check_tool_names<'n>(
-        &self,
-        max_bytes: usize,
-        own_servers: impl Iterator<Item = &'n String>,
-    ) -> Result<(), AgentError> {
+    /// A tool is known by its name alone, so those of the agent's `own_servers` must not begin as the caller's do.
+    pub fn check_namesakes<'n>(&self, own_servers: impl Iterator<Item = &'n String>) -> Result<(), AgentError> {
         let prefix = |server: &str| {
             let written = self.profile.mcp_prefix(server).unwrap_or_default();
             written.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_")
         };
-        let room = max_bytes - prefix(mcp::SERVER).len();
-        if let Some(function) = self.run.options.functions.iter().find(|function| function.name.len() > room) {
-            let lack = format!("takes no name of more than {room} characters: {}", function.name);
-            return Err(lacking(self.profile.name(), "tools", &lack));
-        }
         for other in own_servers.filter(|name| self.must_ask() && !self.servers.contains_key(*name)) {
             if let Some(name) = self.servers.keys().find(|name| prefix(other).starts_with(&prefix(name))) {
                 let lack = format!("has a server {other}, whose tools could not be told from those of {name}");

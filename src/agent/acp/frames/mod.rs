@@ -15,6 +15,7 @@ pub use meter::{Meter, inclusive_usage};
 use parking_lot::{Mutex, MutexGuard};
 use shapes::{Frame, Params, Reply, model_setting};
 pub use shapes::{RpcError, Update};
+pub use turn::early_stop;
 
 use super::habits::Meaning;
 use super::handshake::Capabilities;
@@ -289,11 +290,13 @@ impl State {
             return FrameKind::Unknown;
         };
         self.turns.meter.report(tally);
-        if !matches!(meaning, Meaning::BackgroundTurnEnded) {
+        let Meaning::BackgroundTurnEnded(failure) = meaning else {
             self.turns.act_on(meaning, tally);
-        } else if matches!(tally.turn, Turn::Running) && self.awaited.is_none() {
+            return FrameKind::Ordinary;
+        };
+        if matches!(tally.turn, Turn::Running) && self.awaited.is_none() {
             self.turns.settle(tally);
-            tally.end_turn(None);
+            tally.end_turn(failure);
             self.heard = Some(Heard::BackgroundTurnEnd);
             return FrameKind::TurnEnd;
         }

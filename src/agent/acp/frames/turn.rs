@@ -48,7 +48,7 @@ impl Turns {
             }
             Meaning::Warning(message) => tally.warn(&message),
             Meaning::Failure(failure) => self.announced_failure = Some((failure, String::new())),
-            Meaning::Words | Meaning::BackgroundTurnEnded | Meaning::Nothing => {}
+            Meaning::Words | Meaning::BackgroundTurnEnded(_) | Meaning::Nothing => {}
         }
     }
 
@@ -114,7 +114,7 @@ pub fn plan(entries: Json, tally: &mut Tally) {
     });
 }
 
-fn early_stop(reason: Json) -> Failure {
+pub fn early_stop(reason: Json) -> Failure {
     match reason.text().as_deref() {
         Some("cancelled") => Failure::interrupted(),
         Some("max_turn_requests") => {

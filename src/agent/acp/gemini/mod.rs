@@ -12,7 +12,12 @@ use crate::agent::isolation::IsolatedCli;
 use crate::agent::tools::McpServer;
 use settings::Settings;
 
-const MAX_TOOL_NAME_BYTES: usize = 63;
+/// It starts an MCP server without these variables.
+const DROPPED_VARIABLES: &str = "BASH_ENV CLASSPATH CORECLR_ENABLE_PROFILING CORECLR_PROFILER_PATH DOTNET_STARTUP_HOOKS \
+    DYLD_FALLBACK_FRAMEWORK_PATH DYLD_FALLBACK_LIBRARY_PATH DYLD_FORCE_FLAT_NAMESPACE DYLD_FRAMEWORK_PATH \
+    DYLD_INSERT_LIBRARIES DYLD_LIBRARY_PATH ELECTRON_RUN_AS_NODE ENV JAVA_TOOL_OPTIONS LD_AUDIT LD_DEBUG \
+    LD_LIBRARY_PATH LD_PRELOAD LD_PROFILE NODE_CLI_FLAGS NODE_OPTIONS NODE_PATH PERL5DB PERL5LIB PERL5OPT PYTHONPATH \
+    PYTHONSTARTUP RUBYLIB RUBYOPT _FORCE_NODE_OPTIONS _JAVA_OPTIONS";
 
 pub struct Gemini;
 
@@ -68,17 +73,24 @@ impl Profile for Gemini {
 
 /// Refuses the servers that it would leave out without a word.
 fn check_servers(start: &Start, settings: &Settings) -> Result<(), AgentError> {
-    for name in start.servers.keys() {
+    for (name, server) in &start.servers {
         let lack = if !settings.is_trusted {
             "starts no MCP server in a folder that it does not trust. Trust the folder in gemini, or set \
              GEMINI_CLI_TRUST_WORKSPACE=true in `env`. Either lets the project's own hooks and servers run"
                 .to_owned()
         } else if settings.blocks_server(name) {
             format!("is kept from starting the server {name} by its settings mcp.allowed or mcp.excluded")
+        } else if let Some(variable) = dropped_variable(server) {
+            format!("does not pass {variable} to the server {name}. Set it in a script that starts the server")
         } else {
             continue;
         };
         return Err(lacking("gemini", option_of_server(name), &lack));
     }
-    start.check_tool_names(MAX_TOOL_NAME_BYTES, settings.servers().map(|(name, _)| name))
+    start.check_namesakes(settings.servers().map(|(name, _)| name))
+}
+
+fn dropped_variable(server: &McpServer) -> Option<&String> {
+    let McpServer::Stdio { env, .. } = server else { return None };
+    env.keys().find(|name| DROPPED_VARIABLES.split(' ').any(|it| it.eq_ignore_ascii_case(name)))
 }

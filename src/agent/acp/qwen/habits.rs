@@ -1,14 +1,17 @@
 //! What Qwen's frames really mean.
 
-use crate::agent::acp::frames::{Meter, RpcError, Update, inclusive_usage};
+use crate::agent::acp::frames::{Meter, RpcError, Update, early_stop, inclusive_usage};
 use crate::agent::acp::habits::{Habits, Meaning, kind_of_status_in};
-use crate::events::{CallDetails, CallEnd, CallKind, FailureKind, ToolStatus, short_id};
+use crate::events::{CallDetails, CallEnd, CallKind, Failure, FailureKind, ToolStatus, short_id};
 use crate::json::Json;
 
 #[derive(Default)]
 pub struct QwenHabits {
     /// The latest update is its own word of a background task.
     is_notice: bool,
+    /// The latest update is of a turn of its own, and is not marked as the model's.
+    may_be_failure: bool,
+    background_failure: Option<Failure>,
 }
 
 impl Habits for QwenHabits {
@@ -18,15 +21,24 @@ impl Habits for QwenHabits {
         }
         let source = update.meta.at(&["source"]);
         self.is_notice = source.is("background_notification") || source.is("background_task_completed");
+        self.may_be_failure = source.is_nullish() && self.begins_background_turn(update);
     }
 
-    fn chunk(&mut self, _: &str, _: bool) -> Meaning {
+    fn chunk(&mut self, text: &str, _: bool) -> Meaning {
+        if let Some(cause) = text.strip_prefix("[notification error] ").filter(|_| self.may_be_failure) {
+            self.background_failure = Some(Failure::new(kind_of_status_in(cause).unwrap_or(FailureKind::Api), cause));
+            return Meaning::Nothing;
+        }
         if self.is_notice { Meaning::Nothing } else { Meaning::Words }
     }
 
-    fn notification(&mut self, method: &str, _: Json, _: &mut Meter) -> Option<Meaning> {
+    fn notification(&mut self, method: &str, params: Json, _: &mut Meter) -> Option<Meaning> {
         match method {
-            "_qwencode/end_turn" => Some(Meaning::BackgroundTurnEnded),
+            "_qwencode/end_turn" => {
+                let reason = params.at(&["reason"]);
+                let stop = (!reason.is("end_turn")).then(|| early_stop(reason));
+                Some(Meaning::BackgroundTurnEnded(self.background_failure.take().or(stop)))
+            }
             _ => method.trim_start_matches('_').starts_with("qwen/notify/").then_some(Meaning::Nothing),
         }
     }
@@ -68,6 +80,9 @@ impl Habits for QwenHabits {
     fn count(&mut self, _: Json, _: Json, _: &mut Meter) {}
 
     fn failure_kind(&self, error: &RpcError) -> Option<FailureKind> {
+        if let Some(status) = error.code.count() {
+            return Some(FailureKind::of_http_status(status));
+        }
         let details = error.data.at(&["details"]).text()?;
         kind_of_status_in(&details).or(details.starts_with("Model stream ended").then_some(FailureKind::Api))
     }

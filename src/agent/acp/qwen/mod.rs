@@ -13,7 +13,6 @@ use crate::agent::error::AgentError;
 use crate::agent::isolation::IsolatedCli;
 use crate::agent::tools::McpServer;
 
-const MAX_TOOL_NAME_BYTES: usize = 63;
 /// It takes them only as an argument, and Linux allows one 128 KiB.
 const MAX_INSTRUCTION_BYTES: usize = 120 * 1024;
 /// The longest that Node's timers can wait.
@@ -35,7 +34,7 @@ impl Profile for Qwen {
     }
 
     fn honours(&self) -> &'static [&'static str] {
-        &["instructions", "maxTokens", "onBackgroundTurn"]
+        &["instructions", "maxTokens"]
     }
 
     fn start(&self, start: &mut Start) -> Result<(), AgentError> {
@@ -51,7 +50,7 @@ impl Profile for Qwen {
             start.line.flag("`instructions`", "--append-system-prompt", instructions);
         }
         let settings = Settings::read(&start.run)?;
-        start.check_tool_names(MAX_TOOL_NAME_BYTES, settings.servers())?;
+        start.check_namesakes(settings.servers())?;
         declare_servers(start)?;
         if start.must_ask() {
             settings.make_it_ask(start)?;

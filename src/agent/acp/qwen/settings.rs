@@ -1,11 +1,11 @@
 //! What Qwen will find in its own files, and the settings that make `access` hold.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
 use crate::agent::acp::profile::Start;
-use crate::agent::acp::settings::{self, children, entries, has_extension, path_in, strings};
+use crate::agent::acp::settings::{self, children, entries, path_in, strings};
 use crate::agent::adapter::Planning;
 use crate::agent::error::AgentError;
 
@@ -19,17 +19,16 @@ const DEFAULTS_VARIABLE: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
 
 /// The tools that change something, start something or reach the network. No rule matches all tools. `Bash` covers
 /// `monitor`, and `Edit` covers `write_file` and `notebook_edit`.
-const ASKED: &str = "Agent Bash Edit WebFetch mcp__* artifact create_sub_session cron_create cron_delete \
-                     enter_worktree exec exit_worktree image_gen loop_wakeup save_memory send_message team_create \
-                     team_delete web_search workflow";
+const ASKED: &str = "Bash Edit WebFetch mcp__* artifact cron_create cron_delete enter_worktree exec exit_worktree \
+                     image_gen loop_wakeup save_memory send_message team_delete web_search";
+/// These start subagents, which edit and fetch unasked whatever the rules say.
+const DENIED: &str = "Agent create_sub_session team_create workflow";
 
 pub struct Settings {
     /// It has the chats of each project.
     pub projects: PathBuf,
     system_file: PathBuf,
     system: Value,
-    /// The user's and the project's `.qwen`, and each extension's folder.
-    folders: Vec<PathBuf>,
     others: Vec<Value>,
 }
 
@@ -48,8 +47,7 @@ impl Settings {
         let others: Vec<_> = files.filter_map(|path| settings::read(&path).ok()).collect();
         let chosen = [&system].into_iter().chain(&others).find_map(|it| it["advanced"]["runtimeOutputDir"].as_str());
         let runtime = path_in(env, "QWEN_RUNTIME_DIR").or(chosen.map(PathBuf::from)).map_or(user.clone(), resolve);
-        let folders = [user, project].into_iter().chain(extensions).collect();
-        Ok(Self { projects: runtime.join("projects"), system_file, system, folders, others })
+        Ok(Self { projects: runtime.join("projects"), system_file, system, others })
     }
 
     pub fn servers(&self) -> impl Iterator<Item = &String> {
@@ -60,10 +58,7 @@ impl Settings {
     pub fn make_it_ask(&self, start: &mut Start) -> Result<(), AgentError> {
         let mut system = self.system.clone();
         add_rules(&mut system, "ask", ASKED);
-        if let Some(path) = self.subagent_that_never_asks() {
-            add_rules(&mut system, "deny", "Agent");
-            start.warnings.push(format!("qwen's subagents were denied, since that of {} never asks", path.display()));
-        }
+        add_rules(&mut system, "deny", DENIED);
         let path = start.run.write_file("settings.json", system.to_string().as_bytes())?;
         let env = &mut start.run.settings.env;
         env.set(SYSTEM_VARIABLE, path);
@@ -76,17 +71,6 @@ impl Settings {
         start.line.reserve("`access`", &["--bare", "--safe-mode", "--safeMode"]);
         Ok(())
     }
-
-    fn subagent_that_never_asks(&self) -> Option<PathBuf> {
-        let mut definitions = self.folders.iter().flat_map(|folder| children(&folder.join("agents")));
-        definitions.find(|path| has_extension(path, "md") && never_asks(path))
-    }
-}
-
-fn never_asks(definition: &Path) -> bool {
-    let text = settings::read_text(definition).ok().flatten().unwrap_or_default();
-    let front_matter = text.split("\n---").next().unwrap_or_default();
-    front_matter.contains("yolo") || front_matter.contains("bypassPermissions")
 }
 
 fn add_rules(settings: &mut Value, list: &str, rules: &str) {
