@@ -47,15 +47,20 @@ feature(
   { agents: ACP_AGENTS, uses: ['instructions'] },
 );
 
-feature('a directory is writable for one run, and no longer on resume', async ({ stage }) => {
+feature('a directory is writable for one run, and no longer on resume', async ({ agent, stage }) => {
+  // Their turn ends at a denial.
+  const ends = ['qwen', 'copilot'].includes(agent);
   const { ask, root } = await stage(({ write, say, root: top }) =>
-    ['before', 'granted', 'resumed'].flatMap((name) => [write(join(top, 'extra, "dir"', name), 'hi'), say('done')]),
+    ['before', 'granted', 'resumed'].flatMap((name) => [
+      write(join(top, 'extra, "dir"', name), 'hi'),
+      ...(ends && name !== 'granted' ? [] : [say('done')]),
+    ]),
   );
   const extra = join(root, 'extra, "dir"');
   mkdirSync(extra);
   await ask({ access: 'edit' });
   const { sessionId } = await ask({ access: 'edit', directories: [extra] });
-  assert.deepEqual(verdict(await ask({ access: 'edit', resume: sessionId })), COMPLETED);
+  assert.deepEqual(verdict(await ask({ access: 'edit', resume: sessionId })), ends ? ['failed', 'denied'] : COMPLETED);
   assert.deepEqual(
     ['before', 'granted', 'resumed'].map((name) => contents(join(extra, name))),
     [null, 'hi\n', null],

@@ -14,9 +14,9 @@ pub struct GeminiHabits {
 
 impl Habits for GeminiHabits {
     fn notice(&mut self, update: &Update, meter: &mut Meter) {
-        if update.tag.is("usage_update") {
-            (self.retry, meter.wants_ledger) = (None, true);
-        }
+        self.retry.take_if(|_| update.tag.is("usage_update"));
+        // A request is logged after its `usage_update`, but before its calls. A subagent's are when its call ends.
+        meter.wants_ledger |= update.call_id.is_string();
         self.has_subagent |=
             self.tool_name(update).is_some_and(|name| name == "invoke_agent") && update.status.is("completed");
     }
