@@ -48,15 +48,17 @@ feature(
 );
 
 feature('a directory is writable for one run, and no longer on resume', async ({ agent, stage }) => {
+  // Gemini's file tools refuse a path with a double quote.
+  const folder = agent === 'gemini' ? 'extra, dir' : 'extra, "dir"';
   // Their turn ends at a denial.
   const ends = ['qwen', 'copilot'].includes(agent);
   const { ask, root } = await stage(({ write, say, root: top }) =>
     ['before', 'granted', 'resumed'].flatMap((name) => [
-      write(join(top, 'extra, "dir"', name), 'hi'),
+      write(join(top, folder, name), 'hi'),
       ...(ends && name !== 'granted' ? [] : [say('done')]),
     ]),
   );
-  const extra = join(root, 'extra, "dir"');
+  const extra = join(root, folder);
   mkdirSync(extra);
   await ask({ access: 'edit' });
   const { sessionId } = await ask({ access: 'edit', directories: [extra] });
@@ -71,13 +73,14 @@ feature('a directory is writable for one run, and no longer on resume', async ({
   });
 });
 
-feature('images reach the model, in their place', async ({ stage }) => {
+feature('images reach the model, in their place', async ({ agent, stage }) => {
   const { ask, sent } = await stage(({ say }) => ['one', 'two', 'three'].map((text) => say(text)));
   const data = PIXEL.image.toString('base64');
   const { sessionId } = await ask({ prompt: ['Look:', PIXEL] });
   assert.equal(occurrences(sent(), data), 1);
   assert.deepEqual(verdict(await ask({ prompt: [PIXEL, 'And this?'], resume: sessionId })), COMPLETED);
-  assert.equal(occurrences(sent(), data), 2);
+  // Qwen does not save an image with its conversation.
+  assert.equal(occurrences(sent(), data), agent === 'qwen' ? 1 : 2);
   await ask({ prompt: ['BEFORE', PIXEL, 'BETWEEN', PIXEL, 'AFTER'] });
   assert.deepEqual(
     sent()

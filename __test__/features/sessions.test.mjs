@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { amend } from '../acp-real/settings.mjs';
 import { COMPLETED, tokens, tokensOf, verdict } from '../agent/frames.mjs';
 import { effortOf, open } from '../agent/staging.mjs';
 import { ACP_AGENTS, AGENTS, MODELS } from '../support/agents.mjs';
@@ -141,7 +142,12 @@ feature(
   "a turn's model holds for that turn alone",
   async ({ t, agent, stage }) => {
     const other = { gemini: 'gemini-2.5-flash', opencode: 'mock/two', qwen: 'gpt-4.1', copilot: 'gpt-4o' }[agent];
-    const { options, modelRequests, mock } = await stage(({ say }) => [{ ...say('ok'), repeat: 3 }]);
+    const { options, modelRequests, mock, cliHome } = await stage(({ say }) => [{ ...say('ok'), repeat: 3 }]);
+    if (agent === 'qwen') {
+      // It changes only to a model that its settings list.
+      const listed = [MODELS.qwen, other].map((id) => ({ id, baseUrl: mock.baseUrl, envKey: 'OPENAI_API_KEY' }));
+      amend(join(cliHome, 'settings.json'), { modelProviders: { openai: listed } });
+    }
     const session = await open(t, options);
     const results = await Promise.all([{}, { model: other }, {}].map((turn) => session.run('Go.', turn)));
     const wanted = [MODELS[agent], other, MODELS[agent]];

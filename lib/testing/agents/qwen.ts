@@ -27,6 +27,7 @@ export const qwen: Setup<Answer> = {
       security: { auth: { selectedType: 'openai' } },
       general: { enableAutoUpdate: false },
       model: { generationConfig: { maxRetries: 0 } },
+      tools: { todoWrite: { enabled: true } },
       privacy: { usageStatisticsEnabled: false },
       telemetry: { enabled: false },
       // These ask the model after each turn, in requests that look like the turn's own.
