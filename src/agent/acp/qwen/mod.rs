@@ -17,6 +17,8 @@ use crate::agent::tools::McpServer;
 const MAX_INSTRUCTION_BYTES: usize = 120 * 1024;
 /// The longest that Node's timers can wait.
 const PATIENCE_MS: i32 = i32::MAX;
+/// It would give a server over HTTP five seconds, which its own start can use up on a busy machine.
+const SERVER_START_MS: u32 = 30_000;
 
 pub struct Qwen;
 
@@ -83,6 +85,7 @@ fn declare_servers(start: &mut Start) -> Result<(), AgentError> {
             McpServer::Http { url, headers } => json!({ "httpUrl": url, "headers": headers }),
         };
         (entry["alwaysLoadTools"], entry["timeout"]) = (true.into(), PATIENCE_MS.into());
+        entry["discoveryTimeoutMs"] = SERVER_START_MS.into();
         (name, entry)
     });
     let config = json!({ "mcpServers": servers.collect::<Value>() });
