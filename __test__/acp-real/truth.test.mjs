@@ -14,7 +14,7 @@ import { childrenOf, untilWritten } from '../support/processes.mjs';
 import { amend } from './settings.mjs';
 
 /** These retry for minutes or for ever, so the turn's limit ends them. */
-const RETRIES_LONG = { gemini: [], opencode: ['cut'], qwen: [], copilot: [] };
+const RETRIES_LONG = { gemini: [], opencode: ['cut'], qwen: [500], copilot: [] };
 
 for (const agent of ACP_AGENTS.filter((name) => CHOSEN_AGENTS.includes(name))) {
   const each = (name, body) =>

@@ -93,5 +93,7 @@ fn declare_servers(start: &mut Start) -> Result<(), AgentError> {
     start.line.flag("`tools` and `mcpServers`", "--mcp-config", &path);
     start.line.reserve("`tools` and `mcpServers`", &["--mcpConfig"]);
     start.run.settings.env.set("QWEN_CODE_MCP_TOOL_IDLE_TIMEOUT_MS", "0");
+    // Otherwise its first request can go out before it has the servers' tools.
+    start.run.settings.env.set("QWEN_CODE_LEGACY_MCP_BLOCKING", "1");
     Ok(())
 }
