@@ -1,5 +1,6 @@
 //! A job object: a set of processes that none of them can leave, and that all their children join.
 
+use std::collections::HashSet;
 use std::io;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::ptr::{null, null_mut};
@@ -8,7 +9,7 @@ use std::time::Duration;
 use windows_sys::Win32::Foundation::{ERROR_MORE_DATA, INVALID_HANDLE_VALUE};
 use windows_sys::Win32::System::IO::{CreateIoCompletionPort, GetQueuedCompletionStatus};
 use windows_sys::Win32::System::JobObjects::{
-    CreateJobObjectW, IsProcessInJob, JOB_OBJECT_LIMIT_ACTIVE_PROCESS, JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION,
+    CreateJobObjectW, JOB_OBJECT_LIMIT_ACTIVE_PROCESS, JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION,
     JOB_OBJECT_LIMIT_JOB_MEMORY, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_ASSOCIATE_COMPLETION_PORT,
     JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JOBOBJECTINFOCLASS,
     JobObjectAssociateCompletionPortInformation, JobObjectBasicAccountingInformation, JobObjectBasicProcessIdList,
@@ -84,8 +85,17 @@ impl Job {
         self.accounts().is_ok_and(|accounts| accounts.ActiveProcesses == 0)
     }
 
-    /// All members of one moment.
-    pub fn pids(&self) -> io::Result<Vec<i32>> {
+    /// The members that could be opened, and whether those are all. A listed pid may be a stranger's by the time that
+    /// it is opened, so the list is read again while the handles hold the pids.
+    pub fn members(&self) -> (Vec<Process>, bool) {
+        let mut opened: Vec<_> = self.pids().unwrap_or_default().into_iter().filter_map(Process::open).collect();
+        let Ok(pids) = self.pids() else { return (Vec::new(), false) };
+        opened.retain(|process| pids.contains(&process.pid()));
+        let are_all = opened.len() == pids.len();
+        (opened, are_all)
+    }
+
+    fn pids(&self) -> io::Result<HashSet<i32>> {
         // Two counts of 32 bits, and then the pids.
         const HEAD: usize = 8 / size_of::<usize>();
         let mut list = vec![0_usize; 64];
@@ -99,14 +109,6 @@ impl Job {
             }
         }
         Ok(list[HEAD..].iter().take_while(|pid| **pid != 0).filter_map(|pid| i32::try_from(*pid).ok()).collect())
-    }
-
-    /// `None` if it has ended, or cannot be looked at. A pid from `pids` may be a stranger's by now.
-    pub fn member(&self, pid: i32) -> Option<Process> {
-        let (process, mut is_member) = (Process::open(pid)?, 0);
-        // SAFETY: writes one number.
-        unsafe { IsProcessInJob(process.handle.as_raw_handle(), self.handle.as_raw_handle(), &raw mut is_member) };
-        (is_member != 0).then_some(process)
     }
 
     /// The next limit for which the system has refused a member something. It does not wait.

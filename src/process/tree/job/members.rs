@@ -20,13 +20,12 @@ impl Whereabouts {
 pub(in crate::process) fn suspend_groups(_: &[Listed]) {}
 
 pub(super) fn living(job: &Job) -> impl Iterator<Item = Process> {
-    let members = job.pids().unwrap_or_default().into_iter().filter_map(|pid| job.member(pid));
-    members.filter(|member| !member.has_ended() && !is_console(member))
+    job.members().0.into_iter().filter(|member| !member.has_ended() && !is_console(member))
 }
 
-/// A member that has ended since the listing does not pass, since it may have started another.
 pub(super) fn only_consoles_are_left(job: &Job) -> bool {
-    job.pids().is_ok_and(|pids| pids.into_iter().all(|pid| job.member(pid).is_some_and(|member| is_console(&member))))
+    let (members, are_all) = job.members();
+    are_all && members.iter().all(is_console)
 }
 
 fn is_console(process: &Process) -> bool {
