@@ -5,6 +5,7 @@ import {
   type Agent,
   agentNames,
   eventTypes,
+  hasOwnSandbox,
   type NativeAgentOptions,
   type NativeProcessOptions,
 } from '../native.js';
@@ -127,9 +128,15 @@ export const AGENT_CHECKS: Checks<AgentOptions> = {
   isolation: anIsolation,
 };
 
+/** For an agent that has no sandbox of its own, `isolation` means hostrun's. */
+function withImpliedSandbox(options: AgentOptions): AgentOptions {
+  return options.isolation && !options.sandbox && !hasOwnSandbox(options.agent) ? { ...options, sandbox: {} } : options;
+}
+
 /** Takes options that have passed `AGENT_CHECKS`. The addon reads only the fields that it knows. */
-export function toNativeAgentOptions(options: AgentOptions): NativeAgentOptions {
-  anAgent(options.agent, 'agent');
+export function toNativeAgentOptions(given: AgentOptions): NativeAgentOptions {
+  anAgent(given.agent, 'agent');
+  const options = withImpliedSandbox(given);
   const {
     args,
     outputSchema,
@@ -171,6 +178,7 @@ export function toNativeAgentOptions(options: AgentOptions): NativeAgentOptions 
 }
 
 /** With `sandbox`, the login is still looked for in the whole environment. The addon keeps that from the CLI. */
-export function toNativeCliOptions(options: AgentOptions): NativeProcessOptions {
+export function toNativeCliOptions(given: AgentOptions): NativeProcessOptions {
+  const options = withImpliedSandbox(given);
   return toNativeOptions(options.sandbox ? { ...options, env: options.env ?? process.env } : options);
 }

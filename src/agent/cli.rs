@@ -199,7 +199,8 @@ impl RunningCli {
     /// Waits until the tree is gone, and then removes what was made for it.
     pub async fn close(mut self) -> Exit {
         let mut exit = self.control.finished().await;
-        exit.cleanup.confirmed &= std::mem::take(&mut self.parts.folders).close().await;
+        let session_id = self.reader().session_id().map(String::from);
+        exit.cleanup.confirmed &= std::mem::take(&mut self.parts.folders).close(session_id).await;
         exit
     }
 }

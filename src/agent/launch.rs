@@ -58,7 +58,7 @@ pub async fn launch(
         match start(&mut options, settings, only_turn, &workspace, &named_directories, &mut folders).await {
             Ok(started) => started,
             Err(error) => {
-                folders.close().await;
+                folders.close(None).await;
                 return Err(error);
             }
         };
@@ -102,10 +102,13 @@ async fn start(
         if !binary.exists() {
             return Err(StartError::NotFound { program: binary, searched: false }.into());
         }
+        // A further agent must not change which variables and paths the runs of another may use.
+        let guarded = ADAPTERS.iter().filter(|it| it.name() == options.agent.name() || it.isolated().own_sandbox().is_some());
         let subject = Subject {
             agent: options.agent.name(),
             cli: options.agent.isolated(),
-            all: &ADAPTERS.iter().map(|adapter| adapter.isolated().conventions()).collect::<Vec<_>>(),
+            all: &guarded.map(|adapter| adapter.isolated().conventions()).collect::<Vec<_>>(),
+model: options.model.as_deref(),
             binary: &binary,
             workspace,
             may_edit: options.access != Access::Read,

@@ -27,7 +27,7 @@ impl RunFolders {
     }
 
     /// Returns whether every private folder is gone.
-    pub async fn close(self) -> bool {
+    pub async fn close(self, session_id: Option<String>) -> bool {
         if !self.leases.is_empty() {
             os::clean_up(move || drop(self.leases)).await;
         }
@@ -39,7 +39,7 @@ impl RunFolders {
             gone &= isolation.close().await;
         }
         if let Some(enclosure) = self.enclosure {
-            gone &= enclosure.close().await;
+            gone &= enclosure.close(session_id).await;
         }
         gone
     }

@@ -34,6 +34,8 @@ pub struct Policy {
     pub read: Vec<PathBuf>,
     /// Named pipes that can be written, although their folders are only in `read`.
     pub pipes: Vec<PathBuf>,
+    /// It was made for this command, so what looks like a usual place of secrets in it is not hidden.
+    pub private_folder: Option<PathBuf>,
     /// Stands for all the paths above, which are then not looked at again.
     pub resolved: Option<Arc<View>>,
     /// `None` is no network.

@@ -27,15 +27,19 @@ const IN_SYSTEM: [&str; 9] = [
 ];
 
 /// Each names another place for one of those.
-const VARIABLES: [&str; 9] = [
+const VARIABLES: [&str; 13] = [
     "AWS_SHARED_CREDENTIALS_FILE",
     "CLAUDE_CONFIG_DIR",
     "CLOUDSDK_CONFIG",
     "CODEX_HOME",
+    "COPILOT_HOME",
     "DOCKER_CONFIG",
     "GH_CONFIG_DIR",
     "GNUPGHOME",
     "GOOGLE_APPLICATION_CREDENTIALS",
+    "OPENCODE_CONFIG",
+    "OPENCODE_CONFIG_DIR",
+    "QWEN_HOME",
     "XDG_RUNTIME_DIR",
 ];
 
@@ -58,7 +62,8 @@ pub fn usual_places(environments: [&Environment; 2]) -> Vec<PathBuf> {
         names.flat_map(move |name| values(variable).map(move |folder| folder.join(name)))
     });
     let lists = values("KUBECONFIG").flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>());
-    let named = VARIABLES.into_iter().flat_map(values).chain(moved).chain(lists);
+    let gemini = values("GEMINI_CLI_HOME").map(|home| home.join(".gemini"));
+    let named = VARIABLES.into_iter().flat_map(values).chain(moved).chain(lists).chain(gemini);
     in_homes
         .chain(named)
         .chain(temporary)

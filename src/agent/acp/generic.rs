@@ -1,10 +1,22 @@
 //! Any other agent. Nothing is known of it but what the protocol says.
 
 use super::habits::Habits;
+use super::isolation::{Enclosed, NO_CONVENTIONS};
 use super::profile::{Profile, Start};
 use crate::agent::error::AgentError;
-use crate::agent::isolation::IsolatedCli;
+use crate::agent::isolation::{Inside, IsolatedCli, Outside, Variables};
 use crate::agent::options::Access;
+
+const SCRIPT_ENDINGS: [&str; 9] = [".cjs", ".cts", ".jar", ".js", ".mjs", ".mts", ".py", ".sh", ".ts"];
+const KEY_ENDINGS: [&str; 4] = ["_KEY", "_PASSWORD", "_SECRET", "_TOKEN"];
+
+static ENCLOSED: Enclosed = Enclosed {
+    conventions: NO_CONVENTIONS,
+    store: None,
+    moving_variables: &[],
+    place_of_key: Some("its key in isolation.env"),
+    move_inside: |inside, _| Ok(move_inside(inside)),
+};
 
 pub struct Generic;
 
@@ -47,6 +59,18 @@ impl Profile for Generic {
     }
 
     fn isolated(&self) -> &'static dyn IsolatedCli {
-        &super::isolation::NotIsolated
+        &ENCLOSED
+    }
+}
+
+/// Its API is unknown, so it has its key and asks through `sandbox.network`.
+fn move_inside(Inside { search, .. }: Inside) -> Outside {
+    let script = search.args.iter().find(|arg| !arg.starts_with('-') && SCRIPT_ENDINGS.iter().any(|end| arg.ends_with(end)));
+    let given = Variables::of(&search.options.env);
+    let keys = given.starting_with("").filter(|it| KEY_ENDINGS.iter().any(|end| it.name.ends_with(end)));
+    Outside {
+        programs: script.map(|path| search.workspace.join(path)).into_iter().filter(|path| path.is_file()).collect(),
+        exposed: keys.map(|key| key.name.clone()).collect(),
+        ..Outside::default()
     }
 }

@@ -3,7 +3,7 @@
 use crate::agent::isolation::Conventions;
 
 pub const CONVENTIONS: Conventions = Conventions {
-    home_variable: "CLAUDE_CONFIG_DIR",
+    home_variable: Some("CLAUDE_CONFIG_DIR"),
     home_paths: &[".claude", ".claude.json"],
     project_paths: &[".claude", ".mcp.json"],
     credential_name: ".credentials.json",

@@ -8,7 +8,7 @@ use super::conventions::CONVENTIONS;
 use super::sandbox::ClaudeSandbox;
 use super::{enclosure, login};
 use crate::agent::isolation::{
-    Api, Conventions, FoundLogin, Inside, IsolatedCli, Isolation, IsolationError, Layout, LoginSearch, NAMESPACES,
+    Conventions, FoundLogin, Inside, IsolatedCli, Isolation, IsolationError, LoginSearch, NAMESPACES, Outside, OwnSandbox, Store,
     SetUp, link, write_private_file,
 };
 use crate::process::{Environment, Settings, find_program};
@@ -22,6 +22,20 @@ impl IsolatedCli for IsolatedClaude {
         &CONVENTIONS
     }
 
+    fn own_sandbox(&self) -> Option<&'static dyn OwnSandbox> {
+        Some(&Self)
+    }
+
+    fn move_inside(&self, inside: Inside, env: &mut Environment) -> Result<Outside, IsolationError> {
+        login::keep_outside(inside, env).map(Outside::from)
+    }
+
+    fn store(&self) -> Option<Store> {
+        Some(Store::Files(&enclosure::LAYOUT))
+    }
+}
+
+impl OwnSandbox for IsolatedClaude {
     fn find_login<'a>(&self, search: LoginSearch<'a>) -> FoundLogin<'a> {
         Box::pin(login::find(search))
     }
@@ -54,14 +68,6 @@ impl IsolatedCli for IsolatedClaude {
         keep_from_tools(&mut settings, &login.secret.variables, &login.secret.withheld);
         write_private_file(&home.secret(SETTINGS_FILE), settings.to_string().as_bytes())?;
         Ok(login.endpoint.variables.clone())
-    }
-
-    fn move_inside(&self, inside: Inside, env: &mut Environment) -> Result<Api, IsolationError> {
-        login::keep_outside(inside, env)
-    }
-
-    fn conversation_layout(&self) -> &'static Layout {
-        &enclosure::LAYOUT
     }
 
     fn sandbox_probe(&self, _: &Path, settings: &Settings) -> Result<(PathBuf, Vec<&'static str>), IsolationError> {

@@ -3,7 +3,7 @@
 use crate::agent::isolation::Conventions;
 
 pub const CONVENTIONS: Conventions = Conventions {
-    home_variable: "CODEX_HOME",
+    home_variable: Some("CODEX_HOME"),
     home_paths: &[".codex"],
     project_paths: &[".codex"],
     credential_name: "auth.json",

@@ -9,20 +9,15 @@ use super::conventions::CONVENTIONS;
 use super::login;
 use super::overrides::merge;
 use crate::agent::isolation::{
-    Api, DUMMY_KEY, HostedTools, Inside, IsolationError, Layout, Relatives, write_private_file,
+    Api, DUMMY_KEY, Inside, IsolationError, Layout, Relatives, write_private_file,
 };
 use crate::json::{Json, fields_of, shape};
 use crate::process::Environment;
 
 pub const PATHS: [(&str, &str); 2] = [("POST", "/responses"), ("POST", "/responses/compact")];
 
-pub const LAYOUT: Layout = Layout { folder: "sessions", id_of, relatives: Some(relatives) };
+pub const LAYOUT: Layout = Layout { folder: "sessions", id_of, id_bytes: None, relatives: Some(relatives) };
 
-pub const HOSTED_TOOLS: HostedTools =
-    HostedTools { containers: &["tools", "input", "instructions", "content", "output"], is_hosted };
-
-/// The types of tool that the client runs, or that reach nothing.
-const OWN_TOOLS: [&str; 6] = ["apply_patch", "custom", "function", "local_shell", "namespace", "tool_search"];
 const ID_BYTES: usize = 36;
 
 shape! {
@@ -83,16 +78,5 @@ fn relatives(line: &str) -> Relatives {
         id: meta.id.string(),
         parent: meta.parent_thread_id.string(),
         base: meta.history_base.and_then(|base| base.thread_id.string()),
-    }
-}
-
-fn is_hosted(container: &str, name: &str, value: Json) -> bool {
-    match (container, name) {
-        // A stored prompt brings its own tools.
-        ("", "prompt" | "web_search_options") => true,
-        ("tools", "type") => !OWN_TOOLS.iter().any(|own| value.is(own)),
-        // The API would fetch it.
-        (_, "image_url" | "file_url") => !value.raw().is_some_and(|url| url.starts_with("\"data:")),
-        _ => false,
     }
 }

@@ -8,7 +8,7 @@ use super::conventions::CONVENTIONS;
 use super::profile::{CodexProfile, Unlisted, install_roots};
 use super::{enclosure, login};
 use crate::agent::isolation::{
-    Api, Conventions, FoundLogin, Inside, IsolatedCli, Isolation, IsolationError, Layout, LoginSearch, NAMESPACES,
+    Conventions, FoundLogin, Inside, IsolatedCli, Isolation, IsolationError, LoginSearch, NAMESPACES, Outside, OwnSandbox, Store,
     SetUp, link, literal,
 };
 use crate::process::{Environment, Settings, find_program};
@@ -22,6 +22,24 @@ impl IsolatedCli for IsolatedCodex {
         &CONVENTIONS
     }
 
+    fn own_sandbox(&self) -> Option<&'static dyn OwnSandbox> {
+        Some(&Self)
+    }
+
+    fn move_inside(&self, inside: Inside, env: &mut Environment) -> Result<Outside, IsolationError> {
+        enclosure::move_inside(inside, env).map(Outside::from)
+    }
+
+    fn store(&self) -> Option<Store> {
+        Some(Store::Files(&enclosure::LAYOUT))
+    }
+
+    fn installation(&self, binary: &Path) -> Option<PathBuf> {
+        enclosure::installation(binary)
+    }
+}
+
+impl OwnSandbox for IsolatedCodex {
     fn program_folders(&self, binary: &Path) -> Result<Vec<PathBuf>, IsolationError> {
         // A wrapper script may lie in any folder, such as one above the workspace.
         let is_package = |root: &PathBuf| root.iter().any(|part| part == "node_modules");
@@ -71,18 +89,6 @@ impl IsolatedCli for IsolatedCodex {
         // Only now, so that the settings have gone into the secret folder.
         isolation.set_cli_home(codex_home);
         Ok(login.endpoint.variables.iter().chain(login.secret.variables.iter()).collect())
-    }
-
-    fn move_inside(&self, inside: Inside, env: &mut Environment) -> Result<Api, IsolationError> {
-        enclosure::move_inside(inside, env)
-    }
-
-    fn conversation_layout(&self) -> &'static Layout {
-        &enclosure::LAYOUT
-    }
-
-    fn installation(&self, binary: &Path) -> Option<PathBuf> {
-        enclosure::installation(binary)
     }
 
     fn sandbox_probe(

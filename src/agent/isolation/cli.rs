@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{FoundLogin, Isolation, IsolationError, Layout, Login, LoginSearch};
+use super::{FoundLogin, Isolation, IsolationError, Login, LoginSearch, Store};
 use crate::process::{Environment, Settings};
 
 /// Where a CLI keeps things.
 #[derive(Debug)]
 pub struct Conventions {
-    /// It names the CLI's home.
-    pub home_variable: &'static str,
+    /// It names the CLI's home. Without one, that lies in the user's.
+    pub home_variable: Option<&'static str>,
     /// What it keeps in the user's home. The first is its own home by default.
     pub home_paths: &'static [&'static str],
     /// What it obeys in a workspace, outside the sandbox.
@@ -34,9 +34,13 @@ pub struct SetUp<'a> {
 #[derive(Clone, Copy)]
 pub struct Inside<'a> {
     pub search: LoginSearch<'a>,
+    /// Empty for a CLI without a sandbox of its own, whose login is found as it moves inside.
     pub login: &'a Login,
-    /// It is empty, and commands can read and write it.
+    pub model: Option<&'a str>,
+    /// The CLI's. It is empty, and commands can read and write it.
     pub home: &'a Path,
+    /// What `HOME` names.
+    pub user_home: &'a Path,
     /// Where the login's endpoint is served.
     pub base_url: &'a str,
     pub has_open_network: bool,
@@ -53,9 +57,48 @@ pub struct Api {
     pub refuse_hosted_tools: fn(&[u8]) -> Result<(), String>,
 }
 
-pub trait IsolatedCli: Sync {
-    fn conventions(&self) -> &'static Conventions;
+/// What the host keeps of a CLI that has moved inside.
+#[derive(Default)]
+pub struct Outside {
+    /// `None` if the CLI asks its model by itself.
+    pub api: Option<Api>,
+    /// Further files of the user's that hold a key.
+    pub sources: Vec<PathBuf>,
+    /// What the CLI runs, besides its own file.
+    pub programs: Vec<PathBuf>,
+    /// The variables with a key that had to stay inside.
+    pub exposed: Vec<String>,
+}
 
+impl From<Api> for Outside {
+    fn from(api: Api) -> Self {
+        Self { api: Some(api), ..Self::default() }
+    }
+}
+
+pub trait IsolatedCli: Sync {
+    fn conventions(&self) -> &Conventions;
+
+    /// Without one, `isolation` always means hostrun's sandbox.
+    fn own_sandbox(&self) -> Option<&'static dyn OwnSandbox> {
+        None
+    }
+
+    /// Gives the CLI a dummy login for `base_url`, in its home or in `env`, and takes the real one out of `env`.
+    /// Refuses by name a login that only the CLI itself could use.
+    fn move_inside(&self, inside: Inside, env: &mut Environment) -> Result<Outside, IsolationError>;
+
+    /// `None` if it is not known where the CLI keeps its conversations.
+    fn store(&self) -> Option<Store>;
+
+    /// The folder that its real file needs around it, if it is not a package of npm.
+    fn installation(&self, _binary: &Path) -> Option<PathBuf> {
+        None
+    }
+}
+
+/// A CLI that can confine its own commands, and so can be given its login.
+pub trait OwnSandbox: Sync {
     /// What the CLI needs to read in order to run, besides its own file.
     fn program_folders(&self, _binary: &Path) -> Result<Vec<PathBuf>, IsolationError> {
         Ok(Vec::new())
@@ -72,17 +115,6 @@ pub trait IsolatedCli: Sync {
     /// Chooses the CLI's home and writes its settings. It must find the login's files in the secret folder, and keep
     /// the login's secret variables from tools. Gives the variables that the CLI is to be started with.
     fn set_up(&self, isolation: &mut Isolation, set_up: SetUp) -> Result<Environment, IsolationError>;
-
-    /// Gives the CLI a dummy login for `base_url`, in its home or in `env`, and takes the real one out of `env`.
-    /// Refuses by name a login that only the CLI itself could use.
-    fn move_inside(&self, inside: Inside, env: &mut Environment) -> Result<Api, IsolationError>;
-
-    fn conversation_layout(&self) -> &'static Layout;
-
-    /// The folder that its real file needs around it, if it is not a package of npm.
-    fn installation(&self, _binary: &Path) -> Option<PathBuf> {
-        None
-    }
 
     /// On Linux, the start of a command line that runs the rest as the sandbox would.
     fn sandbox_probe(&self, binary: &Path, settings: &Settings)

@@ -23,6 +23,8 @@ pub struct Layout {
     pub folder: &'static str,
     /// The conversation that a path within that folder belongs to.
     pub id_of: fn(&Path) -> Option<&str>,
+    /// If the paths have only the start of an id.
+    pub id_bytes: Option<usize>,
     /// Reads a file's first line, if that can name other conversations.
     pub relatives: Option<fn(&str) -> Relatives>,
 }
@@ -62,6 +64,7 @@ impl Conversations {
         forks: bool,
     ) -> Result<Self, IsolationError> {
         let mut opened = Self { layout, state, working, given: BTreeSet::new(), own: BTreeSet::new() };
+        let resume = resume.map(|id| layout.id_bytes.and_then(|bytes| id.get(..bytes)).unwrap_or(id));
         let filled = make_folder(&opened.state).and_then(|()| resume.map_or(Ok(()), |id| opened.bring(id, forks)));
         filled.map_err(|cause| IsolationError::Unresolved { role: "stateDir", path: opened.state.clone(), cause })?;
         Ok(opened)
@@ -145,7 +148,7 @@ impl Conversations {
 }
 
 /// The copy appears whole, or not at all.
-fn copy(from: &Path, to: &Path, path: &Path, budget: &mut u64) -> io::Result<()> {
+pub(super) fn copy(from: &Path, to: &Path, path: &Path, budget: &mut u64) -> io::Result<()> {
     let source = os::open_regular(&from.join(path), Links::RefuseAll)?;
     let size = source.metadata()?.len();
     let too_large = || io::Error::other(format!("the conversation is over {MAX_CONVERSATION_BYTES} bytes"));
@@ -158,7 +161,7 @@ fn copy(from: &Path, to: &Path, path: &Path, budget: &mut u64) -> io::Result<()>
     copy.persist(target).map(drop).map_err(|failed| failed.error)
 }
 
-fn make_folder(folder: &Path) -> io::Result<()> {
+pub(super) fn make_folder(folder: &Path) -> io::Result<()> {
     if os::destination(folder).as_deref() != Some(folder) {
         return Err(io::Error::new(ErrorKind::InvalidInput, "it has a link"));
     }

@@ -1,13 +1,13 @@
 //! Puts a whole CLI into hostrun's sandbox. Its login stays in the host, behind a route of the proxy.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::conversations::Conversations;
 use super::files::create_private_folder;
 use super::reach::Reach;
-use super::{Inside, IsolationError, IsolationOptions, Keychain, LoginSearch, Subject, Variables};
+use super::store::Carried;
+use super::{Api, Conventions, Inside, IsolationError, IsolationOptions, Keychain, Login, LoginSearch, Outside, Subject, Variables};
 use super::{environment, home, program};
 use crate::agent::tools::McpServer;
 use crate::os;
@@ -58,7 +58,7 @@ pub struct Contents<'a> {
 pub struct Enclosure {
     /// Commands can write all of it, so the host writes there only before the CLI starts.
     folder: PrivateFolder,
-    conversations: Option<Conversations>,
+    conversations: Option<Carried>,
     pub redactor: Redactor,
     pub warnings: Vec<String>,
 }
@@ -68,10 +68,22 @@ impl Enclosure {
         self.folder.path().join("tmp")
     }
 
+    /// Has every key redacted, and names those that commands can read.
+    fn warn_of_keys(&mut self, inside: &Environment, all: &[&Conventions], exposed: &[String]) {
+        let known = all.iter().flat_map(|cli| cli.key_variables).copied();
+        let names: BTreeSet<&str> = known.chain(exposed.iter().map(String::as_str)).collect();
+        let given = Variables::of(inside);
+        for key in names.into_iter().filter_map(|name| given.get(name)).filter(|key| key.value != DUMMY_KEY) {
+            self.redactor.add([key.value.clone()]);
+            let why = if exposed.contains(&key.name) { "it cannot be kept outside" } else { "it is not this run's login" };
+            self.warnings.push(format!("tools can read {}, and so can the model: {why}", key.name));
+        }
+    }
+
     /// Call it once the tree is gone. Returns whether the conversation has been saved, and the folder is gone.
-    pub async fn close(self) -> bool {
+    pub async fn close(self, session_id: Option<String>) -> bool {
         let is_saved = match self.conversations {
-            Some(conversations) => os::clean_up(move || conversations.save().is_ok()).await,
+            Some(conversations) => os::clean_up(move || conversations.save(session_id.as_deref()).is_ok()).await,
             None => true,
         };
         self.folder.close().await && is_saved
@@ -87,8 +99,10 @@ pub async fn enclose(
     made: &mut Option<Enclosure>,
 ) -> Result<(), IsolationError> {
     let Subject { cli, all, args, workspace, is_session, .. } = subject;
-    if subject.resumes && options.state_dir.is_none() {
-        return Err(IsolationError::ResumeWithoutState);
+    match (cli.store(), &options.state_dir) {
+        (Some(_), None) if subject.resumes => return Err(IsolationError::ResumeWithoutState),
+        (None, Some(_)) => return Err(IsolationError::UnknownStore),
+        _ => {}
     }
     environment::refuse_reserved(&options.env, all)?;
     let mut policy = take_policy(settings)?;
@@ -100,7 +114,10 @@ pub async fn enclose(
     let keychain = Keychain::of_system(settings);
     let (env, keychain) = (&settings.env, keychain.as_ref());
     let search = LoginSearch { options, env, args, workspace, is_session, keychain };
-    let login = cli.find_login(search).await?;
+    let login = match cli.own_sandbox() {
+        Some(own) => own.find_login(search).await?,
+        None => Login::default(),
+    };
     options.protected_paths.iter().try_for_each(|path| reach.hide("the protected path", path).map(drop))?;
     login.secret.sources.iter().try_for_each(|path| reach.hide("the credential file", path).map(drop))?;
     reach.hide_usual_places(all, env);
@@ -114,58 +131,55 @@ pub async fn enclose(
     let (root, hold) = (folder.path().to_owned(), folder.hold());
     let enclosure =
         made.insert(Enclosure { folder, conversations: None, redactor: Redactor::default(), warnings: Vec::new() });
-    let [user_home, cli_home, temp] = [root.join("home"), root.join("cli"), enclosure.temporary_folder()];
+    let (conventions, user_home, temp) = (cli.conventions(), root.join("home"), enclosure.temporary_folder());
+    let usual_home = conventions.home_paths.first().filter(|_| conventions.home_variable.is_none());
+    let cli_home = usual_home.map_or_else(|| root.join("cli"), |path| user_home.join(path));
     [&user_home, &cli_home, &temp].into_iter().try_for_each(|path| create_private_folder(path))?;
 
     let mut inside: Environment = contents.options.env.iter().chain(options.env.iter()).collect();
     pass_connection_to_host(&options.env, &mut inside, &mut policy.host_env);
     let (base_url, has_open_network) = (route_url(MODEL_PREFIX), contents.options.has_open_network);
-    let place = Inside { search, login: &login, home: &cli_home, base_url: &base_url, has_open_network };
-    let api = cli.move_inside(place, &mut inside)?;
-    let mut secrets = login.secret.values.clone();
-    secrets.extend(api.secrets);
+    let (login, model, base_url) = (&login, subject.model, &base_url);
+    let place = Inside { search, login, model, home: &cli_home, user_home: &user_home, base_url, has_open_network };
+    let Outside { api, sources, programs, exposed } = cli.move_inside(place, &mut inside)?;
+    sources.iter().try_for_each(|path| reach.hide("the credential file", path).map(drop))?;
+    let secrets = [&login.secret.values[..], api.as_ref().map_or(&[], |api| &api.secrets)].concat();
     withhold(&secrets, &mut inside);
-    let given = Variables::of(&inside);
-    for key in all.iter().flat_map(|cli| given.among(cli.key_variables)).filter(|key| key.value != DUMMY_KEY) {
-        enclosure.redactor.add([key.value.clone()]);
-        let name = &key.name;
-        enclosure.warnings.push(format!("tools can read {name}, and so can the model: it is not this run's login"));
-    }
+    enclosure.warn_of_keys(&inside, all, &exposed);
     enclosure.redactor.add(secrets.iter().cloned());
-    policy.routes.push(Route {
-        prefix: MODEL_PREFIX.into(),
-        target: api.url,
-        paths: Some(api.paths.into()),
-        headers: api.headers,
-        secrets,
-        check: (!has_open_network).then_some(api.refuse_hosted_tools),
-    });
+    policy.routes.extend(api.map(|api| model_route(api, secrets, has_open_network)));
     route_servers(contents.mcp_servers, &mut policy, &mut enclosure.redactor);
 
-    let conventions = cli.conventions();
-    if let Some(state) = state {
-        let (layout, resume) = (cli.conversation_layout(), contents.resume.map(String::from));
-        let (forks, working) = (contents.forks, cli_home.join(layout.folder));
-        let opening = os::on_new_thread(move || Conversations::open(layout, state, working, resume.as_deref(), forks));
+    if let Some((state, store)) = state.zip(cli.store()) {
+        let (resume, forks, home) = (contents.resume.map(String::from), contents.forks, cli_home.clone());
+        let opening = os::on_new_thread(move || store.open(state, &home, resume.as_deref(), forks));
         enclosure.conversations =
             Some(opening.await.map_err(|source| StartError::System { action: "start a thread", source })??);
     }
-    all.iter().flat_map(|cli| cli.temp_variables.iter().chain([&cli.home_variable])).for_each(|it| inside.remove(it));
+    all.iter().flat_map(|cli| cli.temp_variables.iter().chain(&cli.home_variable)).for_each(|it| inside.remove(it));
     let temp = if temp.as_os_str().len() > MAX_TEMPORARY_PATH_BYTES { SHORT_TEMPORARY.into() } else { temp };
     let temps = conventions.temp_variables.iter().chain(&["TMPDIR"]).map(|name| (*name, &temp));
-    temps.chain([("HOME", &user_home), (conventions.home_variable, &cli_home)]).for_each(|(it, to)| inside.set(it, to));
+    let own = conventions.home_variable.map(|name| (name, &cli_home));
+temps.chain([("HOME", &user_home)]).chain(own).for_each(|(it, to)| inside.set(it, to));
 
-    for file in program::files(cli, subject.binary, settings, |path| reach.could_be_planted(path)) {
-        reach.show(file);
+    for program in programs.iter().map(PathBuf::as_path).chain([subject.binary]) {
+        for file in program::files(cli, program, settings, |path| reach.could_be_planted(path)) {
+            reach.show(file);
+        }
     }
     reach.apply(&mut policy);
     policy.hide.extend(root.parent().map(PathBuf::from));
-    // The CLI's home is named too, since a sandbox hides whatever its variable names.
-    policy.write.get_or_insert_default().extend([root, cli_home]);
+    policy.write.get_or_insert_default().push(root.clone());
+    policy.private_folder = Some(root);
     settings.env = inside;
     settings.sandbox = Some(Confinement::Own(Arc::new(policy)));
     settings.folders.push(hold);
     Ok(())
+}
+
+fn model_route(api: Api, secrets: Vec<String>, has_open_network: bool) -> Route {
+    let check = (!has_open_network).then_some(api.refuse_hosted_tools);
+    Route { prefix: MODEL_PREFIX.into(), target: api.url, paths: Some(api.paths.into()), headers: api.headers, secrets, check }
 }
 
 fn take_policy(settings: &mut Settings) -> Result<Policy, IsolationError> {

@@ -37,7 +37,7 @@ pub fn allow_listed(
 }
 
 pub fn refuse_reserved(given: &Environment, all: &[&Conventions]) -> Result<(), IsolationError> {
-    let own = all.iter().flat_map(|cli| cli.temp_variables.iter().copied().chain([cli.home_variable]));
+    let own = all.iter().flat_map(|cli| cli.temp_variables.iter().copied().chain(cli.home_variable));
     let reserved = own.chain(["HOME", "TMPDIR"]).find(|name| given.get(name).is_some());
     reserved.map_or(Ok(()), |name| Err(IsolationError::ReservedVariable(name)))
 }

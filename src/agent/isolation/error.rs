@@ -17,6 +17,15 @@ pub enum IsolationError {
     Uncopyable { what: String, cure: String },
     #[error("the login cannot be kept outside the sandbox with {what}: {cure}, or use `isolation` without `sandbox`")]
     NotOutside { what: String, cure: String },
+    #[error("the login cannot be kept outside the sandbox with {what}: {cure}")]
+    NeedsKey { what: String, cure: String },
+    #[error("isolation.credentialFile cannot be used, since this agent has no such file: give {0}")]
+    NoCredentialFile(&'static str),
+    #[error(
+        "isolation.stateDir cannot be used, since hostrun does not know where this agent keeps its conversations: \
+         have it keep them in a folder of sandbox.write"
+    )]
+    UnknownStore,
     #[error("sandbox.write cannot have {0:?} with access 'read', since it holds a folder that is then read-only")]
     WritesWorkspace(PathBuf),
     #[error("{role} leads through the link {link:?}, which a command could have made: give its real path")]
@@ -77,6 +86,7 @@ impl Coded for IsolationError {
             | Self::NoProviderKey { .. }
             | Self::Uncopyable { .. }
             | Self::NotOutside { .. }
+            | Self::NeedsKey { .. }
             | Self::Mismatch { .. }
             | Self::ProjectLogin(_)
             | Self::SettingsUnreadable { .. }
@@ -96,6 +106,7 @@ impl Coded for IsolationError {
             | Self::NoTemporaryFolder
             | Self::ForeignFolder(_)
             | Self::Create { .. } => "SANDBOX_UNAVAILABLE",
+            Self::NoCredentialFile(_) | Self::UnknownStore => "UNSUPPORTED",
             Self::Start(error) => error.code(),
         }
     }

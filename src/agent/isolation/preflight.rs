@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::{IsolatedCli, IsolationError};
+use super::{IsolationError, OwnSandbox};
 use crate::agent::options::{Access, AgentOptions};
 use crate::events::Reader;
 use crate::process::{Command, Reason, Settings, StartError, run};
@@ -24,7 +24,7 @@ const DO_NOTHING: [&str; 3] = ["/bin/sh", "-c", ":"];
 
 /// `settings` are the isolated CLI's.
 pub async fn try_sandbox(
-    cli: &dyn IsolatedCli,
+    cli: &dyn OwnSandbox,
     binary: &Path,
     settings: &Settings,
     redactor: Redactor,

@@ -26,9 +26,10 @@ pub struct IsolationOptions {
 pub struct Subject<'a> {
     pub agent: &'static str,
     pub cli: &'static dyn IsolatedCli,
-    /// Of every agent, since a run may read or plant no other's files either.
+    /// Of this agent and of each with a sandbox of its own, since a run may read or plant none of their files either.
     pub all: &'a [&'static Conventions],
     pub binary: &'a Path,
+    pub model: Option<&'a str>,
     pub workspace: &'a Path,
     pub may_edit: bool,
     pub resumes: bool,
@@ -47,6 +48,8 @@ pub async fn prepare(
     if subject.resumes && options.state_dir.is_none() {
         return Err(IsolationError::ResumeWithoutState);
     }
+    let conventions = cli.conventions();
+    let cli = cli.own_sandbox().ok_or_else(|| IsolationError::SandboxMissing("this agent needs `sandbox`".to_owned()))?;
     let mut boundary = Boundary::new(subject.workspace, subject.binary, cli.program_folders(subject.binary)?)?;
     boundary.trusted_names.extend(all.iter().flat_map(|conventions| conventions.project_paths));
     let env = environment::allow_listed(&settings.env, &options.env, &boundary.workspace, all)?;
@@ -67,7 +70,7 @@ pub async fn prepare(
     let conversations = options.state_dir.as_ref().map(|path| conversation_folder(path, subject.agent, &mut boundary));
     let conversations = conversations.transpose()?;
 
-    let isolation = made.insert(Isolation::create(cli.conventions(), boundary, &outer.env)?);
+    let isolation = made.insert(Isolation::create(conventions, boundary, &outer.env)?);
     let variables =
         cli.set_up(isolation, SetUp { conversations: conversations.as_deref(), may_edit, login: &login })?;
     for (name, value) in variables.iter() {

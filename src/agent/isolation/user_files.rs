@@ -19,7 +19,7 @@ pub fn private_places(all: &[&Conventions], env: &Environment) -> Vec<PathBuf> {
     let names: Vec<_> = all.iter().flat_map(|cli| cli.home_paths).chain(&KEYRINGS).collect();
     let users = paths("HOME").into_iter().chain([account_home()]).flatten();
     let usual = users.flat_map(|home| names.iter().map(move |name| home.join(name)));
-    usual.chain(all.iter().flat_map(|cli| paths(cli.home_variable)).flatten()).collect()
+    usual.chain(all.iter().filter_map(|cli| cli.home_variable).flat_map(paths).flatten()).collect()
 }
 
 pub fn path_in(env: &Environment, name: &str) -> Option<PathBuf> {
@@ -31,7 +31,8 @@ pub fn user_home(env: &Environment) -> PathBuf {
 }
 
 pub fn cli_home(conventions: &Conventions, env: &Environment) -> PathBuf {
-    path_in(env, conventions.home_variable).unwrap_or_else(|| user_home(env).join(conventions.home_paths[0]))
+    let named = conventions.home_variable.and_then(|name| path_in(env, name));
+    named.unwrap_or_else(|| user_home(env).join(conventions.home_paths[0]))
 }
 
 /// A file's text, or `None` if it is missing or has none of the `words` with which it could name a login.

@@ -74,6 +74,12 @@ pub fn agent_names() -> Vec<&'static str> {
     registry::ADAPTERS.iter().map(|adapter| adapter.name()).collect()
 }
 
+/// Whether `isolation` alone can confine that agent's commands.
+#[napi]
+pub fn has_own_sandbox(agent: String) -> bool {
+    registry::find(&agent).is_some_and(|adapter| adapter.isolated().own_sandbox().is_some())
+}
+
 pub fn adapter(name: &str) -> Result<&'static dyn Adapter, Failure> {
     registry::find(name).ok_or_else(|| Failure::internal("lib/ let an unknown agent pass"))
 }

@@ -20,7 +20,7 @@ pub fn create(
     host: &Environment,
 ) -> Result<Isolation, IsolationError> {
     let cli = agent.isolated();
-    let mut boundary = Boundary::new(workspace, binary, cli.program_folders(binary)?)?;
+    let mut boundary = Boundary::new(workspace, binary, cli.own_sandbox().map(|own| own.program_folders(binary)).transpose()?.unwrap_or_default())?;
     boundary.hidden = protected_roots;
     Isolation::create(cli.conventions(), boundary, host)
 }
@@ -42,7 +42,8 @@ pub fn write_claude_settings(
     search_path: &str,
 ) -> Result<PathBuf, IsolationError> {
     let env = Environment::from_iter([("PATH", search_path)]);
-    Claude.isolated().check_programs(&Settings { env, ..Settings::default() })?;
+    let settings = Settings { env, ..Settings::default() };
+    Claude.isolated().own_sandbox().map_or(Ok(()), |own| own.check_programs(&settings))?;
     let settings =
         ClaudeSandbox { hidden: &[&isolation.boundary.hidden, sandbox.hidden].concat(), ..sandbox }.settings()?;
     let file = isolation.home.secret("settings.json");

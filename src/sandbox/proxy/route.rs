@@ -38,8 +38,8 @@ pub struct Route {
     pub prefix: String,
     /// The real base URL, perhaps with a path and a query. The allow-list does not bind it.
     pub target: String,
-    /// The methods and exact paths below the prefix that are served. None serves the target alone, with any method
-    /// but TRACE.
+    /// The methods and paths below the prefix that are served, in which `*` stands for a plain name. None serves the
+    /// target alone, with any method but TRACE.
     pub paths: Option<Vec<(&'static str, &'static str)>>,
     /// Set on each request, in place of the client's own of that name and of its `authorization` and `x-api-key`.
     pub headers: Vec<(String, String)>,
@@ -159,7 +159,7 @@ impl ParsedRoute {
     fn locate(&self, method: &Method, rest: &str, query: Option<&str>) -> Option<Uri> {
         let path = match &self.paths {
             Some(paths) => paths
-                .contains(&(method.as_str(), rest))
+                .iter().any(|(own, pattern)| *own == method.as_str() && fits(rest, pattern))
                 .then(|| self.target.path().trim_end_matches('/').to_owned() + rest),
             // The reply to TRACE is the request, with its secret.
             None => (matches!(rest, "" | "/") && query.is_none() && method != Method::TRACE)
@@ -185,6 +185,15 @@ impl ParsedRoute {
 
 fn parameters(query: Option<&str>) -> impl Iterator<Item = &str> + Clone {
     query.unwrap_or_default().split('&').filter(|pair| !pair.is_empty())
+}
+
+fn fits(path: &str, pattern: &str) -> bool {
+    let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
+    let fits_segment = |(segment, pattern): (&str, &str)| match pattern.split_once('*') {
+        Some((start, end)) => segment.strip_prefix(start).and_then(|it| it.strip_suffix(end)).is_some_and(is_name),
+        None => segment == pattern,
+    };
+    path.split('/').count() == pattern.split('/').count() && path.split('/').zip(pattern.split('/')).all(fits_segment)
 }
 
 fn is_plain(path: &str) -> bool {

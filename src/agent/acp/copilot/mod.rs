@@ -1,6 +1,7 @@
 //! Copilot CLI.
 
 mod habits;
+mod login;
 
 use super::habits::Habits;
 use super::profile::{Profile, Start};
@@ -47,6 +48,6 @@ impl Profile for Copilot {
     }
 
     fn isolated(&self) -> &'static dyn IsolatedCli {
-        &super::isolation::NotIsolated
+        &login::ENCLOSED
     }
 }

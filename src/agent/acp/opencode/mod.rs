@@ -1,6 +1,7 @@
 //! opencode.
 
 mod habits;
+mod login;
 
 use serde_json::json;
 
@@ -60,7 +61,7 @@ impl Profile for Opencode {
     }
 
     fn isolated(&self) -> &'static dyn IsolatedCli {
-        &super::isolation::NotIsolated
+        &login::ENCLOSED
     }
 }
 

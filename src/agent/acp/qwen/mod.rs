@@ -1,6 +1,7 @@
 //! Qwen Code.
 
 mod habits;
+mod login;
 
 use super::habits::Habits;
 use super::profile::{Profile, Start};
@@ -51,6 +52,6 @@ impl Profile for Qwen {
     }
 
     fn isolated(&self) -> &'static dyn IsolatedCli {
-        &super::isolation::NotIsolated
+        &login::ENCLOSED
     }
 }

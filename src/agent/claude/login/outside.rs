@@ -9,8 +9,8 @@ use super::managed;
 use super::providers::{ANTHROPIC, BASE_URL, CLOUDS, COMPANIONS, HEADERS, HEADERS_HELPER, headers, is_on};
 use super::stored::STATE_FILE;
 use crate::agent::claude::conventions::CONVENTIONS;
-use crate::agent::claude::enclosure::{HOSTED_TOOLS, PATHS};
-use crate::agent::isolation::{Api, DUMMY_KEY, Inside, IsolationError, Secret, Variables};
+use crate::agent::claude::enclosure::PATHS;
+use crate::agent::isolation::{ANTHROPIC_TOOLS, Api, DUMMY_KEY, Inside, IsolationError, Secret, Variables};
 use crate::process::Environment;
 
 const API_KEY: &str = "ANTHROPIC_API_KEY";
@@ -74,7 +74,7 @@ pub fn keep_outside(inside: Inside, env: &mut Environment) -> Result<Api, Isolat
             .chain(custom.iter().map(|&(name, value)| (name.into(), value.into())))
             .collect(),
         secrets: keys.into_iter().map(|(_, key)| key).collect(),
-        refuse_hosted_tools: |body| HOSTED_TOOLS.refuse(body),
+        refuse_hosted_tools: |body| ANTHROPIC_TOOLS.refuse(body),
     })
 }
 

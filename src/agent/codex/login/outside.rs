@@ -12,8 +12,8 @@ use super::config::{Config, OPENAI};
 use super::provider::{self, at, texts};
 use super::{ACCESS_TOKEN, API_KEY, ENDPOINT_VARIABLES, FEDERATION};
 use crate::agent::codex::conventions::CONVENTIONS;
-use crate::agent::codex::enclosure::{HOSTED_TOOLS, PATHS};
-use crate::agent::isolation::{Api, DUMMY_KEY, Inside, IsolationError, Secret, Variables, cli_home};
+use crate::agent::codex::enclosure::PATHS;
+use crate::agent::isolation::{OPENAI_TOOLS, Api, DUMMY_KEY, Inside, IsolationError, Secret, Variables, cli_home};
 use crate::process::Environment;
 
 const API_URL: &str = "https://api.openai.com/v1";
@@ -77,7 +77,7 @@ pub fn keep_outside(inside: Inside, env: &mut Environment) -> Result<(Api, Table
         settings.insert("model_providers".into(), Table::from_iter([(id.to_owned(), provider.into())]).into());
     }
     let secrets = key.into_iter().collect();
-    Ok((Api { url, paths: &PATHS, headers, secrets, refuse_hosted_tools: |body| HOSTED_TOOLS.refuse(body) }, settings))
+    Ok((Api { url, paths: &PATHS, headers, secrets, refuse_hosted_tools: |body| OPENAI_TOOLS.refuse(body) }, settings))
 }
 
 fn refuse_what_must_be_inside(
