@@ -1,4 +1,6 @@
 // What the speed tables measure. A `name` chooses rows on the command line, and `work` is a file in work/.
+import { MIB } from './measure.mjs';
+import { builtNodePty, writtenLog } from './terminals.mjs';
 
 /** @typedef {ReturnType<typeof import('./transcripts.mjs').writeInputs>} Inputs */
 /**
@@ -38,6 +40,13 @@ export const RACES = [
     parameters: () => ({ agent: 'codex' }),
     peers: ['@openai/codex-sdk'],
     figures: [time('A Codex turn with one command')],
+  },
+  {
+    name: 'acp-turn',
+    work: 'turn',
+    parameters: () => ({ agent: 'gemini' }),
+    peers: ['@agentclientprotocol/sdk'],
+    figures: [time('A Gemini turn with one command')],
   },
   {
     name: 'serial',
@@ -82,6 +91,20 @@ export const RACES = [
     figures: [time('Summarizing 8 MiB of Claude')],
   },
   {
+    name: 'summarize',
+    work: 'summarize',
+    parameters: ({ rollout }) => ({ path: rollout }),
+    peers: ['JSON.parse'],
+    figures: [time('Summarizing 8 MiB of a Codex rollout')],
+  },
+  {
+    name: 'summarize',
+    work: 'summarize',
+    parameters: ({ claudeLog }) => ({ path: claudeLog }),
+    peers: ['JSON.parse'],
+    figures: [time('Summarizing 8 MiB of a Claude session log')],
+  },
+  {
     name: 'sandbox',
     work: 'sandbox',
     parameters: () => ({ runs: 30 }),
@@ -110,6 +133,20 @@ export const RACES = [
     figures: [time('A Codex turn with three commands, in a sandbox')],
   },
   {
+    name: 'terminal',
+    work: 'terminal',
+    parameters: ({ folder }) => ({ peer: builtNodePty(folder), log: writtenLog(folder, 64 * MIB) }),
+    peers: ['node-pty'],
+    figures: [time('64 MiB through a terminal')],
+  },
+  {
+    name: 'terminal',
+    work: 'terminal',
+    parameters: ({ folder }) => ({ peer: builtNodePty(folder), keys: 2000 }),
+    peers: ['node-pty'],
+    figures: [time("A key's echo")],
+  },
+  {
     name: 'streams',
     work: 'many-streams',
     parameters: ({ shortEvents, player }) => ({ path: shortEvents, player, runs: 200, wanted: 201 }),
@@ -135,6 +172,13 @@ export const SCALINGS = [
     title: '`summarizeFile`, 8 to 80 MiB',
     work: 'long-stream',
     sizes: ({ codex, codexTenfold }) => [codex, codexTenfold].map((path) => ({ path })),
+    time: 'ms',
+  },
+  {
+    name: 'long-log',
+    title: '`summarizeFile` of a session log, 102 MiB to 1 GiB',
+    work: 'long-stream',
+    sizes: ({ longLog }) => [102.4, 1024].map((sizeMiB) => ({ path: longLog(sizeMiB) })),
     time: 'ms',
   },
   {

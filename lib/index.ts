@@ -13,6 +13,7 @@ export {
 } from './agent/session.js';
 export { summarize, summarizeFile, type SummarizeOptions } from './agent/summarize.js';
 export type { AgentTool, McpServer, ToolContext } from './agent/tools.js';
+export { readTrajectory, readTranscript, type ReadTranscriptOptions } from './agent/transcript.js';
 export { HostrunError } from './error.js';
 export type { ClaudeHook, ClaudeHooks, HookInput } from './hooks/config.js';
 export { type HookOptions, type HookOutcome, runHooks } from './hooks/run.js';
@@ -44,5 +45,7 @@ export type { OutputOptions } from './process/output.js';
 export { run, type RunOptions, type RunResult } from './process/run.js';
 export type { SandboxOptions } from './process/sandbox.js';
 export { spawn, type SpawnOptions, type StdioEntry } from './process/spawn.js';
-export type { Job, JobReadOptions } from './shell/job.js';
+export type { Job, JobOptions, JobReadOptions } from './shell/job.js';
 export { type ExecOptions, openShell, type Shell, type ShellOptions } from './shell/shell.js';
+export type { TerminalSize } from './terminal/size.js';
+export { openTerminal, type Terminal, type WaitForOptions } from './terminal/terminal.js';

@@ -9,7 +9,7 @@ import { join, relative, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 
 import { loopbackOnly, withScratchEnvironment } from './support/offline.mjs';
-import { AGENTS, attempt, build, installAcpAgents, installAgents, ROOT } from './support/steps.mjs';
+import { AGENTS, attempt, build, installAcpAgents, installAgents, installExamples, ROOT } from './support/steps.mjs';
 
 const NOBODY = 65_534;
 const ENGINE_TESTS = /__test__\/(api|process)\/[^/]+$/;
@@ -27,9 +27,13 @@ const { values, positionals } = parseArgs({
 
 if (!values['no-build']) build(positionals.length > 0 ? ['--debug'] : []);
 installAgents();
-if (values.agents !== undefined) installAcpAgents();
 
 const isForAgents = values.agents !== undefined;
+if (isForAgents) {
+  installAcpAgents();
+  installExamples();
+}
+
 const usual = allTestFiles().filter((file) => (isForAgents ? TESTS_OF_AGENTS.test(file) : !ACP_TESTS.test(file)));
 const chosen = positionals.length > 0 ? positionals.map((file) => resolve(file)) : usual;
 const offline = loopbackOnly();
@@ -71,6 +75,7 @@ function runLane(lane, files) {
   return withScratchEnvironment(node, (env) => {
     const asUser = unprivileged && process.getuid?.() === 0 ? asNobody(env) : [];
     if (values.agents !== undefined) env.HOSTRUN_TEST_AGENTS = values.agents;
+    env.HOSTRUN_TEST_ROTATION = bun ? '2' : lane.includes('node24') ? '1' : '0';
     if (group) env.HOSTRUN_CONTAINMENT = 'process-group';
     return attempt(`JavaScript tests: ${lane}`, [...offline, ...asUser, ...runner, ...files.map(fromRoot)], { env });
   });
