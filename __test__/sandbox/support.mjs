@@ -12,9 +12,9 @@ import { childrenOf } from '../support/processes.mjs';
 
 export const linuxOnly = needs('Linux', 'a keeper');
 
-export function plant(path, content) {
+export function plant(path, content, mode) {
   mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, content);
+  writeFileSync(path, content, { mode });
   return path;
 }
 

@@ -103,12 +103,13 @@ async fn start(
             return Err(StartError::NotFound { program: binary, searched: false }.into());
         }
         // A further agent must not change which variables and paths the runs of another may use.
-        let guarded = ADAPTERS.iter().filter(|it| it.name() == options.agent.name() || it.isolated().own_sandbox().is_some());
+        let guarded =
+            ADAPTERS.iter().filter(|it| it.name() == options.agent.name() || it.isolated().own_sandbox().is_some());
         let subject = Subject {
             agent: options.agent.name(),
             cli: options.agent.isolated(),
             all: &guarded.map(|adapter| adapter.isolated().conventions()).collect::<Vec<_>>(),
-model: options.model.as_deref(),
+            model: options.model.as_deref(),
             binary: &binary,
             workspace,
             may_edit: options.access != Access::Read,
@@ -123,6 +124,7 @@ model: options.model.as_deref(),
                 named_directories,
                 resume: options.resume.as_deref(),
                 forks: options.fork,
+has_functions: !options.functions.is_empty(),
                 transcript: options.transcript_path.as_deref(),
                 mcp_servers: &mut options.mcp_servers,
             };

@@ -56,7 +56,7 @@ impl View {
 
         view.pipes = pipes.into_iter().map(|(_, real)| real).collect();
         let mut usual = secrets::usual_places([&policy.host_env, env]);
-usual.retain(|path| !policy.private_folder.as_ref().is_some_and(|own| path.starts_with(own)));
+        usual.retain(|path| !policy.private_folder.as_ref().is_some_and(|own| path.starts_with(own)));
         let usual: Vec<_> = usual.into_iter().filter_map(|path| Some((path.clone(), real_if_there(&path)?))).collect();
         // A usual place that is a link to the whole home, or to the root, hides too much to be meant.
         view.rules.extend(

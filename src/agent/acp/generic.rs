@@ -65,7 +65,8 @@ impl Profile for Generic {
 
 /// Its API is unknown, so it has its key and asks through `sandbox.network`.
 fn move_inside(Inside { search, .. }: Inside) -> Outside {
-    let script = search.args.iter().find(|arg| !arg.starts_with('-') && SCRIPT_ENDINGS.iter().any(|end| arg.ends_with(end)));
+    let script =
+        search.args.iter().find(|arg| !arg.starts_with('-') && SCRIPT_ENDINGS.iter().any(|end| arg.ends_with(end)));
     let given = Variables::of(&search.options.env);
     let keys = given.starting_with("").filter(|it| KEY_ENDINGS.iter().any(|end| it.name.ends_with(end)));
     Outside {

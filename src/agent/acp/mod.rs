@@ -43,8 +43,11 @@ impl Adapter for Acp {
 
     fn plan(&self, run: Planning) -> Result<Plan, AgentError> {
         let mut start = Start::new(self.0, run)?;
-        let functions = functions::Functions::serve(&mut start)?;
+        let mut functions = functions::Functions::serve(&mut start)?;
         self.0.start(&mut start)?;
+        if let Some(functions) = &mut functions {
+            functions.note_declaration(&start);
+        }
         start.line.append(&start.run.options.args)?;
         let frames = frames::Frames::live(self.0);
         let mut reader = Reader::new(self.name(), Box::new(frames.clone()));

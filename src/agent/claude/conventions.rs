@@ -2,8 +2,10 @@
 
 use crate::agent::isolation::Conventions;
 
+pub const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+
 pub const CONVENTIONS: Conventions = Conventions {
-    home_variable: Some("CLAUDE_CONFIG_DIR"),
+    home_variable: Some(HOME_VARIABLE),
     home_paths: &[".claude", ".claude.json"],
     project_paths: &[".claude", ".mcp.json"],
     credential_name: ".credentials.json",

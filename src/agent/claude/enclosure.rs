@@ -4,12 +4,11 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::agent::isolation::{Layout};
+use crate::agent::isolation::Layout;
 
 pub const PATHS: [(&str, &str); 2] = [("POST", "/v1/messages"), ("POST", "/v1/messages/count_tokens")];
 
 pub const LAYOUT: Layout = Layout { folder: "projects", id_of, id_bytes: None, relatives: None };
-
 
 pub fn settings() -> Value {
     json!({

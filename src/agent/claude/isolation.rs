@@ -8,8 +8,8 @@ use super::conventions::CONVENTIONS;
 use super::sandbox::ClaudeSandbox;
 use super::{enclosure, login};
 use crate::agent::isolation::{
-    Conventions, FoundLogin, Inside, IsolatedCli, Isolation, IsolationError, LoginSearch, NAMESPACES, Outside, OwnSandbox, Store,
-    SetUp, link, write_private_file,
+    Conventions, FoundLogin, Inside, IsolatedCli, Isolation, IsolationError, LoginSearch, NAMESPACES, Outside,
+    OwnSandbox, SetUp, Store, link, write_private_file,
 };
 use crate::process::{Environment, Settings, find_program};
 

@@ -8,9 +8,7 @@ use toml::{Table, toml};
 use super::conventions::CONVENTIONS;
 use super::login;
 use super::overrides::merge;
-use crate::agent::isolation::{
-    Api, DUMMY_KEY, Inside, IsolationError, Layout, Relatives, write_private_file,
-};
+use crate::agent::isolation::{Api, DUMMY_KEY, Inside, IsolationError, Layout, Relatives, write_private_file};
 use crate::json::{Json, fields_of, shape};
 use crate::process::Environment;
 

@@ -8,8 +8,8 @@ use super::conventions::CONVENTIONS;
 use super::profile::{CodexProfile, Unlisted, install_roots};
 use super::{enclosure, login};
 use crate::agent::isolation::{
-    Conventions, FoundLogin, Inside, IsolatedCli, Isolation, IsolationError, LoginSearch, NAMESPACES, Outside, OwnSandbox, Store,
-    SetUp, link, literal,
+    Conventions, FoundLogin, Inside, IsolatedCli, Isolation, IsolationError, LoginSearch, NAMESPACES, Outside,
+    OwnSandbox, SetUp, Store, link, literal,
 };
 use crate::process::{Environment, Settings, find_program};
 

@@ -57,7 +57,7 @@ impl Isolation {
         let (home, temp) = (self.home.open_folder("home")?, self.home.open_folder("tmp")?);
         let temps = self.conventions.temp_variables.iter().chain(&["TMPDIR"]).map(|name| (*name, &temp));
         let own = self.conventions.home_variable.map(|name| (name, &self.cli_home));
-for (name, folder) in temps.chain([("HOME", &home)]).chain(own) {
+        for (name, folder) in temps.chain([("HOME", &home)]).chain(own) {
             if settings.env.get(name).is_none() {
                 settings.env.append(name, folder);
             }

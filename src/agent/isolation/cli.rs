@@ -44,6 +44,8 @@ pub struct Inside<'a> {
     /// Where the login's endpoint is served.
     pub base_url: &'a str,
     pub has_open_network: bool,
+    /// The run has `tools` or `mcpServers`.
+    pub has_servers: bool,
 }
 
 /// How the host asks a model on the CLI's behalf.

@@ -7,7 +7,10 @@ use std::sync::Arc;
 use super::files::create_private_folder;
 use super::reach::Reach;
 use super::store::Carried;
-use super::{Api, Conventions, Inside, IsolationError, IsolationOptions, Keychain, Login, LoginSearch, Outside, Subject, Variables};
+use super::{
+    Api, Conventions, Inside, IsolationError, IsolationOptions, Keychain, Login, LoginSearch, Outside, Subject,
+    Variables,
+};
 use super::{environment, home, program};
 use crate::agent::tools::McpServer;
 use crate::os;
@@ -50,6 +53,7 @@ pub struct Contents<'a> {
     /// The conversation that goes on, or with `forks` is copied.
     pub resume: Option<&'a str>,
     pub forks: bool,
+    pub has_functions: bool,
     pub transcript: Option<&'a Path>,
     /// Those with a URL are pointed at their routes.
     pub mcp_servers: &'a mut BTreeMap<String, McpServer>,
@@ -75,7 +79,8 @@ impl Enclosure {
         let given = Variables::of(inside);
         for key in names.into_iter().filter_map(|name| given.get(name)).filter(|key| key.value != DUMMY_KEY) {
             self.redactor.add([key.value.clone()]);
-            let why = if exposed.contains(&key.name) { "it cannot be kept outside" } else { "it is not this run's login" };
+            let why =
+                if exposed.contains(&key.name) { "it cannot be kept outside" } else { "it is not this run's login" };
             self.warnings.push(format!("tools can read {}, and so can the model: {why}", key.name));
         }
     }
@@ -140,7 +145,8 @@ pub async fn enclose(
     pass_connection_to_host(&options.env, &mut inside, &mut policy.host_env);
     let (base_url, has_open_network) = (route_url(MODEL_PREFIX), contents.options.has_open_network);
     let (login, model, base_url) = (&login, subject.model, &base_url);
-    let place = Inside { search, login, model, home: &cli_home, user_home: &user_home, base_url, has_open_network };
+    let has_servers = contents.has_functions || !contents.mcp_servers.is_empty();
+    let place = Inside { search, login, model, home: &cli_home, user_home: &user_home, base_url, has_open_network, has_servers };
     let Outside { api, sources, programs, exposed } = cli.move_inside(place, &mut inside)?;
     sources.iter().try_for_each(|path| reach.hide("the credential file", path).map(drop))?;
     let secrets = [&login.secret.values[..], api.as_ref().map_or(&[], |api| &api.secrets)].concat();
@@ -160,7 +166,7 @@ pub async fn enclose(
     let temp = if temp.as_os_str().len() > MAX_TEMPORARY_PATH_BYTES { SHORT_TEMPORARY.into() } else { temp };
     let temps = conventions.temp_variables.iter().chain(&["TMPDIR"]).map(|name| (*name, &temp));
     let own = conventions.home_variable.map(|name| (name, &cli_home));
-temps.chain([("HOME", &user_home)]).chain(own).for_each(|(it, to)| inside.set(it, to));
+    temps.chain([("HOME", &user_home)]).chain(own).for_each(|(it, to)| inside.set(it, to));
 
     for program in programs.iter().map(PathBuf::as_path).chain([subject.binary]) {
         for file in program::files(cli, program, settings, |path| reach.could_be_planted(path)) {
@@ -179,7 +185,14 @@ temps.chain([("HOME", &user_home)]).chain(own).for_each(|(it, to)| inside.set(it
 
 fn model_route(api: Api, secrets: Vec<String>, has_open_network: bool) -> Route {
     let check = (!has_open_network).then_some(api.refuse_hosted_tools);
-    Route { prefix: MODEL_PREFIX.into(), target: api.url, paths: Some(api.paths.into()), headers: api.headers, secrets, check }
+    Route {
+        prefix: MODEL_PREFIX.into(),
+        target: api.url,
+        paths: Some(api.paths.into()),
+        headers: api.headers,
+        secrets,
+        check,
+    }
 }
 
 fn take_policy(settings: &mut Settings) -> Result<Policy, IsolationError> {

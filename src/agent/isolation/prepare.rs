@@ -49,7 +49,8 @@ pub async fn prepare(
         return Err(IsolationError::ResumeWithoutState);
     }
     let conventions = cli.conventions();
-    let cli = cli.own_sandbox().ok_or_else(|| IsolationError::SandboxMissing("this agent needs `sandbox`".to_owned()))?;
+    let cli =
+        cli.own_sandbox().ok_or_else(|| IsolationError::SandboxMissing("this agent needs `sandbox`".to_owned()))?;
     let mut boundary = Boundary::new(subject.workspace, subject.binary, cli.program_folders(subject.binary)?)?;
     boundary.trusted_names.extend(all.iter().flat_map(|conventions| conventions.project_paths));
     let env = environment::allow_listed(&settings.env, &options.env, &boundary.workspace, all)?;

@@ -20,7 +20,11 @@ pub fn create(
     host: &Environment,
 ) -> Result<Isolation, IsolationError> {
     let cli = agent.isolated();
-    let mut boundary = Boundary::new(workspace, binary, cli.own_sandbox().map(|own| own.program_folders(binary)).transpose()?.unwrap_or_default())?;
+    let mut boundary = Boundary::new(
+        workspace,
+        binary,
+        cli.own_sandbox().map(|own| own.program_folders(binary)).transpose()?.unwrap_or_default(),
+    )?;
     boundary.hidden = protected_roots;
     Isolation::create(cli.conventions(), boundary, host)
 }

@@ -159,7 +159,8 @@ impl ParsedRoute {
     fn locate(&self, method: &Method, rest: &str, query: Option<&str>) -> Option<Uri> {
         let path = match &self.paths {
             Some(paths) => paths
-                .iter().any(|(own, pattern)| *own == method.as_str() && fits(rest, pattern))
+                .iter()
+                .any(|(own, pattern)| *own == method.as_str() && fits(rest, pattern))
                 .then(|| self.target.path().trim_end_matches('/').to_owned() + rest),
             // The reply to TRACE is the request, with its secret.
             None => (matches!(rest, "" | "/") && query.is_none() && method != Method::TRACE)

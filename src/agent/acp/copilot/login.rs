@@ -44,7 +44,8 @@ pub static ENCLOSED: Enclosed = Enclosed {
 fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, IsolationError> {
     let search = Search::new(inside.search);
     let (key, url) = search.pair(Place::variables(&[TOKEN, KEY]), Place::variables(&[URL]))?;
-    let url = url.ok_or_else(|| refusal("a GitHub login", format!("name a provider of your own in {URL} and {KEY}")))?;
+    let url =
+        url.ok_or_else(|| refusal("a GitHub login", format!("name a provider of your own in {URL} and {KEY}")))?;
     if search.get(COMMAND).is_some() && search.given.among(&[TOKEN, KEY]).next().is_none() {
         return Err(refusal(COMMAND, format!("run that command, and give what it prints as {KEY} in isolation.env")));
     }
@@ -57,12 +58,19 @@ fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, Isolati
     let mut headers = Vec::from_iter(token.map(|token| ("authorization".to_owned(), format!("Bearer {token}"))));
     let key = key.filter(|_| headers.is_empty());
     let custom = search.get(HEADERS).unwrap_or_default().replace("\\n", "\n");
-    headers.extend(custom.lines().filter_map(|line| line.split_once(':')).map(|(name, it)| (name.trim().into(), it.into())));
+    headers.extend(
+        custom.lines().filter_map(|line| line.split_once(':')).map(|(name, it)| (name.trim().into(), it.into())),
+    );
 
     // The proxy serves no WebSocket.
     [TOKEN, COMMAND, HEADERS, "COPILOT_PROVIDER_TRANSPORT"].iter().for_each(|name| env.remove(name));
-    DESCRIPTION.iter().filter_map(|name| Some((name, search.get(name)?))).for_each(|(name, value)| env.set(name, value));
-    for (name, value) in [(URL, inside.base_url), (KEY, DUMMY_KEY), ("COPILOT_OFFLINE", "true"), ("COPILOT_AUTO_UPDATE", "false")] {
+    DESCRIPTION
+        .iter()
+        .filter_map(|name| Some((name, search.get(name)?)))
+        .for_each(|(name, value)| env.set(name, value));
+    for (name, value) in
+        [(URL, inside.base_url), (KEY, DUMMY_KEY), ("COPILOT_OFFLINE", "true"), ("COPILOT_AUTO_UPDATE", "false")]
+    {
         env.set(name, value);
     }
     let cache = inside.user_home.join(".cache/copilot");

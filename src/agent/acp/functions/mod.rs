@@ -32,6 +32,8 @@ pub struct Functions {
     /// One for each connection at most.
     pending: Vec<Pending>,
     arrived: u64,
+    /// Commands can read the token, so only a call that the agent has announced is its own.
+    is_token_exposed: bool,
 }
 
 impl Functions {
@@ -50,7 +52,12 @@ impl Functions {
         let headers = [(TOKEN_HEADER.to_owned(), server.token().to_owned())].into();
         start.servers.insert(mcp::SERVER.to_owned(), McpServer::Http { url, headers });
         start.keep_loopback_direct();
-        Ok(Some(Self { server, pending: Vec::new(), arrived: 0 }))
+        Ok(Some(Self { server, pending: Vec::new(), arrived: 0, is_token_exposed: false }))
+    }
+
+    /// A profile that has taken the server out of the handshake has put it into a file, which a sandbox cannot hide.
+    pub fn note_declaration(&mut self, start: &Start) {
+        self.is_token_exposed = start.gate.is_enclosed && !start.servers.contains_key(mcp::SERVER);
     }
 
     pub fn bell(&self) -> Arc<Notify> {
@@ -76,7 +83,7 @@ impl Functions {
             let Some(since) = *held else { continue };
             let announced = frames.state().turns.calls.claim(&call.name, call.input.as_deref());
             if let Some(tool_call_id) =
-                announced.or_else(|| (since.elapsed() >= ANNOUNCEMENT_WAIT).then(|| key.clone()))
+                announced.or_else(|| (!self.is_token_exposed && is_overdue(since)).then(|| key.clone()))
             {
                 let (key, request_id, name, input) =
                     (key.clone(), call.id.clone(), call.name.clone(), call.input.take());
@@ -84,6 +91,7 @@ impl Functions {
                 *held = None;
             }
         }
+        self.pending.retain(|it| !(self.is_token_exposed && it.held.is_some_and(is_overdue)));
     }
 
     pub fn give_output(&mut self, call: &FunctionCall, output: &FunctionOutput) {
@@ -102,4 +110,8 @@ impl Functions {
     fn withdraw(&mut self, is_meant: impl Fn(&Arrived) -> bool, news: &mut VecDeque<ProtocolEvent>) {
         news.extend(self.pending.extract_if(.., |it| is_meant(&it.call)).map(|it| ProtocolEvent::Withdrawn(it.key)));
     }
+}
+
+fn is_overdue(since: Instant) -> bool {
+    since.elapsed() >= ANNOUNCEMENT_WAIT
 }

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::agent::acp::isolation::{Enclosed, NO_CONVENTIONS, Place, Search, Upstream, Wire, refusal, uuid_in, write_json};
+use crate::agent::acp::isolation::{
+    Enclosed, NO_CONVENTIONS, Place, Search, Upstream, Wire, refusal, uuid_in, write_json,
+};
 use crate::agent::isolation::{
     Conventions, DUMMY_KEY, Inside, IsolationError, Layout, Outside, Store, path_in, user_home,
 };
@@ -49,7 +51,10 @@ fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, Isolati
     }
     let (key, url) = search.pair(Place::variables(&[KEY]), Place::variables(&[URL]))?;
     if key.is_none() && (url.is_none() || chosen == Some("gemini-api-key")) {
-        return Err(refusal(format!("no {KEY}"), "give it in env, since hostrun reads no keychain and no project's .env"));
+        return Err(refusal(
+            format!("no {KEY}"),
+            "give it in env, since hostrun reads no keychain and no project's .env",
+        ));
     }
     let mut headers = search.get(HEADERS).map(headers).unwrap_or_default();
     if search.get("GEMINI_API_KEY_AUTH_MECHANISM") == Some("bearer") {
@@ -61,6 +66,10 @@ fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, Isolati
     env.set(URL, inside.base_url);
     if let Some(version) = search.get(VERSION) {
         env.set(VERSION, version);
+    }
+    // It starts no server in a folder that it does not trust, and reads the project's settings in one that it does.
+    if inside.has_servers {
+        env.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
     }
     let hosted: &[&str] = if inside.has_open_network { &[] } else { &["google_web_search", "web_fetch"] };
     let settings = json!({

@@ -82,9 +82,11 @@ impl Search {
                 let endpoint = "the endpoint of your settings, which has a key of its own";
                 mismatch(&format!("isolation.env.{}", key.name), endpoint, "name its endpoint in isolation.env too")
             }
-            (None, Some(url)) if is_stored && own_url.as_ref() != Some(&url.value) => {
-                mismatch("of your settings", &format!("isolation.env.{}", url.name), "give its key in isolation.env too")
-            }
+            (None, Some(url)) if is_stored && own_url.as_ref() != Some(&url.value) => mismatch(
+                "of your settings",
+                &format!("isolation.env.{}", url.name),
+                "give its key in isolation.env too",
+            ),
             (key, url) => Ok((key.map(|it| it.value.clone()).or(own_key), url.map(|it| it.value.clone()).or(own_url))),
         }
     }

@@ -26,7 +26,14 @@ pub static ENCLOSED: Enclosed = Enclosed {
         ..NO_CONVENTIONS
     },
     store: Some(Store::Database(&[DATABASE, "opencode.db-wal"])),
-    moving_variables: &["OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_DB", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"],
+    moving_variables: &[
+        "OPENCODE_CONFIG",
+        "OPENCODE_CONFIG_DIR",
+        "OPENCODE_DB",
+        "XDG_CONFIG_HOME",
+        "XDG_DATA_HOME",
+        "XDG_STATE_HOME",
+    ],
     place_of_key: None,
     move_inside,
 };
@@ -61,13 +68,17 @@ fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, Isolati
     let provider = &config["provider"][id];
     let is_apart = |model: &Value| model.get("headers").or(model.get("provider")).is_some();
     if is_apart(&provider["models"][name]) {
-        return Err(refusal(format!("the model {model}, which has headers or a provider of its own"), "move them to its provider"));
+        return Err(refusal(
+            format!("the model {model}, which has headers or a provider of its own"),
+            "move them to its provider",
+        ));
     }
     let upstream = find_upstream(id, provider, inside, &mut search)?;
 
     let fields = |value: &Value| value.as_object().cloned().unwrap_or_default().into_iter();
     // Any text among the options may be a key.
-    let mut options: Map<_, _> = fields(&provider["options"]).filter(|(_, it)| it.is_number() || it.is_boolean()).collect();
+    let mut options: Map<_, _> =
+        fields(&provider["options"]).filter(|(_, it)| it.is_number() || it.is_boolean()).collect();
     options.extend([("baseURL".to_owned(), inside.base_url.into()), ("apiKey".to_owned(), DUMMY_KEY.into())]);
     let mut own = json!({ "options": options, "models": fields(&provider["models"]).filter(|(_, it)| !is_apart(it)).collect::<Map<_, _>>() });
     if let Some(package) = provider.get("npm") {
@@ -95,7 +106,9 @@ fn find_upstream(id: &str, provider: &Value, inside: Inside, search: &mut Search
     let known = KNOWN.iter().find(|(own, ..)| *own == id);
     let wire = match (provider["npm"].as_str(), known) {
         (None, Some((_, wire, ..))) => *wire,
-        (None | Some("@ai-sdk/openai-compatible" | "@ai-sdk/openai" | "@openrouter/ai-sdk-provider"), _) => Wire::OpenAi,
+        (None | Some("@ai-sdk/openai-compatible" | "@ai-sdk/openai" | "@openrouter/ai-sdk-provider"), _) => {
+            Wire::OpenAi
+        }
         (Some("@ai-sdk/anthropic"), _) => Wire::Anthropic,
         (Some("@ai-sdk/google"), _) => Wire::Google,
         (Some(other), _) => return Err(refusal(format!("the package {other}"), "use @ai-sdk/openai-compatible")),
@@ -105,7 +118,8 @@ fn find_upstream(id: &str, provider: &Value, inside: Inside, search: &mut Search
     let variables = listed.as_deref().or(known.map(|(.., names)| *names)).unwrap_or_default();
     let is_replaced = options["apiKey"].is_string() || search.given.among(variables).next().is_some();
     if stored["type"].as_str().is_some_and(|kind| kind != "api") && !is_replaced {
-        let place = variables.first().map_or("options.apiKey of its provider".to_owned(), |it| format!("isolation.env.{it}"));
+        let place =
+            variables.first().map_or("options.apiKey of its provider".to_owned(), |it| format!("isolation.env.{it}"));
         return Err(refusal(format!("the OAuth login of {id}"), format!("give an API key in {place}")));
     }
     let keys = [options["apiKey"].as_str(), stored["key"].as_str()];
@@ -130,7 +144,8 @@ fn read_config(search: &mut Search, env: &Environment) -> Result<Value, Isolatio
     let home = user_home(env);
     let global = folder(env, "XDG_CONFIG_HOME", ".config");
     let in_folder = |folder: PathBuf| ["opencode.json", "opencode.jsonc"].map(|name| folder.join(name));
-    let files = [global.join("config.json")].into_iter().chain(in_folder(global)).chain(path_in(env, "OPENCODE_CONFIG"));
+    let files =
+        [global.join("config.json")].into_iter().chain(in_folder(global)).chain(path_in(env, "OPENCODE_CONFIG"));
     let further = [home.join(".opencode")].into_iter().chain(path_in(env, "OPENCODE_CONFIG_DIR")).flat_map(in_folder);
     let mut config = json!({});
     for file in files.chain(further) {
@@ -138,7 +153,8 @@ fn read_config(search: &mut Search, env: &Environment) -> Result<Value, Isolatio
         add_layer(&mut config, layer, file.parent().unwrap_or(&home), search)?;
     }
     if let Some(text) = search.get(CONTENT) {
-        let layer = read_json(text).ok_or_else(|| IsolationError::settings(Path::new(CONTENT), "is not a JSON object".into()))?;
+        let layer = read_json(text)
+            .ok_or_else(|| IsolationError::settings(Path::new(CONTENT), "is not a JSON object".into()))?;
         add_layer(&mut config, layer, &home, search)?;
     }
     Ok(config)
@@ -159,7 +175,8 @@ fn merge(into: &mut Value, value: Value, folder: &Path, search: &mut Search) -> 
                 // A model's settings go inside, where a key must not be filled in.
                 if name == "models" {
                     let layers = [into["models"].take(), value];
-                    into["models"] = Value::Object(layers.iter().filter_map(Value::as_object).flat_map(Map::clone).collect());
+                    into["models"] =
+                        Value::Object(layers.iter().filter_map(Value::as_object).flat_map(Map::clone).collect());
                 } else {
                     merge(&mut into[name], value, folder, search)?;
                 }
@@ -198,7 +215,9 @@ fn read_auth(inside: Inside, search: &mut Search) -> Result<Value, IsolationErro
     }
     match search.get(AUTH_CONTENT).and_then(read_json) {
         Some(content) => Ok(content),
-        None => search.settings(&folder(inside.search.env, "XDG_DATA_HOME", ".local/share").join("auth.json"), &["type"]),
+        None => {
+            search.settings(&folder(inside.search.env, "XDG_DATA_HOME", ".local/share").join("auth.json"), &["type"])
+        }
     }
 }
 

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::agent::acp::isolation::{Enclosed, NO_CONVENTIONS, Place, Search, Upstream, Wire, refusal, uuid_in, write_json};
+use crate::agent::acp::isolation::{
+    Enclosed, NO_CONVENTIONS, Place, Search, Upstream, Wire, refusal, uuid_in, write_json,
+};
 use crate::agent::isolation::{
     Conventions, DUMMY_KEY, Inside, IsolationError, Layout, Outside, Store, path_in, user_home,
 };
@@ -29,7 +31,8 @@ pub static ENCLOSED: Enclosed = Enclosed {
 
 fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, IsolationError> {
     let flags = inside.search.args.iter().filter_map(|arg| arg.split('=').next());
-    let is_login = |flag: &&str| flag.starts_with("--") && LOGIN_FLAGS.contains(&&*flag.replace('-', "").to_lowercase());
+    let is_login =
+        |flag: &&str| flag.starts_with("--") && LOGIN_FLAGS.contains(&&*flag.replace('-', "").to_lowercase());
     if let Some(flag) = flags.into_iter().find(is_login) {
         return Err(refusal(format!("{flag} in `args`"), CURE));
     }
@@ -37,9 +40,11 @@ fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, Isolati
     let is_given = ["OPENAI_API_KEY", "OPENAI_BASE_URL"].iter().all(|name| search.given.get(name).is_some());
     let settings = if is_given { Value::Null } else { read_files(&mut search, inside.search.env)? };
     let auth = &settings["security"]["auth"];
-    let usual = if is_given { "openai" } else { auth["selectedType"].as_str().unwrap_or_else(|| implied_kind(&search)) };
+    let usual =
+        if is_given { "openai" } else { auth["selectedType"].as_str().unwrap_or_else(|| implied_kind(&search)) };
     let named: &[&str] = if usual == "anthropic" { &["ANTHROPIC_MODEL"] } else { &["OPENAI_MODEL", "QWEN_MODEL"] };
-    let model = inside.model.or(settings["model"]["name"].as_str()).or_else(|| named.iter().find_map(|it| search.get(it)));
+    let model =
+        inside.model.or(settings["model"]["name"].as_str()).or_else(|| named.iter().find_map(|it| search.get(it)));
 
     let listed = providers(&settings);
     let rank = |(kind, it): &&(&str, &Value)| (*kind != usual, it["baseUrl"] != settings["model"]["baseUrl"]);
@@ -61,7 +66,8 @@ fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, Isolati
     let url = url.ok_or_else(|| refusal(format!("no {url_name}"), CURE))?;
     let generation = &if found.is_some() { provider } else { &settings["model"] }["generationConfig"];
     let custom = generation["customHeaders"].as_object().into_iter().flatten();
-    let mut headers: Vec<_> = custom.filter_map(|(name, it)| Some((name.clone(), expand(it.as_str()?, &search)))).collect();
+    let mut headers: Vec<_> =
+        custom.filter_map(|(name, it)| Some((name.clone(), expand(it.as_str()?, &search)))).collect();
     let (key, url) = (key.map(|key| expand(&key, &search)), expand(&url, &search));
     if wire == Wire::Anthropic && !url.starts_with("https://api.anthropic.com") {
         headers.splice(..0, key.iter().map(|key| ("authorization".to_owned(), format!("Bearer {key}"))));
@@ -69,7 +75,8 @@ fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, Isolati
 
     env.set(key_name, DUMMY_KEY);
     env.set(url_name, inside.base_url);
-    let shares_login = |(own, it): &&(&str, &Value)| *own == kind && ["baseUrl", "envKey"].iter().all(|at| it[at] == provider[at]);
+    let shares_login =
+        |(own, it): &&(&str, &Value)| *own == kind && ["baseUrl", "envKey"].iter().all(|at| it[at] == provider[at]);
     let models = listed.iter().filter(shares_login).map(|(_, it)| {
         let generation = without_headers(&it["generationConfig"]);
         json!({ "id": it["id"], "baseUrl": inside.base_url, "envKey": key_name, "generationConfig": generation })
@@ -86,6 +93,12 @@ fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, Isolati
     });
     if let Some(model) = model {
         own["model"]["name"] = model.into();
+    }
+    // It starts no server in a folder that it does not trust, and reads the project's settings in one that it does.
+    if !inside.has_servers {
+        own["security"]["folderTrust"]["enabled"] = true.into();
+        let folders = json!({ inside.search.workspace.to_string_lossy(): "DO_NOT_TRUST" });
+        write_json(&inside.home.join("trustedFolders.json"), &folders)?;
     }
     write_json(&inside.home.join("settings.json"), &own)?;
     Ok(Upstream { wire, url, key, headers }.keep_outside(search.sources))
@@ -136,7 +149,8 @@ fn expand(text: &str, search: &Search) -> String {
     let mut pieces = text.split('$');
     let mut expanded = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let bare = piece.split_at(piece.find(|it: char| !it.is_ascii_alphanumeric() && it != '_').unwrap_or(piece.len()));
+        let bare =
+            piece.split_at(piece.find(|it: char| !it.is_ascii_alphanumeric() && it != '_').unwrap_or(piece.len()));
         let (name, rest) = piece.strip_prefix('{').and_then(|it| it.split_once('}')).unwrap_or(bare);
         expanded.extend(search.get(name).map_or(["$", piece], |value| [value, rest]));
     }

@@ -6,7 +6,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::agent::claude::conventions::CONVENTIONS;
+use crate::agent::claude::conventions::{CONVENTIONS, HOME_VARIABLE};
 use crate::agent::isolation::{Credential, IsolationError, Keychain, Secret, cli_home, path_in, user_home};
 use crate::process::Environment;
 
@@ -20,7 +20,7 @@ pub const STATE_FILE: &str = ".claude.json";
 /// The file that has `primaryApiKey`.
 pub fn state_file(env: &Environment) -> PathBuf {
     let older = cli_home(&CONVENTIONS, env).join(".config.json");
-    let folder = path_in(env, CONVENTIONS.home_variable).unwrap_or_else(|| user_home(env));
+    let folder = path_in(env, HOME_VARIABLE).unwrap_or_else(|| user_home(env));
     if older.exists() { older } else { folder.join(STATE_FILE) }
 }
 
@@ -81,5 +81,5 @@ fn service_suffix(env: &Environment) -> String {
 }
 
 fn storage(env: &Environment) -> Option<PathBuf> {
-    path_in(env, if env.get(STORAGE_VARIABLE).is_some() { STORAGE_VARIABLE } else { CONVENTIONS.home_variable })
+    path_in(env, if env.get(STORAGE_VARIABLE).is_some() { STORAGE_VARIABLE } else { HOME_VARIABLE })
 }

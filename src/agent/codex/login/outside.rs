@@ -13,7 +13,7 @@ use super::provider::{self, at, texts};
 use super::{ACCESS_TOKEN, API_KEY, ENDPOINT_VARIABLES, FEDERATION};
 use crate::agent::codex::conventions::CONVENTIONS;
 use crate::agent::codex::enclosure::PATHS;
-use crate::agent::isolation::{OPENAI_TOOLS, Api, DUMMY_KEY, Inside, IsolationError, Secret, Variables, cli_home};
+use crate::agent::isolation::{Api, DUMMY_KEY, Inside, IsolationError, OPENAI_TOOLS, Secret, Variables, cli_home};
 use crate::process::Environment;
 
 const API_URL: &str = "https://api.openai.com/v1";
