@@ -366,6 +366,9 @@ export type H2aStep =
   | { type: 'Replayed' }
   | { type: 'Refused' }
 
+/** Whether `isolation` alone can confine that agent's commands. */
+export declare function hasOwnSandbox(agent: string): boolean
+
 /** Keeps the event loop alive, or lets go of it again. Calls must pair up. */
 export declare function holdEventLoop(hold: boolean): void
 

@@ -871,6 +871,7 @@ module.exports.eventTypes = nativeBinding.eventTypes
 module.exports.ExitReason = nativeBinding.ExitReason
 module.exports.findProgram = nativeBinding.findProgram
 module.exports.h2aStartTime = nativeBinding.h2aStartTime
+module.exports.hasOwnSandbox = nativeBinding.hasOwnSandbox
 module.exports.holdEventLoop = nativeBinding.holdEventLoop
 module.exports.HookDecision = nativeBinding.HookDecision
 module.exports.hookRuleField = nativeBinding.hookRuleField
