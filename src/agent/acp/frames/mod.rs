@@ -15,6 +15,7 @@ pub use meter::{Meter, inclusive_usage};
 use parking_lot::{Mutex, MutexGuard};
 use shapes::{Frame, Params, Reply, model_setting};
 pub use shapes::{RpcError, Update};
+pub use turn::early_stop;
 
 use super::habits::Meaning;
 use super::handshake::Capabilities;
@@ -289,11 +290,13 @@ impl State {
             return FrameKind::Unknown;
         };
         self.turns.meter.report(tally);
-        if !matches!(meaning, Meaning::BackgroundTurnEnded) {
+        let Meaning::BackgroundTurnEnded(failure) = meaning else {
             self.turns.act_on(meaning, tally);
-        } else if matches!(tally.turn, Turn::Running) && self.awaited.is_none() {
+            return FrameKind::Ordinary;
+        };
+        if matches!(tally.turn, Turn::Running) && self.awaited.is_none() {
             self.turns.settle(tally);
-            tally.end_turn(None);
+            tally.end_turn(failure);
             self.heard = Some(Heard::BackgroundTurnEnd);
             return FrameKind::TurnEnd;
         }
@@ -326,6 +329,8 @@ impl State {
                     tally.warn("the agent went on after its turn had ended, and what it said and did then is left out");
                 }
             }
+            // The last words of a turn of its own, which our prompt has cut short.
+            "agent_message_chunk" if self.awaited.is_some() && turns.habits.begins_background_turn(&update) => {}
             "agent_message_chunk" => turns.chunk(&update, false, tally),
             "agent_thought_chunk" => turns.chunk(&update, true, tally),
             "tool_call" | "tool_call_update" => {

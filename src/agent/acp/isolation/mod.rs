@@ -5,7 +5,7 @@ mod wire;
 
 use std::path::Path;
 
-pub use search::{Place, Search, read_json, refusal};
+pub use search::{Place, Search, refusal};
 use serde_json::Value;
 pub use wire::{Upstream, Wire};
 

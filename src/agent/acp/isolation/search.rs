@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::agent::acp::settings;
 use crate::agent::isolation::{IsolationError, LoginSearch, Variables, read_settings};
 
 pub struct Search {
@@ -59,7 +60,7 @@ impl Search {
     pub fn settings(&mut self, file: &Path, words: &[&str]) -> Result<Value, IsolationError> {
         let Some(text) = read_settings(file, words)? else { return Ok(Value::Null) };
         self.sources.push(file.into());
-        read_json(&text).ok_or_else(|| IsolationError::settings(file, "is not a JSON object".to_owned()))
+        settings::parse(&text).ok_or_else(|| IsolationError::settings(file, "is not a JSON object".to_owned()))
     }
 
     /// Gives the key and the endpoint. The caller's half of a login is not joined to the half of another.
@@ -90,12 +91,6 @@ impl Search {
             (key, url) => Ok((key.map(|it| it.value.clone()).or(own_key), url.map(|it| it.value.clone()).or(own_url))),
         }
     }
-}
-
-/// An object, which may have comments.
-pub fn read_json(text: &str) -> Option<Value> {
-    let options = jsonc_parser::ParseOptions::default();
-    jsonc_parser::parse_to_serde_value::<Value>(text, &options).ok().filter(Value::is_object)
 }
 
 pub fn refusal(what: impl Into<String>, cure: impl Into<String>) -> IsolationError {

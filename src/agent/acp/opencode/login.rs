@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use crate::agent::acp::isolation::{
-    Enclosed, NO_CONVENTIONS, Place, Search, Upstream, Wire, read_json, refusal, write_json,
+    Enclosed, NO_CONVENTIONS, Place, Search, Upstream, Wire, refusal, write_json,
 };
+use crate::agent::acp::settings;
 use crate::agent::isolation::{
     Conventions, Credential, DUMMY_KEY, Inside, IsolationError, Outside, Store, create_private_folder, path_in,
     read_settings, user_home,
@@ -92,7 +93,7 @@ fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, Isolati
     let lock = json!({ "packages": { "": { "dependencies": { "@opencode-ai/plugin": "*" } } } });
     write_json(&folder.join("package-lock.json"), &lock)?;
 
-    if let Some(Value::Object(mut content)) = env.get(CONTENT).and_then(|text| read_json(&text.to_string_lossy())) {
+    if let Some(Value::Object(mut content)) = env.get(CONTENT).and_then(|text| settings::parse(&text.to_string_lossy())) {
         content.remove("provider");
         env.set(CONTENT, Value::from(content).to_string());
     }
@@ -153,7 +154,7 @@ fn read_config(search: &mut Search, env: &Environment) -> Result<Value, Isolatio
         add_layer(&mut config, layer, file.parent().unwrap_or(&home), search)?;
     }
     if let Some(text) = search.get(CONTENT) {
-        let layer = read_json(text)
+        let layer = settings::parse(text)
             .ok_or_else(|| IsolationError::settings(Path::new(CONTENT), "is not a JSON object".into()))?;
         add_layer(&mut config, layer, &home, search)?;
     }
@@ -213,7 +214,7 @@ fn read_auth(inside: Inside, search: &mut Search) -> Result<Value, IsolationErro
         Credential::read(file)?.secrets()?;
         return search.settings(file, &[""]);
     }
-    match search.get(AUTH_CONTENT).and_then(read_json) {
+    match search.get(AUTH_CONTENT).and_then(settings::parse) {
         Some(content) => Ok(content),
         None => {
             search.settings(&folder(inside.search.env, "XDG_DATA_HOME", ".local/share").join("auth.json"), &["type"])
