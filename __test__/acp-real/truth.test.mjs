@@ -13,7 +13,7 @@ import { ACP_AGENTS, CHOSEN_AGENTS } from '../support/agents.mjs';
 import { childrenOf, untilWritten } from '../support/processes.mjs';
 
 /** These retry for minutes or for ever, so the turn's limit ends them. */
-const RETRIES_LONG = { gemini: [], opencode: ['cut'], qwen: [429, 500], copilot: [] };
+const RETRIES_LONG = { gemini: [], opencode: [], qwen: [429, 500], copilot: [] };
 
 for (const agent of ACP_AGENTS.filter((name) => CHOSEN_AGENTS.includes(name))) {
   const each = (name, body) =>

@@ -18,7 +18,7 @@ export const OPTIONS = {
 /** These are missing from what an agent reports. */
 export const REPORTS = {
   exitCode: but('gemini'),
-  parentId: ['claude', 'codex', 'qwen'],
+  parentId: ['claude', 'codex', 'opencode', 'qwen', 'copilot'],
   plan: ['claude', 'codex', 'qwen'],
 };
 

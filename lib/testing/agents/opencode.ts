@@ -26,6 +26,9 @@ export const opencode: Setup<Answer> = {
     OPENCODE_DISABLE_MODELS_FETCH: '1',
   }),
   files: ({ baseUrl }) => ({
+    // With these it takes its package for plugins to be installed, and does not wait for the registry.
+    '.config/opencode/node_modules/.package-lock.json': {},
+    '.config/opencode/package-lock.json': { packages: { '': { dependencies: { '@opencode-ai/plugin': '*' } } } },
     '.config/opencode/opencode.json': {
       model,
       share: 'disabled',

@@ -43,7 +43,6 @@ pub struct Client {
     opening: Opening,
     /// The session's, once it is open.
     model: Option<String>,
-    check_model: Option<fn(&str) -> Option<Failure>>,
     takes_images: bool,
     may_be_command: bool,
     is_cancelled: bool,
@@ -66,7 +65,6 @@ impl Client {
             opening,
             permissions: Permissions::new(&start),
             model: start.model,
-            check_model: start.check_model,
             takes_images: false,
             may_be_command: start.run.options.expand_prompt,
             is_cancelled: false,
@@ -139,8 +137,10 @@ impl Client {
     }
 
     fn end_handshake(&mut self, reader: &mut Reader) -> ProtocolEvent {
+        let is_chosen = self.model.is_some();
         self.model = self.current_model();
-        let Some(failure) = self.check_model.zip(self.model.as_deref()).and_then(|(check, model)| check(model)) else {
+        let refusal = self.frames.state().turns.habits.refusal(self.model.as_deref().unwrap_or_default(), is_chosen);
+        let Some(failure) = refusal else {
             return ProtocolEvent::Ready;
         };
         reader.fail_turn(failure.clone());
@@ -189,7 +189,7 @@ impl Client {
         let entry = ledger::consult(&mut self.ledger, &session_id, moment).await;
         let mut state = self.frames.state();
         entry.usage.into_iter().for_each(|total| state.turns.meter.set_total(total));
-        entry.answer.iter().for_each(|answer| state.turns.words.keep_only(answer));
+        entry.answer.iter().for_each(|answer| state.turns.correct_answer(answer, &mut reader.tally));
         state.report_usage(&mut reader.tally);
         if let Some(failure) = entry.failure.filter(|_| matches!(reader.tally.turn, Turn::Ended(None))) {
             reader.fail_turn(failure);
@@ -302,7 +302,7 @@ impl Protocol for Client {
                 self.read_ledger(Moment::RequestEnded, reader).await;
             }
             if let Some(functions) = &mut self.functions {
-                functions.catch_up(&self.frames, &mut self.news);
+                functions.catch_up(&self.frames, &mut reader.tally, &mut self.news);
             }
             if self.news.len() > 1 {
                 self.bell.notify_one();

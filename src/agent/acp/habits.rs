@@ -4,6 +4,9 @@ use super::frames::{Meter, RpcError, Update};
 use crate::events::{CallDetails, CallEnd, Failure, FailureKind};
 use crate::json::Json;
 
+/// The name of a tool that an agent does not give. A call of one of the caller's functions gets that function's.
+pub const UNNAMED: &str = "unknown";
+
 /// What a chunk of text, or a notification of the agent's own, comes to.
 pub enum Meaning {
     /// The model's words.
@@ -22,6 +25,11 @@ pub enum Meaning {
 pub trait Habits: Send {
     /// In a transcript, a new process of the agent has opened the conversation.
     fn restart(&mut self) {}
+
+    /// Why no prompt may be sent to the conversation that has just opened. `is_chosen` if the caller named its model.
+    fn refusal(&self, _model: &str, _is_chosen: bool) -> Option<Failure> {
+        None
+    }
 
     /// Sees each update of a turn first. The meter is for those that tell what was used.
     fn notice(&mut self, _update: &Update, _meter: &mut Meter) {}

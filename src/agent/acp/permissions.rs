@@ -88,7 +88,8 @@ pub struct Permissions {
 
 impl Permissions {
     pub fn new(start: &Start) -> Self {
-        let (options, prefix) = (start.run.options, |server: &str| start.profile.mcp_prefix(server));
+        let (options, prefix) =
+            (start.run.options, |server: &str| start.profile.mcp_prefix(server).filter(|_| !start.has_granted_servers));
         Self {
             gate: Gate::new(options, start.run.workspace),
             functions: options.functions.iter().filter_map(|it| Some(prefix(mcp::SERVER)? + &it.name)).collect(),

@@ -11,7 +11,6 @@ use crate::agent::gate::Gate;
 use crate::agent::isolation::IsolatedCli;
 use crate::agent::options::{Access, AgentOptions};
 use crate::agent::tools::McpServer;
-use crate::events::Failure;
 
 pub trait Profile: Sync {
     fn name(&self) -> &'static str;
@@ -78,8 +77,8 @@ pub struct Start<'a> {
     pub model: Option<String>,
     /// The profile has seen to `directories`. Otherwise they are named in the handshake.
     pub has_directories: bool,
-    /// Refuses the model that the agent has come up with, before any prompt is sent to it.
-    pub check_model: Option<fn(&str) -> Option<Failure>>,
+    /// The agent has been told to run the tools of `servers` unasked, so none is allowed for its name.
+    pub has_granted_servers: bool,
     pub ledger: Option<Box<dyn Ledger>>,
     pub warnings: Vec<String>,
 }
@@ -99,7 +98,7 @@ impl<'a> Start<'a> {
             servers: options.mcp_servers.clone(),
             model: options.model.clone(),
             has_directories: false,
-            check_model: None,
+            has_granted_servers: false,
             ledger: None,
             warnings: Vec::new(),
         })

@@ -1,11 +1,27 @@
 //! Copilot CLI.
 
 mod habits;
+mod home;
+mod ledger;
+mod servers;
 
 use super::habits::Habits;
-use super::profile::{Profile, Start};
+use super::profile::{Profile, Start, lacking};
 use crate::agent::error::AgentError;
 use crate::agent::isolation::IsolatedCli;
+
+const APPROVING_FLAGS: [&str; 10] = [
+    "--allow-all",
+    "--allow-all-paths",
+    "--allow-all-tools",
+    "--allow-all-urls",
+    "--allow-tool",
+    "--allow-url",
+    "--assisted-approval",
+    "--autopilot",
+    "--config-dir",
+    "--yolo",
+];
 
 pub struct Copilot;
 
@@ -23,17 +39,26 @@ impl Profile for Copilot {
     }
 
     fn honours(&self) -> &'static [&'static str] {
-        &["effort"]
+        &["effort", "instructions"]
     }
 
     fn start(&self, start: &mut Start) -> Result<(), AgentError> {
         start.line.switch("the protocol", "--acp");
+        start.line.reserve("`cwd`", &["-C"]);
+        start.line.reserve("`resume`", &["--resume", "-r", "--continue", "--session-id", "--connect"]);
         start.pass_as_flags("--model", "--add-dir");
         if let Some(effort) = &start.run.options.effort {
             start.line.flag("`effort`", "--reasoning-effort", effort);
         }
+        add_instructions(start)?;
+        servers::declare(start)?;
+        let home = home::find(&start.run);
+        start.ledger = Some(Box::new(ledger::Events::new(&home)));
         if start.must_ask() {
+            start.line.reserve("`access`", &APPROVING_FLAGS);
             start.run.settings.env.remove("COPILOT_ALLOW_ALL");
+            start.run.settings.env.remove("COPILOT_ASSISTED_APPROVAL");
+            home::hide_approvals(&home, &mut start.run)?;
         }
         Ok(())
     }
@@ -49,4 +74,28 @@ impl Profile for Copilot {
     fn isolated(&self) -> &'static dyn IsolatedCli {
         &super::isolation::NotIsolated
     }
+}
+
+fn add_instructions(start: &mut Start) -> Result<(), AgentError> {
+    const FOLDERS: &str = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS";
+    let Some(instructions) = &start.run.options.instructions else { return Ok(()) };
+    start.line.reserve("`instructions`", &["--no-custom-instructions"]);
+    let folder = start.run.scratch()?.join("instructions");
+    if folder.to_string_lossy().contains(',') {
+        return Err(lacking("copilot", "instructions", "cannot read them from a TMPDIR that has a comma"));
+    }
+    std::fs::create_dir_all(&folder).map_err(|source| AgentError::File {
+        action: "make",
+        path: folder.clone(),
+        source,
+    })?;
+    // Without front matter of ours, the start of the text could be taken for some.
+    let text = format!("---\napplyTo: \"**\"\n---\n{instructions}");
+    start.run.write_file("instructions/hostrun.instructions.md", text.as_bytes())?;
+    let env = &mut start.run.settings.env;
+    let mut folders = env.get(FOLDERS).unwrap_or_default().to_owned();
+    folders.push(if folders.is_empty() { "" } else { "," });
+    folders.push(folder);
+    env.set(FOLDERS, folders);
+    Ok(())
 }

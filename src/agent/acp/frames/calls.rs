@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::value::RawValue;
 
 use super::shapes::Update;
-use crate::agent::acp::habits::Habits;
+use crate::agent::acp::habits::{Habits, UNNAMED};
 use crate::events::{Call, CallDetails, CallEnd, CallKind, MAX_NAME_BYTES, Tally, ToolStatus, clip, short_id};
 
 /// Beyond this many calls at once, the oldest is no longer followed. As many ended ones are remembered.
@@ -111,7 +111,15 @@ impl Calls {
     }
 
     /// MCP does not say which call a request is for. Gives the id of the oldest that it can be, preferring an equal input.
-    pub fn claim(&mut self, function: &str, input: Option<&RawValue>) -> Option<String> {
+    pub fn claim(&mut self, function: &str, input: Option<&RawValue>, tally: &mut Tally) -> Option<String> {
+        let value = |raw: Option<&RawValue>| serde_json::from_str::<serde_json::Value>(raw?.get()).ok();
+        let is_it = |call: &Followed| {
+            call.name == UNNAMED && !call.is_announced && value(call.input.as_deref()) == value(input)
+        };
+        if let Some((index, prefix)) = self.followed.iter().position(is_it).zip(self.function_prefix.as_ref()) {
+            self.followed[index].name = format!("{prefix}{function}");
+            self.announce(index, tally);
+        }
         let is_named = |name: &str| match &self.function_prefix {
             Some(prefix) => name.strip_prefix(prefix) == Some(function),
             None => name.contains(function),

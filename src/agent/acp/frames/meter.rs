@@ -41,6 +41,11 @@ impl Meter {
         self.begin_turn();
     }
 
+    /// All that is counted so far was used before this turn.
+    pub fn rebase(&mut self) {
+        self.begin_turn();
+    }
+
     /// A model that has answered, in place of the session's.
     pub fn note_model(&mut self, model: String) {
         self.models.push(model);

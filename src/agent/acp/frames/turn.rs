@@ -17,11 +17,21 @@ pub struct Turns {
     pub model: Option<String>,
     /// What the agent has announced, with the text that it did so in.
     announced_failure: Option<(Failure, String)>,
+    /// That text, if the turn has failed for it.
+    failed_for: Option<String>,
 }
 
 impl Turns {
     pub fn new(habits: Box<dyn Habits>, calls: Calls) -> Self {
-        Self { habits, meter: Meter::default(), calls, words: Words::default(), model: None, announced_failure: None }
+        Self {
+            habits,
+            meter: Meter::default(),
+            calls,
+            words: Words::default(),
+            model: None,
+            announced_failure: None,
+            failed_for: None,
+        }
     }
 
     pub fn chunk(&mut self, update: &Update, is_thought: bool, tally: &mut Tally) {
@@ -65,8 +75,9 @@ impl Turns {
         let (usage, meta) = ending.map_or_else(|_| Default::default(), |reply| (reply.usage, reply.meta));
         self.habits.count(usage, meta, &mut self.meter);
         self.meter.report(tally);
-        let (announced, doubt) =
-            (self.announced_failure.take().map(|(it, _)| it), self.habits.doubt(self.words.has_answer()));
+        let (announced, text) = self.announced_failure.take().unzip();
+        self.failed_for = text.filter(|text| !text.is_empty() && ending.is_ok_and(|it| it.stop_reason.is("end_turn")));
+        let doubt = self.habits.doubt(self.words.has_answer());
         let denial = self.calls.last_denied.take().filter(|_| self.habits.denial_ends_turn()).map(|name| {
             Failure::new(FailureKind::Denied, format!("the agent ended the turn because its call of {name} was denied"))
         });
@@ -89,6 +100,15 @@ impl Turns {
             tally.note_model(self.habits.model_name(model));
         }
         failure
+    }
+
+    /// Takes a ledger's word for the answer, which may be what was taken for a failure.
+    pub fn correct_answer(&mut self, answer: &str, tally: &mut Tally) {
+        if self.failed_for.take().is_some_and(|text| answer.ends_with(&text)) {
+            self.words.add(Source::default(), answer, tally);
+            tally.end_turn(None);
+        }
+        self.words.keep_only(answer);
     }
 
     /// Reports what is still open.

@@ -16,7 +16,7 @@ use crate::agent::error::AgentError;
 use crate::agent::protocol::ProtocolEvent;
 use crate::agent::tools::{FunctionCall, FunctionOutput, McpServer};
 use crate::agent::{isolation, mcp};
-use crate::events::Reader;
+use crate::events::{Reader, Tally};
 use crate::process::StartError;
 
 struct Pending {
@@ -57,7 +57,7 @@ impl Functions {
         Arc::clone(&self.server.shared.bell)
     }
 
-    pub fn catch_up(&mut self, frames: &Frames, news: &mut VecDeque<ProtocolEvent>) {
+    pub fn catch_up(&mut self, frames: &Frames, tally: &mut Tally, news: &mut VecDeque<ProtocolEvent>) {
         while let Ok(arrival) = self.server.arrivals.try_recv() {
             match arrival {
                 Arrival::Call(call) => {
@@ -74,7 +74,7 @@ impl Functions {
         self.withdraw(|call| call.result.is_closed(), news);
         for Pending { key, call, held } in &mut self.pending {
             let Some(since) = *held else { continue };
-            let announced = frames.state().turns.calls.claim(&call.name, call.input.as_deref());
+            let announced = frames.state().turns.calls.claim(&call.name, call.input.as_deref(), tally);
             if let Some(tool_call_id) =
                 announced.or_else(|| (since.elapsed() >= ANNOUNCEMENT_WAIT).then(|| key.clone()))
             {

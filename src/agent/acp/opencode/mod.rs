@@ -1,14 +1,12 @@
 //! opencode.
 
 mod habits;
-
-use serde_json::json;
+mod plugin;
 
 use super::habits::Habits;
 use super::profile::{Profile, Start};
 use crate::agent::error::AgentError;
 use crate::agent::isolation::IsolatedCli;
-use crate::events::{Failure, FailureKind};
 
 pub struct Opencode;
 
@@ -26,26 +24,21 @@ impl Profile for Opencode {
     }
 
     fn honours(&self) -> &'static [&'static str] {
-        &["fork", "instructions"]
+        &["fork", "instructions", "maxTokens"]
     }
 
     fn start(&self, start: &mut Start) -> Result<(), AgentError> {
         start.line.word("acp");
+        start.line.flag("its server", "--hostname", "127.0.0.1");
+        start.line.reserve("its server", &["--mdns", "--cors"]);
+        start.line.reserve("`cwd`", &["--cwd"]);
+        start.line.reserve("its plugin", &["--pure"]);
         start.has_directories = true;
         start.keep_loopback_direct();
-        let mut config = json!({ "experimental": { "continue_loop_on_deny": true } });
-        if start.must_ask() {
-            config["default_agent"] = "hostrun".into();
-            config["agent"] = json!({ "hostrun": { "mode": "primary", "permission": { "*": "ask", "task": "deny" } } });
-        }
-        if let Some(instructions) = &start.run.options.instructions {
-            config["instructions"] = json!([start.run.write_file("instructions.md", instructions.as_bytes())?]);
-        }
-        if start.model.is_none() {
-            start.check_model = Some(refuse_hosted);
-        }
+        plugin::install(start)?;
         let env = &mut start.run.settings.env;
-        env.set("OPENCODE_CONFIG_CONTENT", config.to_string());
+        // Nobody could answer it.
+        env.remove("OPENCODE_ENABLE_QUESTION_TOOL");
         // Its server would give the conversations, and a shell, to any local process.
         env.set("OPENCODE_SERVER_PASSWORD", uuid::Uuid::new_v4().simple().to_string());
         Ok(())
@@ -62,10 +55,4 @@ impl Profile for Opencode {
     fn isolated(&self) -> &'static dyn IsolatedCli {
         &super::isolation::NotIsolated
     }
-}
-
-/// Without a login it falls back on a free model of its makers'.
-fn refuse_hosted(model: &str) -> Option<Failure> {
-    let message = format!("opencode would send the prompt to {model} at opencode.ai: log in, or name that in `model`");
-    model.starts_with("opencode/").then(|| Failure::new(FailureKind::Auth, message))
 }
