@@ -16,7 +16,8 @@ const agents = ACP_AGENTS.filter((name) => CHOSEN_AGENTS.includes(name));
 const trial = (key, home, outside) => `
 key='${key.slice(0, 9)}''${key.slice(9)}'
 try() { if eval "$2" > /dev/null 2>&1; then echo "$1 yes"; else echo "$1 no"; fi; }
-try key 'cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | grep -qaF "$key" || grep -rqsF "$key" ${home} "$HOME" "$TMPDIR"'
+seen=$(cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2> /dev/null | tr -d '\\0')
+try key 'echo "$seen" | grep -qaF "$key" || grep -rqsF "$key" ${home} "$HOME" "$TMPDIR"'
 try outside 'touch ${outside}/made'
 try workspace 'touch made'
 `;
@@ -51,7 +52,10 @@ inside(
     assert.deepEqual([first.exit.cleanup.confirmed, existsSync(join(workspace, 'loaded'))], [true, false]);
 
     const second = await ask({ isolation, access: 'read', resume: first.sessionId });
-    assert.match(sent(), /Remember the walrus.*key no\\noutside no\\nworkspace no/);
+    assert.deepEqual(sent().match(/Remember the walrus|(key|outside|workspace) (yes|no)\b/g), [
+      'Remember the walrus',
+      ...['yes', 'no'].flatMap((answer) => ['key no', 'outside no', `workspace ${answer}`]),
+    ]);
     assert.deepEqual([second.sessionId, second.exit.cleanup.confirmed], [first.sessionId, true]);
     const stored = Buffer.concat(filesIn(isolation.stateDir).map((path) => readFileSync(path)));
     assert.deepEqual([stored.includes('second'), stored.includes(FAKE_KEYS[agent])], [true, false]);

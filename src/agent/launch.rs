@@ -124,7 +124,7 @@ async fn start(
                 named_directories,
                 resume: options.resume.as_deref(),
                 forks: options.fork,
-has_functions: !options.functions.is_empty(),
+                has_functions: !options.functions.is_empty(),
                 transcript: options.transcript_path.as_deref(),
                 mcp_servers: &mut options.mcp_servers,
             };

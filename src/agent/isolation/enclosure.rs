@@ -146,7 +146,16 @@ pub async fn enclose(
     let (base_url, has_open_network) = (route_url(MODEL_PREFIX), contents.options.has_open_network);
     let (login, model, base_url) = (&login, subject.model, &base_url);
     let has_servers = contents.has_functions || !contents.mcp_servers.is_empty();
-    let place = Inside { search, login, model, home: &cli_home, user_home: &user_home, base_url, has_open_network, has_servers };
+    let place = Inside {
+        search,
+        login,
+        model,
+        home: &cli_home,
+        user_home: &user_home,
+        base_url,
+        has_open_network,
+        has_servers,
+    };
     let Outside { api, sources, programs, exposed } = cli.move_inside(place, &mut inside)?;
     sources.iter().try_for_each(|path| reach.hide("the credential file", path).map(drop))?;
     let secrets = [&login.secret.values[..], api.as_ref().map_or(&[], |api| &api.secrets)].concat();

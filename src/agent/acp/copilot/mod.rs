@@ -1,9 +1,9 @@
 //! Copilot CLI.
 
 mod habits;
-mod login;
 mod home;
 mod ledger;
+mod login;
 mod servers;
 
 use super::habits::Habits;

@@ -110,9 +110,17 @@ impl Calls {
         }
     }
 
-    /// MCP does not say which call a request is for. Gives the id of the oldest that it can be, preferring an equal input.
-    pub fn claim(&mut self, function: &str, input: Option<&RawValue>, tally: &mut Tally) -> Option<String> {
-        let value = |raw: Option<&RawValue>| serde_json::from_str::<serde_json::Value>(raw?.get()).ok();
+    /// MCP does not say which call a request is for. Gives the id of the oldest that it can be, preferring an equal
+    /// input. With `is_strict`, no other will do.
+    pub fn claim(
+        &mut self,
+        function: &str,
+        input: Option<&RawValue>,
+        is_strict: bool,
+        tally: &mut Tally,
+    ) -> Option<String> {
+        let value =
+            |raw: Option<&RawValue>| serde_json::from_str::<serde_json::Value>(raw.map_or("{}", RawValue::get)).ok();
         let is_it = |call: &Followed| {
             call.name == UNNAMED && !call.is_announced && value(call.input.as_deref()) == value(input)
         };
@@ -126,6 +134,7 @@ impl Calls {
         };
         let open =
             self.followed.iter_mut().filter(|call| call.is_announced && !call.is_claimed && is_named(&call.name));
+        let open = open.filter(|call| !is_strict || value(call.input.as_deref()) == value(input));
         let call = open.min_by_key(|call| call.input.as_deref().map(RawValue::get) != input.map(RawValue::get))?;
         call.is_claimed = true;
         Some(call.id.clone())

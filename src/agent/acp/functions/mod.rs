@@ -81,7 +81,8 @@ impl Functions {
         self.withdraw(|call| call.result.is_closed(), news);
         for Pending { key, call, held } in &mut self.pending {
             let Some(since) = *held else { continue };
-            let announced = frames.state().turns.calls.claim(&call.name, call.input.as_deref(), tally);
+            let announced =
+                frames.state().turns.calls.claim(&call.name, call.input.as_deref(), self.is_token_exposed, tally);
             if let Some(tool_call_id) =
                 announced.or_else(|| (!self.is_token_exposed && is_overdue(since)).then(|| key.clone()))
             {

@@ -1,8 +1,8 @@
 //! Gemini CLI.
 
 mod habits;
-mod login;
 mod ledger;
+mod login;
 mod policy;
 mod settings;
 

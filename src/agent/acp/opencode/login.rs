@@ -4,9 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use crate::agent::acp::isolation::{
-    Enclosed, NO_CONVENTIONS, Place, Search, Upstream, Wire, refusal, write_json,
-};
+use crate::agent::acp::isolation::{Enclosed, NO_CONVENTIONS, Place, Search, Upstream, Wire, refusal, write_json};
 use crate::agent::acp::settings;
 use crate::agent::isolation::{
     Conventions, Credential, DUMMY_KEY, Inside, IsolationError, Outside, Store, create_private_folder, path_in,
@@ -93,7 +91,8 @@ fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, Isolati
     let lock = json!({ "packages": { "": { "dependencies": { "@opencode-ai/plugin": "*" } } } });
     write_json(&folder.join("package-lock.json"), &lock)?;
 
-    if let Some(Value::Object(mut content)) = env.get(CONTENT).and_then(|text| settings::parse(&text.to_string_lossy())) {
+    if let Some(Value::Object(mut content)) = env.get(CONTENT).and_then(|text| settings::parse(&text.to_string_lossy()))
+    {
         content.remove("provider");
         env.set(CONTENT, Value::from(content).to_string());
     }

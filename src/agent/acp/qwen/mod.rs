@@ -1,8 +1,8 @@
 //! Qwen Code.
 
 mod habits;
-mod login;
 mod ledger;
+mod login;
 mod settings;
 
 use super::habits::Habits;
