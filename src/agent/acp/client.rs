@@ -43,6 +43,7 @@ pub struct Client {
     opening: Opening,
     /// The session's, once it is open.
     model: Option<String>,
+    choices: Vec<(&'static str, &'static str)>,
     takes_images: bool,
     may_be_command: bool,
     is_cancelled: bool,
@@ -65,6 +66,7 @@ impl Client {
             opening,
             permissions: Permissions::new(&start),
             model: start.model,
+            choices: start.choices,
             takes_images: false,
             may_be_command: start.run.options.expand_prompt,
             is_cancelled: false,
@@ -118,6 +120,11 @@ impl Client {
         match std::mem::replace(&mut self.step, Step::Prompt) {
             Step::Opening if self.frames.state().session_id.is_none() => {
                 return Some(ProtocolEvent::Refused("the agent named no conversation".to_owned()));
+            }
+            Step::Opening if !self.choices.is_empty() => {
+                let (id, value) = self.choices.remove(0);
+                let params = json!({ "sessionId": self.session_id(), "configId": id, "value": value });
+                self.call(Step::Opening, "session/set_config_option", params, outgoing);
             }
             Step::Opening => match self.model.clone().filter(|model| Some(model) != self.current_model().as_ref()) {
                 Some(model) => self.choose_model(model, None, outgoing),

@@ -79,6 +79,8 @@ pub struct Start<'a> {
     pub has_directories: bool,
     /// The agent has been told to run the tools of `servers` unasked, so none is allowed for its name.
     pub has_granted_servers: bool,
+    /// The ids and values of the agent's own options, which are set once the conversation is open.
+    pub choices: Vec<(&'static str, &'static str)>,
     pub ledger: Option<Box<dyn Ledger>>,
     pub warnings: Vec<String>,
 }
@@ -99,6 +101,7 @@ impl<'a> Start<'a> {
             model: options.model.clone(),
             has_directories: false,
             has_granted_servers: false,
+            choices: Vec::new(),
             ledger: None,
             warnings: Vec::new(),
         })

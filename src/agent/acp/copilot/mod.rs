@@ -2,6 +2,7 @@
 
 mod habits;
 mod home;
+mod hooks;
 mod ledger;
 mod servers;
 
@@ -59,6 +60,9 @@ impl Profile for Copilot {
             start.run.settings.env.remove("COPILOT_ALLOW_ALL");
             start.run.settings.env.remove("COPILOT_ASSISTED_APPROVAL");
             home::hide_approvals(&home, &mut start.run)?;
+            hooks::guard(&home, start);
+            // A conversation remembers it.
+            start.choices.extend(start.run.options.resume.as_ref().map(|_| ("allow_all", "off")));
         }
         Ok(())
     }

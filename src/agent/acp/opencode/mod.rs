@@ -40,7 +40,7 @@ impl Profile for Opencode {
         // Nobody could answer it.
         env.remove("OPENCODE_ENABLE_QUESTION_TOOL");
         // Its server would give the conversations, and a shell, to any local process.
-        env.set("OPENCODE_SERVER_PASSWORD", uuid::Uuid::new_v4().simple().to_string());
+        env.set(plugin::PASSWORD, uuid::Uuid::new_v4().simple().to_string());
         Ok(())
     }
 

@@ -123,12 +123,6 @@ function describe(name, input) {
 
 /** @param {{ client: Data }} context */
 export const Hostrun = async ({ client }) => {
-  // Or they would reach the commands, and another opencode among those.
-  for (const [name, value] of Object.entries(restore)) {
-    if (value === null) delete process.env[name];
-    else process.env[name] = value;
-  }
-
   /** The conversation's id. Any other session is a subagent's. */
   let root = '';
   let cutStreams = 0;
@@ -144,11 +138,13 @@ export const Hostrun = async ({ client }) => {
   /** @type {Map<string, (isAllowed: boolean) => void>} */
   const waiting = new Map();
 
-  createInterface({ input: process.stdin, terminal: false }).on('line', (line) => {
+  /** @param {string} line */
+  function onReply(line) {
     const id = [...waiting.keys()].find((it) => line.includes(`"id":"${it}"`));
-    if (id) waiting.get(id)?.(line.includes('"optionId":"once"'));
-    if (id) waiting.delete(id);
-  });
+    if (!id) return;
+    waiting.get(id)?.(line.includes('"optionId":"once"'));
+    waiting.delete(id);
+  }
 
   /** @param {Data} toolCall @returns {Promise<boolean>} */
   function ask(toolCall) {
@@ -189,6 +185,8 @@ export const Hostrun = async ({ client }) => {
   /** @param {string} session */
   async function open(session) {
     root = session;
+    // Any earlier, this would take the first lines from opencode, which does not read yet.
+    createInterface({ input: process.stdin, terminal: false }).on('line', onReply);
     tell('history', { requests: await history(session) });
     const { data = {} } = servers.length > 0 ? await client.mcp.status() : {};
     for (const name of servers.filter((it) => data[it]?.status !== 'connected')) {
@@ -300,7 +298,8 @@ export const Hostrun = async ({ client }) => {
 
     /** @param {Data} input @param {Data} output */
     async 'shell.env'({ callID }, output) {
-      output.env.OPENCODE_SERVER_PASSWORD = '';
+      // What we have set is not for commands, among which may be another opencode.
+      for (const [name, value] of Object.entries(restore)) output.env[name] ??= value ?? undefined;
       const command = commands.get(callID);
       commands.delete(callID);
       // opencode does not ask about a line in which it finds no program, such as `> file`.

@@ -9,6 +9,7 @@ use crate::agent::acp::profile::Start;
 use crate::agent::error::AgentError;
 
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
+pub const PASSWORD: &str = "OPENCODE_SERVER_PASSWORD";
 
 /// Before it loads any plugin, opencode installs a package that ours does not need. Offline, it would try for over a
 /// minute.
@@ -19,7 +20,7 @@ pub fn install(start: &mut Start) -> Result<(), AgentError> {
     let instructions = instructions.map(|text| start.run.write_file("instructions.md", text.as_bytes())).transpose()?;
     let given = |name| start.run.settings.env.get(name).map(|value| value.to_string_lossy().into_owned());
     let restore: BTreeMap<_, _> =
-        IMPATIENCE.iter().map(|it| it.0).chain([CONFIG]).map(|name| (name, given(name))).collect();
+        IMPATIENCE.iter().map(|it| it.0).chain([CONFIG, PASSWORD]).map(|name| (name, given(name))).collect();
     let settings = json!({
         "mustAsk": start.must_ask(),
         "servers": start.servers.keys().collect::<Vec<_>>(),
