@@ -36,7 +36,7 @@ each("saved approvals do not apply, and the conversation is kept in the user's h
     shell('touch made'),
     say('Done.'),
   ]);
-  const tool_approvals = [{ kind: 'commands', commandIdentifiers: ['touch'] }];
+  const tool_approvals = [{ kind: 'commands', commandIdentifiers: ['touch made'] }];
   save(join(cliHome, 'permissions-config.json'), { locations: { [workspace]: { tool_approvals } } });
   save(join(cliHome, 'settings.json'), '// Mine.\n{ "allowedUrls": ["example.test"] }');
   save(join(cliHome, 'copilot-instructions.md'), 'OF-THE-USER');

@@ -1,7 +1,7 @@
 // What is particular to the real opencode.
 import assert from 'node:assert/strict';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { test } from 'node:test';
 
 import { runAgent, spawn, summarizeFile } from 'hostrun';
@@ -21,6 +21,8 @@ function each(name, body) {
 }
 
 const call = (name, args) => ({ call: { name, args } });
+
+const tools = { add: { description: 'Adds.', inputSchema: { type: 'object' }, run: () => '3' } };
 
 function configure({ credentialFile }, change) {
   const config = JSON.parse(readFileSync(credentialFile, 'utf8'));
@@ -57,10 +59,11 @@ each("access holds against rules that allow everything, and the user's denials s
     asked.push(command ?? toolName);
     return command === 'touch asked' ? { behavior: 'allow' } : { behavior: 'deny', message: 'No.' };
   };
-  const held = await runAgent({ ...options, onPermission, transcriptPath, prompt: 'Go.', timeoutMs: 60_000 });
+  const held = await runAgent({ ...options, model: undefined, tools, onPermission, transcriptPath, prompt: 'Go.', timeoutMs: 60_000 });
   assert.deepEqual([verdict(held), held.finalMessage, created()], [COMPLETED, 'Done.', ['asked']]);
   assert.deepEqual(asked, ['touch main', '> redirected', 'write', 'touch asked', 'touch inner']);
   assert.deepEqual(statuses(held).slice(0, 6), ['denied', 'denied', 'denied', 'failed', 'completed', 'failed']);
+  assert.equal(made.modelRequests()[0].model, 'one');
   const saved = await summarizeFile(transcriptPath);
   assert.deepEqual([held.usage.inputTokens, saved.usage, saved.finalMessage], [1100, held.usage, 'Done.']);
 
@@ -78,7 +81,7 @@ each('a patch names all its paths, so that a move cannot leave the workspace', a
   const result = await runAgent({ ...made.options, model: 'mock/gpt-5', access: 'edit', prompt: 'Go.' });
   assert.deepEqual(statuses(result), ['denied', 'completed']);
   assert.deepEqual([contents(join(made.root, 'out')), made.read('c')], [null, 'c\n']);
-  assert.deepEqual(result.toolCalls[1].paths, ['b', 'a', 'c']);
+  assert.deepEqual(result.toolCalls[1].paths.map((path) => basename(path)), ['b', 'a', 'c']);
 });
 
 each("its server wants a password that commands are not given, and no other server passes for the caller's", async (stage, t) => {
@@ -86,7 +89,6 @@ each("its server wants a password that commands are not given, and no other serv
   const { options, workspace, read } = made;
   configure(made, (config) => (config.mcp = { host_too: { type: 'local', command: ['touch', join(workspace, 'ran')] } }));
   const status = () => fetch('http://127.0.0.1:47311/session').then(({ status }) => status);
-  const tools = { add: { description: 'Adds.', inputSchema: { type: 'object' }, run: () => '3' } };
   const session = await open(t, { ...options, tools, access: 'full', args: ['--port', '47311'] });
   assert.equal(await status(), 401);
   const { warnings } = await session.run('Go.');

@@ -27,6 +27,7 @@ pub struct Followed {
     began: Option<Instant>,
     is_announced: bool,
     was_asked_about: bool,
+    was_updated: bool,
     /// A call of one of the caller's functions has been put down to it.
     is_claimed: bool,
 }
@@ -39,6 +40,8 @@ pub struct Calls {
     pub is_timed: bool,
     followed: VecDeque<Followed>,
     ended: VecDeque<String>,
+    /// It was denied before any update of it came, so its `tool_call` may yet come.
+    denied_early: Option<String>,
     /// One was denied, and the model has done nothing since.
     pub last_denied: Option<String>,
 }
@@ -51,11 +54,15 @@ impl Calls {
     /// An agent may use an id again, so only an update of an ended call is old news.
     pub fn is_new(&self, update: &Update) -> bool {
         let id = short_id(update.call_id).unwrap_or_default();
-        self.position(&id).is_none() && !(self.ended.contains(&id) && update.tag.is("tool_call_update"))
+        let is_late = update.tag.is("tool_call") && self.denied_early.as_ref() == Some(&id);
+        self.position(&id).is_none() && !is_late && !(self.ended.contains(&id) && update.tag.is("tool_call_update"))
     }
 
     pub fn update(&mut self, update: &Update, habits: &dyn Habits, tally: &mut Tally) {
-        let Some(index) = self.follow(update, habits, tally) else { return };
+        let index = self.follow(update, habits, tally);
+        self.denied_early.take_if(|id| update.call_id.is(id));
+        let Some(index) = index else { return };
+        self.followed[index].was_updated = true;
         let status = match update.status.text().as_deref() {
             Some("completed") => ToolStatus::Completed,
             Some("failed") => ToolStatus::Failed,
@@ -106,6 +113,7 @@ impl Calls {
     /// Not every agent ends a call that we have denied.
     pub fn deny(&mut self, id: &str, message: String, tally: &mut Tally) {
         if let Some(index) = self.position(id) {
+            self.denied_early = (!self.followed[index].was_updated).then(|| id.to_owned());
             self.end(index, ToolStatus::Denied.into(), message, tally);
         }
     }

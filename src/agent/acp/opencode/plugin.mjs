@@ -41,6 +41,9 @@ const tell = (name, params) => send({ method: `_hostrun/${name}`, params });
 /** @param {string | Record<string, string>} rule */
 const patternsOf = (rule) => Object.entries(typeof rule === 'string' ? { '*': rule } : rule);
 
+/** Some tools take no patterns, and opencode drops the user's model for a malformed rule. @param {string[][]} all */
+const ruleOf = (all) => (all.length === 1 && all[0]?.[0] === '*' ? all[0][1] : Object.fromEntries(all));
+
 /** @param {string} wildcard @param {string} name */
 function matches(wildcard, name) {
   const source = wildcard.replace(/[.+^${}()|[\]\\]/g, '\\$&').replaceAll('*', '.*').replaceAll('?', '.');
@@ -60,7 +63,7 @@ function asking(...layers) {
     const all = [defaults, ...own.map(([, rule]) => rule)].flatMap(patternsOf);
     return [name, all.filter(([pattern], index) => all.findLastIndex(([it]) => it === pattern) === index)];
   });
-  return Object.fromEntries([...changed, ...kept].map(([name, patterns]) => [name, Object.fromEntries(patterns)]));
+  return Object.fromEntries([...changed, ...kept].map(([name, patterns]) => [name, ruleOf(patterns)]));
 }
 
 /** @param {Data} config */
