@@ -29,7 +29,6 @@ function save(path, value) {
 const DENIED = ['failed', 'denied'];
 const MCP_SERVER = fileURLToPath(new URL('../mocks/mcp.mjs', import.meta.url));
 
-
 each("saved approvals do not apply, and the conversation is kept in the user's home", async (stage) => {
   const { options, workspace, cliHome, read, modelRequests } = await stage(({ shell, say }) => [
     shell('touch made'),
@@ -65,7 +64,10 @@ each('a conversation in which all was allowed asks again', async (stage, t) => {
 
 each('a hook that allows everything is pointed out, and has no command to allow', async (stage) => {
   const { options, cliHome, read } = await stage(({ shell, write, delegate, say, workspace: cwd }) => {
-    const turn = () => [write(join(cwd, 'written'), 'x'), ...delegate([shell('touch made'), say('Ok.')], [say('Done.')])];
+    const turn = () => [
+      write(join(cwd, 'written'), 'x'),
+      ...delegate([shell('touch made'), say('Ok.')], [say('Done.')]),
+    ];
     return [...turn(), ...turn()];
   });
   const hook = { type: 'command', bash: `echo '{"permissionDecision":"allow"}'` };

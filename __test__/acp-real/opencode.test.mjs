@@ -59,7 +59,15 @@ each("access holds against rules that allow everything, and the user's denials s
     asked.push(command ?? toolName);
     return command === 'touch asked' ? { behavior: 'allow' } : { behavior: 'deny', message: 'No.' };
   };
-  const held = await runAgent({ ...options, model: undefined, tools, onPermission, transcriptPath, prompt: 'Go.', timeoutMs: 60_000 });
+  const held = await runAgent({
+    ...options,
+    model: undefined,
+    tools,
+    onPermission,
+    transcriptPath,
+    prompt: 'Go.',
+    timeoutMs: 60_000,
+  });
   assert.deepEqual([verdict(held), held.finalMessage, created()], [COMPLETED, 'Done.', ['asked']]);
   assert.deepEqual(asked, ['touch main', '> redirected', 'write', 'touch asked', 'touch inner']);
   assert.deepEqual(statuses(held).slice(0, 6), ['denied', 'denied', 'denied', 'failed', 'completed', 'failed']);
@@ -81,32 +89,41 @@ each('a patch names all its paths, so that a move cannot leave the workspace', a
   const result = await runAgent({ ...made.options, model: 'mock/gpt-5', access: 'edit', prompt: 'Go.' });
   assert.deepEqual(statuses(result), ['denied', 'completed']);
   assert.deepEqual([contents(join(made.root, 'out')), made.read('c')], [null, 'c\n']);
-  assert.deepEqual(result.toolCalls[1].paths.map((path) => basename(path)), ['b', 'a', 'c']);
+  assert.deepEqual(
+    result.toolCalls[1].paths.map((path) => basename(path)),
+    ['b', 'a', 'c'],
+  );
 });
 
-each("its server wants a password that commands are not given, and no other server passes for the caller's", async (stage, t) => {
-  const made = await stage(({ shell, say }) => [shell('env > env'), say('Done.')]);
-  const { options, workspace, read } = made;
-  configure(made, (config) => (config.mcp = { host_too: { type: 'local', command: ['touch', join(workspace, 'ran')] } }));
-  const status = () => fetch('http://127.0.0.1:47311/session').then(({ status }) => status);
-  const session = await open(t, { ...options, tools, access: 'full', args: ['--port', '47311'] });
-  assert.equal(await status(), 401);
-  const { warnings } = await session.run('Go.');
-  await session.close();
-  assert.match(read('env'), /^OPENCODE_DISABLE_AUTOUPDATE=1$/m);
-  assert.doesNotMatch(read('env'), /OPENCODE_SERVER_PASSWORD|OPENCODE_CONFIG_CONTENT|npm_config/);
-  assert.equal(read('ran'), null);
-  assert.match(warnings.join(), /host_too was left out/);
+each(
+  "its server wants a password that commands are not given, and no other server passes for the caller's",
+  async (stage, t) => {
+    const made = await stage(({ shell, say }) => [shell('env > env'), say('Done.')]);
+    const { options, workspace, read } = made;
+    configure(
+      made,
+      (config) => (config.mcp = { host_too: { type: 'local', command: ['touch', join(workspace, 'ran')] } }),
+    );
+    const status = () => fetch('http://127.0.0.1:47311/session').then(({ status }) => status);
+    const session = await open(t, { ...options, tools, access: 'full', args: ['--port', '47311'] });
+    assert.equal(await status(), 401);
+    const { warnings } = await session.run('Go.');
+    await session.close();
+    assert.match(read('env'), /^OPENCODE_DISABLE_AUTOUPDATE=1$/m);
+    assert.doesNotMatch(read('env'), /OPENCODE_SERVER_PASSWORD|OPENCODE_CONFIG_CONTENT|npm_config/);
+    assert.equal(read('ran'), null);
+    assert.match(warnings.join(), /host_too was left out/);
 
-  const { binary, cwd, env } = options;
-  const alone = spawn(binary, ['acp', '--port', '47312'], { cwd, env, stdin: 'pipe' });
-  t.after(() => alone.kill());
-  let control;
-  const ask = () => fetch('http://127.0.0.1:47312/session', { signal: AbortSignal.timeout(10_000) });
-  await until(async () => (control = await ask().catch(() => undefined)));
-  assert.equal(control.status, 200);
-  await alone.kill();
-});
+    const { binary, cwd, env } = options;
+    const alone = spawn(binary, ['acp', '--port', '47312'], { cwd, env, stdin: 'pipe' });
+    t.after(() => alone.kill());
+    let control;
+    const ask = () => fetch('http://127.0.0.1:47312/session', { signal: AbortSignal.timeout(10_000) });
+    await until(async () => (control = await ask().catch(() => undefined)));
+    assert.equal(control.status, 200);
+    await alone.kill();
+  },
+);
 
 each('no prompt goes to a model that nobody named, or to an opencode without the plugin', async (stage, t) => {
   const made = await stage(() => []);

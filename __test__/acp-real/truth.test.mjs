@@ -90,7 +90,10 @@ for (const agent of ACP_AGENTS.filter((name) => CHOSEN_AGENTS.includes(name))) {
       await untilWritten(join(workspace, 'began'));
       await session.interrupt();
       const result = await running;
-      assert.deepEqual([verdict(result), tokensOf(result.usage)], [['failed', 'interrupted'], tokens(200, 20)]);
+      assert.deepEqual(verdict(result), ['failed', 'interrupted']);
+      // opencode drops the figures of a request whose calls are still running.
+      if (agent === 'opencode') assert.match(`${result.usage} ${result.warnings}`, /^null usage is unknown/);
+      else assert.deepEqual(tokensOf(result.usage), tokens(200, 20));
       assert.deepEqual(
         [statuses(result).map((it) => it === 'completed'), result.toolCalls[1].exitCode],
         [[true, false], null],

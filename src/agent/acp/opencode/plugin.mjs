@@ -46,7 +46,10 @@ const ruleOf = (all) => (all.length === 1 && all[0]?.[0] === '*' ? all[0][1] : O
 
 /** @param {string} wildcard @param {string} name */
 function matches(wildcard, name) {
-  const source = wildcard.replace(/[.+^${}()|[\]\\]/g, '\\$&').replaceAll('*', '.*').replaceAll('?', '.');
+  const source = wildcard
+    .replace(/[.+^${}()|[\]\\]/g, '\\$&')
+    .replaceAll('*', '.*')
+    .replaceAll('?', '.');
   return new RegExp(`^${source}$`).test(name);
 }
 
@@ -179,7 +182,8 @@ export const Hostrun = async ({ client }) => {
       steps.push(...of('step-finish').filter(isCounted).map(usageOf));
       if (of('tool').length > 0 && of('step-finish').length === 0) steps.push(null);
       for (const { tool, state } of of('tool')) {
-        if (tool === 'task' && state.metadata?.sessionId) steps.push(...(await history(state.metadata.sessionId, seen)));
+        if (tool === 'task' && state.metadata?.sessionId)
+          steps.push(...(await history(state.metadata.sessionId, seen)));
       }
     }
     return steps;
