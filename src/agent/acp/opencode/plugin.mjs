@@ -41,9 +41,15 @@ const tell = (name, params) => send({ method: `_hostrun/${name}`, params });
 /** @param {string | Record<string, string>} rule */
 const patternsOf = (rule) => Object.entries(typeof rule === 'string' ? { '*': rule } : rule);
 
+/** Some tools take no patterns, and opencode drops the user's model for a malformed rule. @param {string[][]} all */
+const ruleOf = (all) => (all.length === 1 && all[0]?.[0] === '*' ? all[0][1] : Object.fromEntries(all));
+
 /** @param {string} wildcard @param {string} name */
 function matches(wildcard, name) {
-  const source = wildcard.replace(/[.+^${}()|[\]\\]/g, '\\$&').replaceAll('*', '.*').replaceAll('?', '.');
+  const source = wildcard
+    .replace(/[.+^${}()|[\]\\]/g, '\\$&')
+    .replaceAll('*', '.*')
+    .replaceAll('?', '.');
   return new RegExp(`^${source}$`).test(name);
 }
 
@@ -60,7 +66,7 @@ function asking(...layers) {
     const all = [defaults, ...own.map(([, rule]) => rule)].flatMap(patternsOf);
     return [name, all.filter(([pattern], index) => all.findLastIndex(([it]) => it === pattern) === index)];
   });
-  return Object.fromEntries([...changed, ...kept].map(([name, patterns]) => [name, Object.fromEntries(patterns)]));
+  return Object.fromEntries([...changed, ...kept].map(([name, patterns]) => [name, ruleOf(patterns)]));
 }
 
 /** @param {Data} config */
@@ -123,12 +129,6 @@ function describe(name, input) {
 
 /** @param {{ client: Data }} context */
 export const Hostrun = async ({ client }) => {
-  // Or they would reach the commands, and another opencode among those.
-  for (const [name, value] of Object.entries(restore)) {
-    if (value === null) delete process.env[name];
-    else process.env[name] = value;
-  }
-
   /** The conversation's id. Any other session is a subagent's. */
   let root = '';
   let cutStreams = 0;
@@ -144,11 +144,13 @@ export const Hostrun = async ({ client }) => {
   /** @type {Map<string, (isAllowed: boolean) => void>} */
   const waiting = new Map();
 
-  createInterface({ input: process.stdin, terminal: false }).on('line', (line) => {
+  /** @param {string} line */
+  function onReply(line) {
     const id = [...waiting.keys()].find((it) => line.includes(`"id":"${it}"`));
-    if (id) waiting.get(id)?.(line.includes('"optionId":"once"'));
-    if (id) waiting.delete(id);
-  });
+    if (!id) return;
+    waiting.get(id)?.(line.includes('"optionId":"once"'));
+    waiting.delete(id);
+  }
 
   /** @param {Data} toolCall @returns {Promise<boolean>} */
   function ask(toolCall) {
@@ -180,7 +182,8 @@ export const Hostrun = async ({ client }) => {
       steps.push(...of('step-finish').filter(isCounted).map(usageOf));
       if (of('tool').length > 0 && of('step-finish').length === 0) steps.push(null);
       for (const { tool, state } of of('tool')) {
-        if (tool === 'task' && state.metadata?.sessionId) steps.push(...(await history(state.metadata.sessionId, seen)));
+        if (tool === 'task' && state.metadata?.sessionId)
+          steps.push(...(await history(state.metadata.sessionId, seen)));
       }
     }
     return steps;
@@ -189,6 +192,8 @@ export const Hostrun = async ({ client }) => {
   /** @param {string} session */
   async function open(session) {
     root = session;
+    // Any earlier, this would take the first lines from opencode, which does not read yet.
+    createInterface({ input: process.stdin, terminal: false }).on('line', onReply);
     tell('history', { requests: await history(session) });
     const { data = {} } = servers.length > 0 ? await client.mcp.status() : {};
     for (const name of servers.filter((it) => data[it]?.status !== 'connected')) {
@@ -300,7 +305,8 @@ export const Hostrun = async ({ client }) => {
 
     /** @param {Data} input @param {Data} output */
     async 'shell.env'({ callID }, output) {
-      output.env.OPENCODE_SERVER_PASSWORD = '';
+      // What we have set is not for commands, among which may be another opencode.
+      for (const [name, value] of Object.entries(restore)) output.env[name] ??= value ?? undefined;
       const command = commands.get(callID);
       commands.delete(callID);
       // opencode does not ask about a line in which it finds no program, such as `> file`.
