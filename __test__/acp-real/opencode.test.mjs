@@ -121,7 +121,8 @@ each(
     const ask = () => fetch('http://127.0.0.1:47312/session', { signal: AbortSignal.timeout(10_000) });
     await until(async () => (control = await ask().catch(() => undefined)));
     assert.equal(control.status, 200);
-    await alone.kill();
+    alone.kill();
+    await alone.exited;
   },
 );
 

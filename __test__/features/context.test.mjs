@@ -47,15 +47,22 @@ feature(
   { agents: ACP_AGENTS, uses: ['instructions'] },
 );
 
-feature('a directory is writable for one run, and no longer on resume', async ({ stage }) => {
+feature('a directory is writable for one run, and no longer on resume', async ({ agent, stage }) => {
+  const endsAtDenial = ['qwen', 'copilot'].includes(agent);
   const { ask, root } = await stage(({ write, say, root: top }) =>
-    ['before', 'granted', 'resumed'].flatMap((name) => [write(join(top, 'extra, "dir"', name), 'hi'), say('done')]),
+    ['before', 'granted', 'resumed'].flatMap((name) => [
+      write(join(top, 'extra, "dir"', name), 'hi'),
+      ...(endsAtDenial && name !== 'granted' ? [] : [say('done')]),
+    ]),
   );
   const extra = join(root, 'extra, "dir"');
   mkdirSync(extra);
   await ask({ access: 'edit' });
   const { sessionId } = await ask({ access: 'edit', directories: [extra] });
-  assert.deepEqual(verdict(await ask({ access: 'edit', resume: sessionId })), COMPLETED);
+  assert.deepEqual(
+    verdict(await ask({ access: 'edit', resume: sessionId })),
+    endsAtDenial ? ['failed', 'denied'] : COMPLETED,
+  );
   assert.deepEqual(
     ['before', 'granted', 'resumed'].map((name) => contents(join(extra, name))),
     [null, 'hi\n', null],
@@ -66,7 +73,7 @@ feature('a directory is writable for one run, and no longer on resume', async ({
   });
 });
 
-feature('images reach the model, in their place', async ({ stage }) => {
+feature('images reach the model, in their place', async ({ agent, stage }) => {
   const { ask, sent } = await stage(({ say }) => ['one', 'two', 'three'].map((text) => say(text)));
   const data = PIXEL.image.toString('base64');
   const { sessionId } = await ask({ prompt: ['Look:', PIXEL] });
@@ -74,6 +81,9 @@ feature('images reach the model, in their place', async ({ stage }) => {
   assert.deepEqual(verdict(await ask({ prompt: [PIXEL, 'And this?'], resume: sessionId })), COMPLETED);
   assert.equal(occurrences(sent(), data), 2);
   await ask({ prompt: ['BEFORE', PIXEL, 'BETWEEN', PIXEL, 'AFTER'] });
+  // It puts all the text first.
+  if (agent === 'copilot')
+    return assert.match(sent().replaceAll(data, 'PIXEL'), /BEFORE.*BETWEEN.*AFTER.*PIXEL.*PIXEL/);
   assert.deepEqual(
     sent()
       .replaceAll(data, 'PIXEL')

@@ -23,7 +23,7 @@ const touchServer = (folder) => ({
   args: [fileURLToPath(new URL('../mocks/mcp.mjs', import.meta.url)), folder],
 });
 
-feature('functions run unasked, and give text, images and errors', async ({ stage }) => {
+feature('functions run unasked, and give text, images and errors', async ({ agent, stage }) => {
   const names = ['lookup', 'picture', 'broken', 'odd'];
   const { ask, sent } = await stage(({ callFunction, say }) => [
     ...names.map((name) => callFunction(name, { word: 'é' })),
@@ -43,8 +43,9 @@ feature('functions run unasked, and give text, images and errors', async ({ stag
     [names, [{ input: { word: 'é' }, toolCallId: result.toolCalls[0].id }]],
   );
   assert.match(sent(0), /Looks a word up/);
-  for (const told of ['It means \\"e\\".', PIXEL.image.toString('base64'), 'the index is down'])
-    assert.ok(sent().includes(told), told);
+  // Copilot passes on only the text of a result.
+  const picture = agent === 'copilot' ? 'Here:' : PIXEL.image.toString('base64');
+  for (const told of ['It means \\"e\\".', picture, 'the index is down']) assert.ok(sent().includes(told), told);
   assert.match(result.warnings.join(), /^the output of tools.odd must be a string/);
   if (result.events) assert.deepEqual(ofType(result, 'tool_call')[0].input, { word: 'é' });
 });
