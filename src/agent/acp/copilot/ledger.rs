@@ -38,7 +38,7 @@ impl Events {
             let Record { kind, data, agent } = fields_of(&text);
             match &*kind.text().unwrap_or_default() {
                 "session.usage_record" => {
-                    total = total.zip(usage(data.at(&["usage"]))).map(|(all, used)| all.plus(used))
+                    total = total.zip(usage(data.at(&["usage"]))).map(|(all, used)| all.plus(used));
                 }
                 _ if !agent.is_nullish() => {}
                 "assistant.message" => (answer, has_answered) = (data.at(&["content"]).string(), true),

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { setTimeout as delay } from 'node:timers/promises';
 
 /** @typedef {Record<string, string | Record<string, string>>} Rules The last one that matches wins. */
 /** @typedef {Record<string, any>} Data One of opencode's own objects. */
@@ -13,6 +14,8 @@ const { mustAsk, servers, instructions, restore } = JSON.parse('SETTINGS');
 const NO_TIMEOUT = 2 ** 31 - 1;
 /** opencode would repeat a request whose stream ends early for ever, and without a pause. */
 const MAX_CUT_STREAMS = 6;
+/** Of 5 ms each, for a call's input to be published. */
+const MAX_WAITS = 200;
 
 /** These change nothing, so they keep the user's rules, on top of opencode's defaults. */
 const HARMLESS = {
@@ -139,6 +142,8 @@ export const Hostrun = async ({ client }) => {
   const responses = new Map();
   /** @type {Set<string>} The commands that opencode has asked about. */
   const asked = new Set();
+  /** @type {Set<string>} The calls whose input opencode has published. */
+  const running = new Set();
   /** @type {Map<string, string>} Those that are about to run, by their calls. */
   const commands = new Map();
   /** @type {Map<string, (isAllowed: boolean) => void>} */
@@ -213,6 +218,7 @@ export const Hostrun = async ({ client }) => {
     if (type === 'step-start' && responses.get(session)?.id !== id) {
       responses.set(session, { id, texts: new Set(), chunks: 0, hasCall: false, isCounted: false });
     }
+    if (type === 'tool') running[state.status === 'running' ? 'add' : 'delete'](part.callID);
     const response = responses.get(session);
     if (!response || response.id !== id) return;
     if (type === 'text') response.texts.add(part.id);
@@ -318,6 +324,8 @@ export const Hostrun = async ({ client }) => {
 
     /** @param {Data} input @param {Data} output */
     async 'tool.execute.before'({ tool, callID }, { args }) {
+      // Or the request for permission could overtake the update that has the call's input.
+      for (let waits = 0; waits < MAX_WAITS && !running.has(callID); waits++) await delay(5);
       if (tool !== 'bash') return;
       asked.delete(callID);
       commands.set(callID, args.command);
