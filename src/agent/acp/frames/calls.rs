@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::value::RawValue;
 
 use super::shapes::Update;
-use crate::agent::acp::habits::Habits;
+use crate::agent::acp::habits::{Habits, UNNAMED};
 use crate::events::{Call, CallDetails, CallEnd, CallKind, MAX_NAME_BYTES, Tally, ToolStatus, clip, short_id};
 
 /// Beyond this many calls at once, the oldest is no longer followed. As many ended ones are remembered.
@@ -27,6 +27,7 @@ pub struct Followed {
     began: Option<Instant>,
     is_announced: bool,
     was_asked_about: bool,
+    was_updated: bool,
     /// A call of one of the caller's functions has been put down to it.
     is_claimed: bool,
 }
@@ -39,6 +40,8 @@ pub struct Calls {
     pub is_timed: bool,
     followed: VecDeque<Followed>,
     ended: VecDeque<String>,
+    /// It was denied before any update of it came, so its `tool_call` may yet come.
+    denied_early: Option<String>,
     /// One was denied, and the model has done nothing since.
     pub last_denied: Option<String>,
 }
@@ -51,11 +54,15 @@ impl Calls {
     /// An agent may use an id again, so only an update of an ended call is old news.
     pub fn is_new(&self, update: &Update) -> bool {
         let id = short_id(update.call_id).unwrap_or_default();
-        self.position(&id).is_none() && !(self.ended.contains(&id) && update.tag.is("tool_call_update"))
+        let is_late = update.tag.is("tool_call") && self.denied_early.as_ref() == Some(&id);
+        self.position(&id).is_none() && !is_late && !(self.ended.contains(&id) && update.tag.is("tool_call_update"))
     }
 
     pub fn update(&mut self, update: &Update, habits: &dyn Habits, tally: &mut Tally) {
-        let Some(index) = self.follow(update, habits, tally) else { return };
+        let index = self.follow(update, habits, tally);
+        self.denied_early.take_if(|id| update.call_id.is(id));
+        let Some(index) = index else { return };
+        self.followed[index].was_updated = true;
         let status = match update.status.text().as_deref() {
             Some("completed") => ToolStatus::Completed,
             Some("failed") => ToolStatus::Failed,
@@ -106,18 +113,36 @@ impl Calls {
     /// Not every agent ends a call that we have denied.
     pub fn deny(&mut self, id: &str, message: String, tally: &mut Tally) {
         if let Some(index) = self.position(id) {
+            self.denied_early = (!self.followed[index].was_updated).then(|| id.to_owned());
             self.end(index, ToolStatus::Denied.into(), message, tally);
         }
     }
 
-    /// MCP does not say which call a request is for. Gives the id of the oldest that it can be, preferring an equal input.
-    pub fn claim(&mut self, function: &str, input: Option<&RawValue>) -> Option<String> {
+    /// MCP does not say which call a request is for. Gives the id of the oldest that it can be, preferring an equal
+    /// input. With `is_strict`, no other will do.
+    pub fn claim(
+        &mut self,
+        function: &str,
+        input: Option<&RawValue>,
+        is_strict: bool,
+        tally: &mut Tally,
+    ) -> Option<String> {
+        let value =
+            |raw: Option<&RawValue>| serde_json::from_str::<serde_json::Value>(raw.map_or("{}", RawValue::get)).ok();
+        let is_it = |call: &Followed| {
+            call.name == UNNAMED && !call.is_announced && value(call.input.as_deref()) == value(input)
+        };
+        if let Some((index, prefix)) = self.followed.iter().position(is_it).zip(self.function_prefix.as_ref()) {
+            self.followed[index].name = format!("{prefix}{function}");
+            self.announce(index, tally);
+        }
         let is_named = |name: &str| match &self.function_prefix {
             Some(prefix) => name.strip_prefix(prefix) == Some(function),
             None => name.contains(function),
         };
         let open =
             self.followed.iter_mut().filter(|call| call.is_announced && !call.is_claimed && is_named(&call.name));
+        let open = open.filter(|call| !is_strict || value(call.input.as_deref()) == value(input));
         let call = open.min_by_key(|call| call.input.as_deref().map(RawValue::get) != input.map(RawValue::get))?;
         call.is_claimed = true;
         Some(call.id.clone())

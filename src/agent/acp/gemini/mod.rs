@@ -2,6 +2,7 @@
 
 mod habits;
 mod ledger;
+mod login;
 mod policy;
 mod settings;
 
@@ -67,7 +68,7 @@ impl Profile for Gemini {
     }
 
     fn isolated(&self) -> &'static dyn IsolatedCli {
-        &super::isolation::NotIsolated
+        &login::ENCLOSED
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod habits;
 mod ledger;
+mod login;
 mod settings;
 
 use super::habits::Habits;
@@ -70,7 +71,7 @@ impl Profile for Qwen {
     }
 
     fn isolated(&self) -> &'static dyn IsolatedCli {
-        &super::isolation::NotIsolated
+        &login::ENCLOSED
     }
 }
 
