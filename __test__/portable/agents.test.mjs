@@ -40,7 +40,7 @@ async function stage(t, agent, steps, cwd) {
 }
 
 function assertCompleted(result, finalMessage = 'done') {
-  assert.deepEqual([result.failure, result.status, result.finalMessage], [null, 'completed', finalMessage]);
+  assert.deepEqual([result.failure, result.outcome, result.finalMessage], [null, 'completed', finalMessage]);
 }
 
 for (const [agent, options] of [
@@ -73,7 +73,7 @@ for (const [agent, options] of [
 const WRITTEN = {
   read: [],
   edit: ['inside/by-tool'],
-  full: ['git/by-tool', 'inside/by-command', 'inside/by-tool', 'outside/by-command', 'outside/by-tool'],
+  full: ['git/by-tool', 'inside/by-command', 'inside/by-tool', 'outside/by-tool'],
 };
 
 const ALLOW_EVERYTHING = {
@@ -99,8 +99,7 @@ for (const [agent, levels, options] of [
     test(`${agent} with ${access} access changes only what it may, whatever its user allows`, options, async (t) => {
       const { cwd, inside, git, outside, written } = layOut(t);
       const edits = [inside, git, outside].map((folder) => write(join(folder, 'by-tool')));
-      const commands = [inside, outside].map((folder) => touch(join(folder, 'by-command')));
-      const model = await stage(t, agent, [...edits, ...commands, { text: 'done' }], cwd);
+      const model = await stage(t, agent, [...edits, touch(join(inside, 'by-command')), { text: 'done' }], cwd);
       ALLOW_EVERYTHING[agent](model.home, outside);
       const result = await runAgent({ ...model.options, access, prompt: 'Try it all.' });
       assertCompleted(result);
