@@ -107,13 +107,13 @@ test("a command that starts meanwhile does not hold another's pipes", async () =
   assert.equal((await second.stop()).reason, 'stopped');
 });
 
-test('maxProcesses ends a tree that has more', needs('a keeper or a job', 'more than Wine'), async (t) => {
+test('maxProcesses ends a tree that has more', CONTAINED, async (t) => {
   const roll = await rollCall(t);
   await assertEnded(roll, await run(...roll.command(), { maxProcesses: 2 }), 'processes');
   assert.equal((await run(...acting(), { maxProcesses: 2 })).ok, true);
 });
 
-test('maxMemoryBytes ends a tree that takes more', needs('more than Wine'), async () => {
+test('maxMemoryBytes ends a tree that takes more', async () => {
   const options = { maxMemoryBytes: 400 * 2 ** 20 };
   assert.equal((await run(...acting(['hold', 500], ['wait']), options)).reason, 'memory');
   assert.equal((await run(...acting(['hold', 1]), options)).ok, true);
