@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::agent::error::AgentError;
 use crate::os::{self, Links};
@@ -32,8 +32,13 @@ pub fn read_text(path: &Path) -> Result<Option<String>, AgentError> {
 /// Always an object, which is empty if there is no such file.
 pub fn read(path: &Path) -> Result<Value, AgentError> {
     let text = read_text(path)?.filter(|text| !text.trim().is_empty()).unwrap_or_else(|| "{}".to_owned());
-    let object = serde_json::from_reader::<_, Map<_, _>>(json_comments::StripComments::new(text.as_bytes()));
-    object.map(Value::Object).map_err(|cause| unreadable(path, cause))
+    parse(&text).ok_or_else(|| unreadable(path, "it is not a JSON object"))
+}
+
+/// An object, which may have comments and trailing commas.
+pub fn parse(text: &str) -> Option<Value> {
+    let options = jsonc_parser::ParseOptions::default();
+    jsonc_parser::parse_to_serde_value::<Value>(text, &options).ok().filter(Value::is_object)
 }
 
 pub fn strings(list: &Value) -> impl Iterator<Item = &str> {
@@ -61,7 +66,7 @@ pub fn path_in(env: &Environment, variable: &str) -> Option<PathBuf> {
 }
 
 pub fn home(env: &Environment) -> PathBuf {
-    path_in(env, "HOME").or_else(std::env::home_dir).unwrap_or_default()
+    path_in(env, os::HOME_VARIABLE).or_else(std::env::home_dir).unwrap_or_default()
 }
 
 /// For a path in a setting, which may begin with a tilde.

@@ -7,7 +7,7 @@ use crate::agent::isolation::{Conventions, cli_home, path_in};
 use crate::os;
 
 pub const CONVENTIONS: Conventions = Conventions {
-    home_variable: "CODEX_HOME",
+    home_variable: Some("CODEX_HOME"),
     home_paths: &[".codex"],
     project_paths: &[".codex"],
     credential_name: "auth.json",
