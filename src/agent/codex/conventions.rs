@@ -18,7 +18,7 @@ pub const CONVENTIONS: Conventions = Conventions {
 /// The run's `CODEX_HOME`. On Windows, Codex asks the system for the user's folder, whatever the variables say.
 pub fn home(run: &Planning) -> PathBuf {
     let env = &run.settings.env;
-    let ignores_variables = cfg!(windows) && path_in(env, CONVENTIONS.home_variable).is_none();
+    let ignores_variables = cfg!(windows) && CONVENTIONS.home_variable.and_then(|name| path_in(env, name)).is_none();
     let by_account = ignores_variables.then(os::account_home).flatten().map(|user| user.join(".codex"));
     run.workspace.join(by_account.unwrap_or_else(|| cli_home(&CONVENTIONS, env)))
 }
