@@ -16,7 +16,7 @@ const FOLDERS: [&str; 2] = ["session-state", "logs"];
 
 pub fn find(run: &Planning) -> PathBuf {
     let variable = |name| run.settings.env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let usual = || variable("HOME").or_else(os::account_home).unwrap_or_default().join(".copilot");
+    let usual = || variable(os::HOME_VARIABLE).or_else(os::account_home).unwrap_or_default().join(".copilot");
     run.workspace.join(variable("COPILOT_HOME").unwrap_or_else(usual))
 }
 
