@@ -103,7 +103,7 @@ impl Job {
             // SAFETY: the list is plain numbers.
             match unsafe { self.query(JobObjectBasicProcessIdList, list.as_mut_slice()) } {
                 Err(error) if error.raw_os_error() == Some(ERROR_MORE_DATA.cast_signed()) => {
-                    list = vec![0; list.len() * 4]
+                    list = vec![0; list.len() * 4];
                 }
                 outcome => break outcome?,
             }
