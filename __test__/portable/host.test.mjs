@@ -21,11 +21,12 @@ test("a killed host's private folder is deleted, whatever its path holds", needs
   const [roll, folder] = [await rollCall(t), scratch(t)];
   const root = join(folder, 'a & (b) %OS% %i !OS! ^é');
   mkdirSync(join(root, 'neighbour'), { recursive: true, mode: 0o700 });
-  const launcher = writeLauncher(folder, 'claude', ...roll.command().flat());
+  // The one role that prints nothing, which the runner would take for a bad frame.
+  const launcher = writeLauncher(folder, 'claude', ...roll.command('orphan').flat());
   const options = { stdio: ['ignore', 'ignore', 'pipe'], detached: true, windowsHide: true };
   const host = childProcess.spawn(RUNTIME, [program('folder-host'), launcher, root], options);
   t.after(() => host.kill('SIGKILL'));
-  await Promise.race([roll.present(), once(host.stderr, 'data').then(([text]) => assert.fail(String(text)))]);
+  await Promise.race([roll.present(['orphan']), once(host.stderr, 'data').then(([text]) => assert.fail(String(text)))]);
   assert.equal(readdirSync(root).length, 2);
   host.kill('SIGKILL');
   await roll.gone();

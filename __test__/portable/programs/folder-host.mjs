@@ -3,11 +3,9 @@ import { OfficialClaudeCodeCliRunner } from 'hostrun/h2a';
 
 const [binaryPath, sandboxRootDir] = process.argv.slice(2);
 const capabilities = { protocol: 'claude-code-stream-json-v1' };
-await new OfficialClaudeCodeCliRunner({ binaryPath, capabilities, sandboxRootDir })
-  .run({
+const events = new OfficialClaudeCodeCliRunner({ binaryPath, capabilities, sandboxRootDir }).run({
     access: { accessToken: 'made-up', expiresAt: Date.now() + 7_200_000, scopes: [] },
     request: { modelId: 'model', messages: [{ role: 'user', content: [{ type: 'text', text: 'Hi' }] }] },
     signal: new AbortController().signal,
-  })
-  [Symbol.asyncIterator]()
-  .next();
+});
+for await (const event of events) console.error(event);
