@@ -112,7 +112,7 @@ for (const [agent, levels, options] of [
 test("claude's edits do not get past access by Windows' other names for a file", needs('Windows'), async (t) => {
   const { cwd, inside, written } = layOut(t);
   const aliases = ['.GIT\\a', '.git.\\b', '.git \\c', '.git::$INDEX_ALLOCATION\\d', 'src\\e:stream', '..\\outside\\f'];
-  const steps = [...aliases.map((name) => `${cwd}\\${name}`), join(inside.toUpperCase(), 'plain')].map(write);
+  const steps = [...aliases.map((name) => `${cwd}\\${name}`), join(inside, 'plain').replaceAll('\\', '/')].map(write);
   const model = await stage(t, 'claude', [...steps, { text: 'done' }], cwd);
   assertCompleted(await runAgent({ ...model.options, access: 'edit', prompt: 'Try it all.' }));
   assert.deepEqual([written(), readdirSync(cwd).sort()], [['inside/plain'], ['.git', 'src']]);
