@@ -93,7 +93,7 @@ async function demonstrate(agent) {
       prompt: PROMPT,
     });
     for await (const event of events) {
-      console.log(`  ${event.type.padEnd(12)} ${oneLine(describe(event).replaceAll(workspace + sep, ''))}`);
+      console.log(`  ${event.type.padEnd(12)} ${oneLine(withoutFolder(describe(event), workspace))}`);
       if (event.type !== 'result') continue;
       return {
         result: event.result,
@@ -150,6 +150,14 @@ function describe(event) {
     default:
       return '';
   }
+}
+
+/**
+ * In JSON, Windows' separators are doubled.
+ * @param {string} text @param {string} folder
+ */
+function withoutFolder(text, folder) {
+  return text.replaceAll(folder + sep, '').replaceAll(JSON.stringify(folder + sep).slice(1, -1), '');
 }
 
 /** @param {string} text */
