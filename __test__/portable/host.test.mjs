@@ -1,6 +1,7 @@
 // What outlasts a host or one of its threads, besides processes.
 import assert from 'node:assert/strict';
 import * as childProcess from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -21,10 +22,10 @@ test("a killed host's private folder is deleted, whatever its path holds", needs
   const root = join(folder, 'a & (b) %OS% %i !OS! ^é');
   mkdirSync(join(root, 'neighbour'), { recursive: true, mode: 0o700 });
   const launcher = writeLauncher(folder, 'claude', ...roll.command().flat());
-  const options = { stdio: 'ignore', detached: true, windowsHide: true };
+  const options = { stdio: ['ignore', 'ignore', 'pipe'], detached: true, windowsHide: true };
   const host = childProcess.spawn(RUNTIME, [program('folder-host'), launcher, root], options);
   t.after(() => host.kill('SIGKILL'));
-  await roll.present();
+  await Promise.race([roll.present(), once(host.stderr, 'data').then(([text]) => assert.fail(String(text)))]);
   assert.equal(readdirSync(root).length, 2);
   host.kill('SIGKILL');
   await roll.gone();

@@ -24,6 +24,14 @@ impl Meter {
         self.total = if self.total.tokens() == 0 { used } else { self.total.plus(used) };
     }
 
+    /// For all of this turn's requests, which a ledger may have told of already.
+    pub fn raise_turn_to(&mut self, used: Usage) {
+        let total = self.before_turn.plus_tokens(used);
+        if total.tokens() > self.total.tokens() {
+            self.total = total;
+        }
+    }
+
     /// Takes the whole conversation's total, from a source that misses nothing.
     pub fn set_total(&mut self, total: Usage) {
         (self.total, self.gap, self.is_turn_short) = (total, None, self.was_short);
@@ -38,6 +46,11 @@ impl Meter {
     pub fn resume(&mut self, earlier: Option<Usage>) {
         let gap = earlier.is_none().then_some("the agent does not tell what was used before the resume");
         *self = Self { total: earlier.unwrap_or_default(), gap, ..Self::default() };
+        self.begin_turn();
+    }
+
+    /// All that is counted so far was used before this turn.
+    pub fn rebase(&mut self) {
         self.begin_turn();
     }
 
