@@ -48,7 +48,6 @@ feature(
 );
 
 feature('a directory is writable for one run, and no longer on resume', async ({ agent, stage }) => {
-<<<<<<< HEAD
   // Gemini's file tools refuse a path with a double quote.
   const folder = agent === 'gemini' ? 'extra, dir' : 'extra, "dir"';
   // Their turn ends at a denial.
@@ -57,27 +56,13 @@ feature('a directory is writable for one run, and no longer on resume', async ({
     ['before', 'granted', 'resumed'].flatMap((name) => [
       write(join(top, folder, name), 'hi'),
       ...(ends && name !== 'granted' ? [] : [say('done')]),
-=======
-  const endsAtDenial = ['qwen', 'copilot'].includes(agent);
-  const { ask, root } = await stage(({ write, say, root: top }) =>
-    ['before', 'granted', 'resumed'].flatMap((name) => [
-      write(join(top, 'extra, "dir"', name), 'hi'),
-      ...(endsAtDenial && name !== 'granted' ? [] : [say('done')]),
->>>>>>> oc
     ]),
   );
   const extra = join(root, folder);
   mkdirSync(extra);
   await ask({ access: 'edit' });
   const { sessionId } = await ask({ access: 'edit', directories: [extra] });
-<<<<<<< HEAD
   assert.deepEqual(verdict(await ask({ access: 'edit', resume: sessionId })), ends ? ['failed', 'denied'] : COMPLETED);
-=======
-  assert.deepEqual(
-    verdict(await ask({ access: 'edit', resume: sessionId })),
-    endsAtDenial ? ['failed', 'denied'] : COMPLETED,
-  );
->>>>>>> oc
   assert.deepEqual(
     ['before', 'granted', 'resumed'].map((name) => contents(join(extra, name))),
     [null, 'hi\n', null],
