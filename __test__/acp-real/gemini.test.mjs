@@ -27,7 +27,10 @@ gemini("access holds although all is allowed, and the user's rules still deny, i
   );
   writeFileSync(join(workspace, 'source'), 'a\n');
   const allowAll = '[[rule]]\ntoolName="*"\ndecision="allow"\npriority=10\n';
-  put(join(cliHome, 'policies/own.toml'), allowAll + shellRule('touch', 'deny', 20) + shellRule('touch -m', 'allow', 30));
+  put(
+    join(cliHome, 'policies/own.toml'),
+    allowAll + shellRule('touch', 'deny', 20) + shellRule('touch -m', 'allow', 30),
+  );
   put(join(cliHome, 'policies/broken.toml'), '[[rule]]\ndecision="deny"\npriority=1\n');
   put(join(workspace, '.gemini/settings.json'), '// Ours.\n{ "tools": { "allowed": ["write_file"] } }');
   const exist = (run) => made.filter((name) => read(name + run) !== null);

@@ -80,7 +80,10 @@ qwen('what it cannot take is refused by name', async ({ stage }) => {
   const start = (more) => runAgent({ ...options, binary: '/absent', prompt: 'Go.', ...more });
   const mcpServers = { files: { command: 'true' } };
   await assert.rejects(start({ mcpServers, instructions: 'x'.repeat(120 << 10) }), { code: 'ENOENT' });
-  await assert.rejects(start({ instructions: 'x'.repeat(121 << 10) }), { code: 'UNSUPPORTED', message: /`instructions`/ });
+  await assert.rejects(start({ instructions: 'x'.repeat(121 << 10) }), {
+    code: 'UNSUPPORTED',
+    message: /`instructions`/,
+  });
   for (const flag of ['--yolo', '--approvalMode=yolo', '--bare', '--safe-mode'])
     await assert.rejects(start({ args: [flag] }), { code: 'INVALID_OPTION', message: /`access`/ });
   amend(join(cliHome, 'settings.json'), { mcpServers: { files__two: { command: 'true' } } });

@@ -83,7 +83,10 @@ const LOGINS = [
   [
     'opencode',
     (baseURL) => ({
-      files: { [CONFIG]: provider({ npm: '@ai-sdk/anthropic', options: { baseURL } }), [AUTH]: { own: { type: 'api', key: KEY } } },
+      files: {
+        [CONFIG]: provider({ npm: '@ai-sdk/anthropic', options: { baseURL } }),
+        [AUTH]: { own: { type: 'api', key: KEY } },
+      },
     }),
     { 'x-api-key': KEY },
     '/messages',
@@ -159,7 +162,8 @@ test('opencode has a database for each conversation, and none can replace anothe
   const { ask, root } = stageFake(t, 'opencode', { files: { [CONFIG]: provider({ options: { baseURL: URL } }) } });
   const isolation = { stateDir: join(root, 'state') };
   const stored = (id) => readFileSync(join(root, 'state/opencode', id, 'opencode.db'), 'utf8');
-  const write = (ID, line, resume) => ask(`cd "$(dirname "$OPENCODE_DB")"; ${line}`, { isolation, resume, extraEnv: { ID } });
+  const write = (ID, line, resume) =>
+    ask(`cd "$(dirname "$OPENCODE_DB")"; ${line}`, { isolation, resume, extraEnv: { ID } });
   await write('one', 'echo a >> opencode.db; touch opencode.db-wal');
   await write('two', 'echo b >> opencode.db');
   await write('one', 'echo c >> opencode.db; rm opencode.db-wal', 'one');
