@@ -18,6 +18,8 @@ use crate::agent::tools::McpServer;
 const MAX_INSTRUCTION_BYTES: usize = 120 * 1024;
 /// The longest that Node's timers can wait.
 const PATIENCE_MS: i32 = i32::MAX;
+/// It would give a server over HTTP five seconds, which its own start can use up on a busy machine.
+const SERVER_START_MS: u32 = 30_000;
 
 pub struct Qwen;
 
@@ -84,6 +86,7 @@ fn declare_servers(start: &mut Start) -> Result<(), AgentError> {
             McpServer::Http { url, headers } => json!({ "httpUrl": url, "headers": headers }),
         };
         (entry["alwaysLoadTools"], entry["timeout"]) = (true.into(), PATIENCE_MS.into());
+        entry["discoveryTimeoutMs"] = SERVER_START_MS.into();
         (name, entry)
     });
     let config = json!({ "mcpServers": servers.collect::<Value>() });
@@ -91,5 +94,7 @@ fn declare_servers(start: &mut Start) -> Result<(), AgentError> {
     start.line.flag("`tools` and `mcpServers`", "--mcp-config", &path);
     start.line.reserve("`tools` and `mcpServers`", &["--mcpConfig"]);
     start.run.settings.env.set("QWEN_CODE_MCP_TOOL_IDLE_TIMEOUT_MS", "0");
+    // Otherwise its first request can go out before it has the servers' tools.
+    start.run.settings.env.set("QWEN_CODE_LEGACY_MCP_BLOCKING", "1");
     Ok(())
 }
