@@ -33,8 +33,9 @@ test('a failure is exit code 1, with the whole result under --json', async (t) =
 });
 
 test('a timeout is exit code 124', async (t) => {
-  const { stdout, code } = await (await ask(t, 'codex', [{ stall: true }], ['Go.', '-t', '100ms'])).ended;
+  const { stdout, stderr, code } = await (await ask(t, 'codex', [{ stall: true }], ['Go.', '-t', '100ms'])).ended;
   assert.deepEqual([stdout, code], ['', 124]);
+  assert.match(stderr, /Cause +no result within --timeout 100ms \(timeout\)/);
 });
 
 test('Ctrl-C ends the agent and its command, and still gives the summary', async (t) => {

@@ -5,6 +5,7 @@ import { test } from 'node:test';
 
 import { run } from 'hostrun';
 
+import { withFlags } from '../../dist/cli/flag-names.js';
 import { toBytes, toMilliseconds } from '../../dist/cli/flags.js';
 import { clean, clip, clipPath, toJson, widthOf, wrap } from '../../dist/cli/text.js';
 import { duration } from '../../dist/cli/units.js';
@@ -14,10 +15,10 @@ import { CONTROL, fromRoot, HOSTILE, hostrun } from './support.mjs';
 
 test('each help fits 80 columns, and the manual has each of its flags', async () => {
   const manual = readFileSync(fromRoot('docs/command.md'), 'utf8');
-  for (const command of [[], ['doctor'], ['run'], ['agent'], ['show']]) {
+  for (const command of [[], ['doctor'], ['run'], ['agent'], ['help', 'show']]) {
     const { stdout, stderr, code } = await hostrun([...command, '--help']);
     assert.deepEqual([stderr, code], ['', 0]);
-    assert.match(stdout, /^Usage: hostrun/);
+    assert.ok(stdout.startsWith(`Usage: hostrun ${command.at(-1) ?? 'COMMAND'}`));
     assert.doesNotMatch(stdout, /.{81}/);
     for (const [flag] of stdout.matchAll(/--[a-z-]+/g)) assert.ok(manual.includes(flag), flag);
   }
@@ -35,6 +36,9 @@ test('a mistake is named on stderr, without a stack', async () => {
     [['agent', 'claude', 'hi', '--binary', 'true', '--transcript', '/no/such'], 1, /transcript/],
     [['run', '--max-memory', '512', 'true'], 125, /--max-memory must be a size/],
     [['run', '--cwd', '/no/such', 'true'], 125, /\/no\/such/],
+    [['run', '--port', '99999', 'true'], 125, /^hostrun: --port must be a whole number from 1 to 65535/],
+    [['doctor', '-t', '9999h'], 2, /--timeout must be at most a year/],
+    [['agent', 'codex', 'hi', '--max-cost', '1'], 2, /^hostrun: --max-cost cannot be kept/],
   ];
   for (const [args, expected, message] of mistakes) {
     const { stdout, stderr, code } = await hostrun(args);
@@ -43,6 +47,19 @@ test('a mistake is named on stderr, without a stack', async () => {
     assert.doesNotMatch(stderr, /^\s+at /m);
     assert.doesNotMatch(stderr, CONTROL);
   }
+});
+
+test("an option's name becomes its flag, and the user's own text stays", () => {
+  const messages = [
+    ['access must be one of', '--access must be one of'],
+    [
+      'option `args` must not set --model, which `model` controls',
+      '--arg must not set --model, which --model controls',
+    ],
+    ['sandbox.write has "a timeoutMs b": narrow sandbox.read.', '--write has "a timeoutMs b": narrow --read.'],
+    ['cannot read /a/timeoutMs or sandbox.read.jsonl: the model has no access', null],
+  ];
+  for (const [message, expected] of messages) assert.equal(withFlags(message), expected ?? message);
 });
 
 test('a missing native binary is one message, with its cure', needs('Node'), async (t) => {

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 
 import { type Access, type Agent, type AgentResult, runAgent, type RunAgentOptions, streamAgent } from '../index.js';
 import { interruption, TIMED_OUT } from './ending.js';
+import { withTypedLimit } from './flag-names.js';
 import { COMMON_FLAGS, parse, type Parsed, toAmount, toCount, toMilliseconds, UsageError } from './flags.js';
 import { stderr, stdout } from './output.js';
 import { notesOn, PROCESS_FLAGS, PROCESS_HELP, toProcessOptions } from './process-flags.js';
@@ -62,14 +63,22 @@ export async function agent(args: string[]): Promise<number> {
   const options = { ...toOptions(name, values), prompt: prompt === '-' ? await readStdin() : prompt };
 
   const signal = interruption();
-  const { result, summary } = await (values.quiet ? runQuietly : follow)({ ...options, signal });
+  const { result, notes } = await (values.quiet ? runQuietly : follow)({ ...options, signal });
   const answer = result.finalMessage?.trimEnd();
   if (values.json) stdout.json(result);
   else if (answer && stdout.isLive) stdout.lines(wrap(answer, stdout.columns));
   else if (answer) stdout.write(`${clean(answer)}\n`);
   await stdout.drained();
   const isBelowAnswer = stdout.isLive && (answer || values.json);
-  if (summary.length > 0) stderr.lines(isBelowAnswer ? ['', ...summary] : summary);
+  if (!values.quiet || result.failure) {
+    const summary = totals(
+      stderr,
+      withTypedLimit(result, values),
+      [...notes, ...notesOn(result.exit)],
+      result.exit.durationMs,
+    );
+    stderr.lines(isBelowAnswer ? ['', ...summary] : summary);
+  }
 
   if (result.outcome === 'completed') return 0;
   if (signal.aborted) return signal.reason as number;
@@ -96,11 +105,11 @@ function toOptions(name: string, values: Parsed<typeof FLAGS>['values']): Omit<R
   };
 }
 
-async function follow(options: RunAgentOptions): Promise<{ result: AgentResult; summary: string[] }> {
+async function follow(options: RunAgentOptions): Promise<{ result: AgentResult; notes: string[] }> {
   const progress = new Progress(options.agent, resolve(options.cwd ?? ''));
   try {
     for await (const event of streamAgent(options)) {
-      if (event.type === 'result') return { result: event.result, summary: progress.finish(event.result) };
+      if (event.type === 'result') return { result: event.result, notes: progress.finish(event.result) };
       progress.add(event);
       await stderr.drained();
     }
@@ -110,10 +119,9 @@ async function follow(options: RunAgentOptions): Promise<{ result: AgentResult; 
   }
 }
 
-async function runQuietly(options: RunAgentOptions): Promise<{ result: AgentResult; summary: string[] }> {
+async function runQuietly(options: RunAgentOptions): Promise<{ result: AgentResult; notes: string[] }> {
   const result = await runAgent(options);
-  const notes = [...result.warnings, ...notesOn(result.exit)];
-  return { result, summary: result.failure ? totals(stderr, result, notes, result.exit.durationMs) : [] };
+  return { result, notes: result.warnings };
 }
 
 async function readStdin(): Promise<string> {

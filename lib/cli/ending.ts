@@ -20,7 +20,8 @@ export function exitCodeOfError(error: NodeJS.ErrnoException, command: string): 
   if (message.startsWith('command "')) return code === 'ENOENT' ? 127 : 126;
   // The low codes belong to the command.
   if (command === 'run') return 125;
-  return error instanceof UsageError || code === 'INVALID_OPTION' ? 2 : 1;
+  const isRefused = code === 'INVALID_OPTION' || (code === 'UNSUPPORTED' && message.startsWith('option '));
+  return error instanceof UsageError || isRefused ? 2 : 1;
 }
 
 /** Calls `listener` in place of dying. */

@@ -1,6 +1,8 @@
 // Reads the command line.
 import { parseArgs, type ParseArgsConfig } from 'node:util';
 
+import { MAX_MS } from '../options.js';
+
 /** Takes the arguments after its name, and gives the exit code. */
 export type Command = (args: string[]) => Promise<number>;
 
@@ -28,6 +30,7 @@ export function toMilliseconds(text: string | undefined, flag: string): number |
   if (text === undefined) return undefined;
   const [, number, unit = ''] = /^(\d*\.?\d+)(ms|s|m|h)?$/.exec(text) ?? [];
   const value = Math.ceil(Number(number) * MILLISECONDS[unit as keyof typeof MILLISECONDS]);
+  if (value > MAX_MS) throw new UsageError(`${flag} must be at most a year, not '${text}'`);
   return positive(value, text, flag, 'a time such as 500ms, 30s, 5m or 2h');
 }
 

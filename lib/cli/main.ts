@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 // The `hostrun` command: picks a subcommand, and turns its outcome into an exit code.
 import { exitCodeOfError, leave } from './ending.js';
+import { withFlags } from './flag-names.js';
 import { type Command, UsageError } from './flags.js';
 import { complain, stdout } from './output.js';
 
@@ -26,6 +27,7 @@ const COMMANDS = new Map<string, () => Command>([
 ]);
 
 async function main([name = '', ...args]: string[]): Promise<number> {
+  if (name === 'help' && args[0] !== undefined) return main([args[0], '--help']);
   const load = COMMANDS.get(name);
   try {
     if (load) return await load()(args);
@@ -38,8 +40,8 @@ async function main([name = '', ...args]: string[]): Promise<number> {
     // `spawn` throws as Node does, and has the fuller error as the cause.
     const { syscall, cause } = thrown as NodeJS.ErrnoException;
     const error = (syscall && cause ? cause : thrown) as Error;
-    const hint = error instanceof UsageError ? `\nSee 'hostrun ${load ? `${name} ` : ''}--help'.` : '';
-    complain(`${error.message}${hint}`);
+    const hint = `See 'hostrun ${load ? `${name} ` : ''}--help'.`;
+    complain(error instanceof UsageError ? `${error.message}\n${hint}` : withFlags(error.message));
     return exitCodeOfError(error, name);
   }
 }

@@ -1,10 +1,8 @@
 // A run's progress on stderr: the timeline, and on a terminal a last line that says what is going on.
 import type { AgentProgressEvent, AgentResult } from '../index.js';
 import { stderr } from './output.js';
-import { notesOn } from './process-flags.js';
 import { clip } from './text.js';
 import { Timeline } from './timeline.js';
-import { totals } from './totals.js';
 import { duration } from './units.js';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
@@ -36,14 +34,13 @@ export class Progress {
     if (!this.#held) this.#print(this.#timeline.add(event));
   }
 
-  /** Ends the timeline, and gives the closing summary. */
+  /** Ends the timeline, and gives the warnings that it has not shown. */
   finish(result: AgentResult): string[] {
     this.stop();
     if (this.#held && !result.finalMessage?.includes(this.#held.text.trim()))
       this.#print(this.#timeline.add(this.#held));
     this.#print(this.#timeline.end());
-    const notes = [...result.warnings.filter((warning) => !this.#warned.has(warning)), ...notesOn(result.exit)];
-    return totals(stderr, result, notes, result.exit.durationMs);
+    return result.warnings.filter((warning) => !this.#warned.has(warning));
   }
 
   stop(): void {
