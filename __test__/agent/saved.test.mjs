@@ -184,3 +184,15 @@ test("an older Claude's API error, a guessed cost and paid overage are each take
   };
   assert.deepEqual([false, true].map(warned), [1, 0]);
 });
+
+test('a count of tokens that is text gives no usage, and one warning', () => {
+  const update = {
+    method: 'thread/tokenUsage/updated',
+    params: { threadId: 't', tokenUsage: { total: { inputTokens: 100, outputTokens: 10 } } },
+  };
+  for (const text of [fixture('claude/json-schema'), fixture('codex/resume-1'), lines(update, update)]) {
+    assert.notEqual(summarize(text).usage, null);
+    const { usage, warnings } = summarize(text.replace(/("input_?tokens": ?)(\d+)/gi, '$1"$2"'));
+    assert.deepEqual([usage, warnings], [null, ['a count of tokens is not a whole number, and was left out']]);
+  }
+});

@@ -18,5 +18,5 @@ pub use moment::{Moment, Request};
 pub use reader::{DEFAULT_MAX_LINE_BYTES, Dialect, FrameKind, Reader, StreamReader};
 pub use spending::{MAIN_AGENT, MAX_SUBAGENTS};
 pub use summary::{Failure, FailureKind, Outcome, StreamCounts, Summary, ToolCall, ToolStatus, Usage};
-pub use tally::{Call, MAX_NAME_BYTES, Progress, Tally, Turn, clip, content_text, short_id};
+pub use tally::{Call, MAX_NAME_BYTES, Progress, Tally, Turn, UNREADABLE_TOKENS, clip, content_text, short_id};
 pub use verdict::{Circumstances, Ending};

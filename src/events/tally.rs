@@ -18,6 +18,7 @@ use crate::json::{Json, MAX_VALUES, parse, shape};
 pub const MAX_NAME_BYTES: usize = 512;
 /// Warnings and failure messages are cut to this length in a summary.
 pub const MAX_MESSAGE_BYTES: usize = 4096;
+pub const UNREADABLE_TOKENS: &str = "a count of tokens is not a whole number, and was left out";
 /// Events are taken after each read, so only a frame with this many parts can reach it.
 const MAX_UNTAKEN_EVENTS: usize = 20_000;
 /// Of an answer that comes in several messages.
@@ -316,6 +317,13 @@ impl Tally {
     pub fn warn(&mut self, message: &str) {
         self.list_warning(message);
         self.emit(EventKind::Warning, || Event::Warning { message: message.to_owned() });
+    }
+
+    /// For a flaw that every frame may have.
+    pub fn warn_once(&mut self, message: &str) {
+        if self.unlisted_warnings == 0 && !self.warnings.iter().any(|listed| listed == message) {
+            self.warn(message);
+        }
     }
 
     pub fn unknown(&mut self, line: &str) {

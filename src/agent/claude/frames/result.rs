@@ -1,7 +1,7 @@
 //! Claude's terminal frame.
 
 use crate::events::{Failure, FailureKind, ToolStatus, Usage};
-use crate::events::{MAX_NAME_BYTES, Tally, Turn, clip};
+use crate::events::{MAX_NAME_BYTES, Tally, Turn, UNREADABLE_TOKENS, clip};
 use crate::json::{Json, fields_of, shape};
 
 /// Each denial is looked up in the list of calls, so their number is bounded.
@@ -83,7 +83,8 @@ pub fn read(line: &str, omens: Omens, tally: &mut Tally) {
     }
     // An error before any turn reports zeros and an id that names no conversation. Neither is news.
     if frame.is_error.bool() == Some(false) || failure.is_none() || frame.num_turns.count() != Some(0) {
-        tally.set_usage(priced_usage(frame.model_usage, frame.total_cost_usd));
+        let total = checked_usage(frame.model_usage, frame.total_cost_usd, tally);
+        tally.set_usage(total);
         // The name of a model with a larger window ends in `[1m]` here, and nowhere else.
         frame
             .model_usage_since_last_result
@@ -203,7 +204,18 @@ pub fn usage_of_session(reply: Json) -> Option<Usage> {
     priced_usage(session.model_usage, session.total_cost_usd)
 }
 
-pub fn priced_usage(by_model: Json, dollars: Json) -> Option<Usage> {
+/// Warns of a figure that is there but cannot be read.
+pub fn checked_usage(by_model: Json, dollars: Json, tally: &mut Tally) -> Option<Usage> {
+    let total = priced_usage(by_model, dollars);
+    if total.is_none() && !by_model.is_nullish() {
+        tally.warn_once(UNREADABLE_TOKENS);
+    } else if cost(dollars).is_none() && !dollars.is_nullish() {
+        tally.warn_once("a cost is not an amount, and was left out");
+    }
+    total
+}
+
+fn priced_usage(by_model: Json, dollars: Json) -> Option<Usage> {
     let mut is_guess = false;
     by_model.for_each_entry(|_, model| is_guess |= model.read::<Option<ModelUsage>>().is_some_and(|it| it.is_guess()));
     Some(Usage { cost_usd: cost(dollars).filter(|_| !is_guess), ..total_usage(by_model)? })

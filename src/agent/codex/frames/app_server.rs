@@ -1,7 +1,7 @@
 //! The messages of `codex app-server`, read into the same events and summary as those of `codex exec`.
 
 use super::item::{self, Item, Origin, Stage, exec_name};
-use super::{end_turn, error_message, failure, take_structured_output, usage};
+use super::{checked_usage, end_turn, error_message, failure, take_structured_output};
 use crate::events::{self, Circumstances, Dialect, FrameKind, content_text};
 use crate::events::{EventKind, Failure, FailureKind, MAIN_AGENT, short_id};
 use crate::events::{MAX_NAME_BYTES, Tally, clip};
@@ -154,7 +154,7 @@ impl AppServerFrames {
         let model = subagent.and_then(|subagent| subagent.model.clone());
         let parent_id = subagent.map(|subagent| subagent.call_id.clone()).or_else(|| self.latest_spawn.clone());
         if method == "thread/tokenUsage/updated" {
-            tally.report_share(thread, total(params));
+            report_total(thread, params, tally);
             tally.note_model(&model.unwrap_or_default());
         }
         self.read_work(method, params, Some(parent_id.as_deref().unwrap_or(thread)), tally)
@@ -259,7 +259,7 @@ impl AppServerFrames {
             }
             "thread/tokenUsage/updated" => {
                 let before = tally.usage;
-                tally.report_share(MAIN_AGENT, total(&params));
+                report_total(MAIN_AGENT, &params, tally);
                 // A resumed thread reports its total again, under an earlier turn's id.
                 if of_another_turn && tally.usage != before {
                     tally.start_counting();
@@ -288,9 +288,10 @@ impl AppServerFrames {
     }
 }
 
-fn total(params: &Params) -> events::Usage {
+fn report_total(agent: &str, params: &Params, tally: &mut Tally) {
     let total = params.token_usage.as_ref().and_then(|usage| usage.total.as_ref());
-    total.and_then(|total| usage([total.input, total.cached, total.cache_write, total.output])).unwrap_or_default()
+    let total = total.and_then(|it| checked_usage([it.input, it.cached, it.cache_write, it.output], tally));
+    tally.report_share(agent, total.unwrap_or_default());
 }
 
 /// A hook on a tool call refuses only that call.

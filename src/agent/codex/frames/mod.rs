@@ -8,7 +8,7 @@ pub mod item;
 use crate::agent::adapter::SavedForm;
 use crate::events::Tally;
 use crate::events::{Circumstances, Dialect, FrameKind, Turn};
-use crate::events::{Failure, FailureKind, Usage};
+use crate::events::{Failure, FailureKind, UNREADABLE_TOKENS, Usage};
 use crate::json::{Json, fields_of, parse, shape};
 pub use app_server::AppServerFrames;
 pub use details::LoggedCall;
@@ -60,7 +60,7 @@ impl Dialect for ExecFrames {
                 tally.begin_turn();
             }
             "turn.completed" => {
-                tally.usage = exec_usage(frame.usage);
+                tally.usage = checked_usage(exec_figures(frame.usage), tally);
                 let counts_nothing =
                     frame.usage.read::<Option<Tokens>>().is_some_and(|it| it.input_tokens.count() == Some(0));
                 return Some(end_turn((counts_nothing && !self.has_items).then(never_asked), tally));
@@ -145,8 +145,20 @@ pub fn never_asked() -> Failure {
 
 /// As `codex exec` and a rollout spell it.
 pub fn exec_usage(tokens: Json) -> Option<Usage> {
-    let tokens = tokens.read::<Option<Tokens>>()?;
-    usage([tokens.input_tokens, tokens.cached_input_tokens, tokens.cache_write_input_tokens, tokens.output_tokens])
+    usage(exec_figures(tokens))
+}
+
+fn exec_figures(tokens: Json<'_>) -> [Json<'_>; 4] {
+    let tokens = tokens.read::<Option<Tokens>>().unwrap_or_default();
+    [tokens.input_tokens, tokens.cached_input_tokens, tokens.cache_write_input_tokens, tokens.output_tokens]
+}
+
+/// Warns of a figure that is there but cannot be read.
+fn checked_usage(figures: [Json; 4], tally: &mut Tally) -> Option<Usage> {
+    if figures.iter().any(|figure| !figure.is_nullish() && figure.count().is_none()) {
+        tally.warn_once(UNREADABLE_TOKENS);
+    }
+    usage(figures)
 }
 
 /// Codex's input count already includes the cache. It reports zeros when the API gave no figures.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::super::Message;
-use super::super::result::priced_usage;
+use super::super::result::checked_usage;
 use super::seen::{self, Seen};
 use crate::events::{EventKind, Request, Tally, Usage, short_id};
 use crate::json::{Json, fields_of, shape};
@@ -61,7 +61,8 @@ impl Ledger {
     /// The CLI's total also holds compaction and cut requests. After a kill it starts again from zero, and is no use.
     pub fn settle(&mut self, line: &str, tally: &mut Tally) {
         let state: CostState = fields_of(line);
-        let Some(total) = priced_usage(state.by_model, state.dollars).filter(|it| it.since(self.total).is_some())
+        let Some(total) =
+            checked_usage(state.by_model, state.dollars, tally).filter(|it| it.since(self.total).is_some())
         else {
             return;
         };
