@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync, 
 import { basename, dirname, join } from 'node:path';
 import { test } from 'node:test';
 
-import { summarize, summarizeFile } from 'hostrun';
+import { readTrajectory, summarize, summarizeFile } from 'hostrun';
 
 import { scratch } from '../support/processes.mjs';
 import { COMPLETED, lines, statuses, tokens, tokensOf, verdict } from './frames.mjs';
@@ -19,14 +19,22 @@ const subagentsOf = (path) => join(path.replace(/\.jsonl$/, ''), 'subagents');
 // name, outcome and kind, final message, the tokens that the API served, tool statuses, number of warnings
 const RECORDED = [
   ['claude-background', COMPLETED, 'main done', tokens(500, 50), done(2), 0],
+  ['claude-blocked', ['failed', 'hook'], null, tokens(0, 0), [], 0],
   ['claude-compact', COMPLETED, 'two', tokens(700, 70), [], 0],
+  ['claude-continued', COMPLETED, 'rest', tokens(200, 20), [], 1],
   ['claude-denied', ['failed', 'interrupted'], 'partial answer', tokens(200, 14), ['denied'], 0],
+  ['claude-empty', INCOMPLETE, null, tokens(300, 30), done(1), 2],
+  ['claude-halted', ['failed', 'hook'], null, tokens(100, 10), done(1), 0],
   ['claude-kill', INCOMPLETE, null, null, ['unfinished'], 2],
+  ['claude-max-turns', ['failed', 'max_turns'], null, tokens(100, 10), done(1), 0],
   ['claude-older', COMPLETED, 'done', tokens(500, 50), done(3), 0],
   ['claude-schema', COMPLETED, '{"n":1}', tokens(100, 10), done(1), 0],
+  ['claude-sent-back', COMPLETED, 'b', tokens(200, 20), [], 0],
+  ['claude-silent', COMPLETED, null, tokens(200, 20), [], 0],
   ['claude-steer', COMPLETED, 'x', tokens(200, 20), done(1), 0],
   ['claude-subagent', COMPLETED, 'main done', tokens(400, 40), done(2), 0],
   ['claude-tools', ['failed', 'auth'], null, tokens(800, 80), [...done(5), 'failed', 'completed'], 2],
+  ['codex-blocked', ['failed', 'hook'], null, null, [], 0],
   ['codex-codemode', COMPLETED, 'x', tokens(200, 20), done(1), 0],
   ['codex-collaboration', COMPLETED, 'main done', tokens(400, 40), done(2), 0],
   ['codex-compact', COMPLETED, 'two', tokens(700, 70), [], 0],
@@ -109,6 +117,8 @@ test('a log that ends before its answer is incomplete', () => {
     ['claude-tools', '"text":"done"'],
     ['claude-background', '<task-notification>'],
     ['claude-background', '"text":"main done"'],
+    ['claude-sent-back', '"text":"b"'],
+    ['claude-silent', '"cost-state"'],
     ['codex-compact', '"last_agent_message":"two"'],
   ];
   for (const [name, part] of cuts) assert.deepEqual(verdict(summarize(before(textOf(name), part))), INCOMPLETE, part);
@@ -117,7 +127,38 @@ test('a log that ends before its answer is incomplete', () => {
 test('figures that cannot be read give no usage, and a warning', () => {
   for (const name of ['claude-steer', 'codex-denied']) {
     const { usage, warnings } = summarize(textOf(name).replace(/("input_?tokens":)(\d+)/gi, '$1"$2"'));
-    assert.deepEqual([usage, warnings], [null, ['usage leaves out a request without figures']]);
+    assert.deepEqual([usage, warnings.at(-1)], [null, 'usage leaves out a request without figures']);
+  }
+  const { usage, warnings } = summarize(textOf('claude-steer').replace(/("totalCostUSD":)([\d.]+)/, '$1"$2"'));
+  assert.deepEqual([usage.costUsd, warnings], [null, ['a cost is not an amount, and was left out']]);
+});
+
+test("a prompt that a hook blocks does not take the earlier turn's answer", () => {
+  const [id, blockedId] = ['claude-steer', 'claude-blocked'].map((name) => basename(logPath(name), '.jsonl'));
+  const summary = summarize(textOf('claude-steer') + textOf('claude-blocked').replaceAll(blockedId, id));
+  assert.deepEqual([verdict(summary), summary.finalMessage], [['failed', 'hook'], null]);
+});
+
+test('a timestamp may have an offset, and one that cannot be read has a warning', async (t) => {
+  for (const name of ['claude-tools', 'codex-older']) {
+    const path = copyOfLog(t, name);
+    const stamp = (change) => {
+      const restamped = (_, time) => `"timestamp":"${change(Date.parse(time))}"`;
+      writeFileSync(path, textOf(name).replace(/"timestamp":"(.+?)"/g, restamped));
+    };
+    const clean = await readTrajectory(path);
+    for (const [offset, minutes] of [
+      ['+05:30', 330],
+      ['-08:00', -480],
+    ]) {
+      stamp((ms) => new Date(ms + minutes * 60_000).toISOString().replace('Z', `0000${offset}`));
+      assert.deepEqual(await readTrajectory(path), clean);
+    }
+    for (const unreadable of ['12/29/2026 22:10:34', '9999-12-31T23:59:59-01:00']) {
+      stamp(() => unreadable);
+      const { extra } = await readTrajectory(path);
+      assert.equal(extra.warnings.filter((warning) => warning.startsWith('a timestamp is not')).length, 1);
+    }
   }
 });
 

@@ -48,7 +48,8 @@ proptest! {
         lengths.sort_unstable();
         let [shorter, longer] = lengths.map(|length| summary_of(&path, &whole[..length], &mut ()));
         if let Some(completed) = shorter.as_ref().filter(|summary| summary.outcome == Outcome::Completed) {
-            prop_assert!(completed.final_message.is_some() && !completed.stream.truncated);
+            let is_whole = lengths[0] >= whole.trim_ascii_end().len();
+            prop_assert!((completed.final_message.is_some() || is_whole) && !completed.stream.truncated);
         }
         let counts = [shorter, longer, summary_of(&path, &whole, &mut ())].map(tokens);
         prop_assert!(counts.is_sorted(), "{counts:?}");

@@ -242,7 +242,7 @@ impl Frames {
                 self.plan.result(&id, line, tally);
             }
             "text" if frame.synthetic.bool() == Some(true) && continues_main_message(frame, block) => {
-                tally.warn("a message hit the output token limit and went on in the next; finalMessage is one part");
+                warn_of_continuation(tally);
             }
             _ => {}
         });
@@ -252,6 +252,10 @@ impl Frames {
         let name = tool.strip_prefix(functions::PREFIX).filter(|_| self.has_functions).unwrap_or(tool);
         Call { id, name, parent_id, kind: actions::kind_of(tool) }
     }
+}
+
+fn warn_of_continuation(tally: &mut Tally) {
+    tally.warn("a message hit the output token limit and went on in the next; finalMessage is one part");
 }
 
 fn continues_main_message(frame: &Frame, block: &Block) -> bool {

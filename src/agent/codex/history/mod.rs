@@ -7,13 +7,11 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::frames::exec_usage;
 use super::frames::failure::failure;
 use super::frames::item::{self, Item, Origin, Stage, exec_name};
+use super::frames::{exec_usage, never_asked};
 use super::rollout::{Payload, Record};
-use crate::events::{
-    Circumstances, Dialect, EventKind, Failure, FrameKind, MAX_SUBAGENTS, Moment, Request, Tally, Turn,
-};
+use crate::events::{Circumstances, Dialect, EventKind, Failure, FrameKind, MAX_SUBAGENTS, Request, Tally, Turn};
 use crate::events::{Usage, content_text, short_id};
 use crate::json::{Json, parse, shape};
 use finder::Finder;
@@ -50,6 +48,8 @@ struct Thread {
     /// An older Codex wrote no items.
     lacks_items: bool,
     counts_requests: bool,
+    /// The turn that has begun, until it has an item or a request. A prompt that a hook blocks leaves neither.
+    empty_turn: Option<String>,
     model: Option<String>,
     spent: Usage,
 }
@@ -66,7 +66,7 @@ impl Dialect for History {
         let record = record.as_ref().ok()?.as_ref()?;
         let kind = record.kind.text()?;
         let Some(payload) = &record.payload else { return Some(FrameKind::Unknown) };
-        tally.moment = Moment::at(record.timestamp.text().as_deref());
+        tally.set_moment(record.timestamp);
         if kind == "session_meta" {
             self.read_meta(payload, tally);
         }
@@ -77,7 +77,10 @@ impl Dialect for History {
             self.thread.ordinals.start = ordinal + 1;
         }
         match (&*kind, &*payload.kind.text().unwrap_or_default()) {
-            ("event_msg", "item_completed") => return Some(self.read_item(payload, tally)),
+            ("event_msg", "item_completed") => {
+                self.thread.empty_turn = None;
+                return Some(self.read_item(payload, tally));
+            }
             ("event_msg", event) => self.read_event(event, payload, tally),
             ("response_item", "function_call" | "custom_tool_call") => {
                 if self.thread.lacks_items && payload.name.is("spawn_agent") {
@@ -89,7 +92,7 @@ impl Dialect for History {
             }
             ("response_item", "function_call_output" | "custom_tool_call_output") => calls::end(payload, tally),
             ("token_usage_record", _) => {
-                self.thread.counts_requests = true;
+                (self.thread.counts_requests, self.thread.empty_turn) = (true, None);
                 let [request, total] = [payload.usage, payload.thread_token_usage].map(exec_usage);
                 self.lacks_figures |= request.is_none();
                 self.count(request, total, tally);
@@ -223,6 +226,7 @@ impl History {
                 // A turn that was killed has no end, and its last words are no answer to the next.
                 tally.end_turn(None);
                 tally.begin_turn();
+                self.thread.empty_turn = short_id(payload.turn_id).filter(|_| !lacks_items);
             }
             "task_complete" if !payload.error.is_nullish() => {
                 let failure = failure(payload.error);
@@ -235,7 +239,8 @@ impl History {
                 if tally.answer().is_none() {
                     tally.propose_answer(payload.last_agent_message);
                 }
-                tally.end_turn(None);
+                let is_empty = self.thread.empty_turn.take().is_some_and(|id| payload.turn_id.is(&id));
+                tally.end_turn((is_empty && tally.answer().is_none()).then(never_asked));
             }
             "turn_aborted" if is_main => tally.end_turn(Some(Failure::interrupted())),
             "user_message" if lacks_items && is_main => {

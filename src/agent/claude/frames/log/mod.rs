@@ -1,5 +1,6 @@
 //! Claude Code's session logs, whose messages are those of its output. Nothing marks the end of a turn.
 
+mod endings;
 mod ledger;
 pub mod record;
 mod seen;
@@ -16,6 +17,7 @@ use crate::events::{
 };
 use crate::events::{content_text, short_id};
 use crate::json::{Json, fields_of, parse, shape};
+use endings::Silence;
 use ledger::Ledger;
 pub use record::is_record;
 use record::{Attachment, Record};
@@ -39,6 +41,7 @@ pub struct Log {
     ledger: Ledger,
     /// The ids of records and of calls. The CLI can write a record again, after a compaction or into a subagent's file.
     seen: Seen,
+    silence: Silence,
     starts: Starts,
     subagents: Subagents,
     /// The files that are to be read next, each with the call that started its subagent.
@@ -63,7 +66,7 @@ impl Dialect for Log {
         if record.uuid.text().is_some_and(|uuid| !self.seen.insert(&uuid)) {
             return Some(FrameKind::Ordinary);
         }
-        tally.moment = Moment::at(record.timestamp.text().as_deref());
+        tally.set_moment(record.timestamp);
         if self.parents.is_empty() {
             self.read_session(&record, tally);
         }
@@ -76,6 +79,7 @@ impl Dialect for Log {
             "call-started" => self.starts.add(line, &tally.moment),
             "cost-state" if self.parents.is_empty() => {
                 self.awaited.clear();
+                self.silence.read_exit(tally);
                 self.ledger.settle(line, tally);
             }
             "file-history-snapshot" | "progress" | "summary" => {}
@@ -121,6 +125,7 @@ impl Dialect for Log {
         if matches!(tally.turn, Turn::Running) {
             tally.warn("usage leaves out the work that was unfinished at the end");
         }
+        self.silence.conclude(tally);
         self.ledger.warn_of_gaps(tally);
     }
 }
@@ -186,10 +191,12 @@ impl Log {
         if has_call {
             tally.set_folder(record.cwd);
         }
+        let is_last = message.stop_reason.is("end_turn") || message.stop_reason.is("stop_sequence");
+        if parent_id.is_none() {
+            self.silence.read_reply(is_last);
+        }
         // Each block has its message's reason, so a log that ends after the reasoning must not pass for answered.
-        let ends_turn = parent_id.is_none()
-            && has_text
-            && (message.stop_reason.is("end_turn") || message.stop_reason.is("stop_sequence"));
+        let ends_turn = parent_id.is_none() && has_text && is_last;
         let frame = Frame { message: record.message, ..Frame::default() };
         self.frames.read_assistant(&frame, parent_id, tally);
         frame.message.iter().for_each(|message| self.ledger.count(message, parent_id, tally));
@@ -211,6 +218,8 @@ impl Log {
             self.read_said(Said::of_record(line), is_main, tally);
         } else if is_main && record.ends_turn.bool() == Some(true) {
             tally.end_turn(None);
+        } else if is_main && !has_results {
+            self.silence.read_note(line, tally);
         }
     }
 
@@ -260,6 +269,8 @@ impl Log {
         } else if attachment.kind.is("structured_output") && is_main {
             tally.add_to_answer(attachment.data.raw().unwrap_or_default());
             tally.structured_output = attachment.data.to_raw();
+        } else if is_main {
+            endings::read_attachment(attachment, tally);
         }
     }
 
@@ -275,10 +286,14 @@ impl Log {
                 // A turn that was killed has no end, and its last words are no answer to this prompt.
                 tally.end_turn(None);
                 tally.begin_turn();
+                self.silence = Silence::Broken;
                 tally.prompt(|| text);
             }
             Said::Command { text, .. } => tally.prompt(|| text),
-            Said::Notification { .. } => tally.begin_turn(),
+            Said::Notification { .. } => {
+                self.silence = Silence::Broken;
+                tally.begin_turn();
+            }
             Said::Interrupt => tally.end_turn(Some(Failure::interrupted())),
             Said::Note => {}
         }
@@ -292,6 +307,7 @@ impl Log {
                 let status = error.and_then(|it| it.status.count()).map(|status| format!(" (HTTP {status})"));
                 tally.retry(&format!("retry {attempt} of {limit} after an error{}", status.unwrap_or_default()));
             }
+            "informational" if is_main => endings::read_notice(line, tally),
             "compact_boundary" => self.ledger.leave_out("a compaction"),
             // An older CLI leaves out the reason why a message stopped, but tells this in its terminal.
             "turn_duration" if is_main && matches!(tally.turn, Turn::Running) => tally.end_turn(None),

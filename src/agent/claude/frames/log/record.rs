@@ -36,7 +36,7 @@ shape! {
         is_api_error = "isApiErrorMessage": Json<'a>,
         is_aborted = "isAbortedMidStream": Json<'a>,
     }
-    pub struct Attachment<'a> { kind = "type": Json<'a>, prompt: Json<'a>, data: Json<'a> }
+    pub struct Attachment<'a> { kind = "type": Json<'a>, prompt: Json<'a>, data: Json<'a>, message: Json<'a> }
     struct Said<'a> { message: Option<Content<'a>> }
     struct Content<'a> { content: Json<'a> }
 }
