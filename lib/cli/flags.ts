@@ -1,8 +1,6 @@
 // Reads the command line.
 import { parseArgs, type ParseArgsConfig } from 'node:util';
 
-import { MAX_MS } from '../options.js';
-
 /** Takes the arguments after its name, and gives the exit code. */
 export type Command = (args: string[]) => Promise<number>;
 
@@ -15,6 +13,8 @@ export class UsageError extends Error {}
 export const COMMON_FLAGS = { help: { type: 'boolean', short: 'h' }, json: { type: 'boolean' } } as const;
 
 const MILLISECONDS = { '': 1000, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+/** The longest that the library takes. */
+const YEAR_MS = 365 * 24 * MILLISECONDS.h;
 const BYTES = { k: 2 ** 10, m: 2 ** 20, g: 2 ** 30, t: 2 ** 40 };
 
 export function parse<Known extends Flags>(args: string[], options: Known): Parsed<Known> {
@@ -30,7 +30,7 @@ export function toMilliseconds(text: string | undefined, flag: string): number |
   if (text === undefined) return undefined;
   const [, number, unit = ''] = /^(\d*\.?\d+)(ms|s|m|h)?$/.exec(text) ?? [];
   const value = Math.ceil(Number(number) * MILLISECONDS[unit as keyof typeof MILLISECONDS]);
-  if (value > MAX_MS) throw new UsageError(`${flag} must be at most a year, not '${text}'`);
+  if (value > YEAR_MS) throw new UsageError(`${flag} must be at most a year, not '${text}'`);
   return positive(value, text, flag, 'a time such as 500ms, 30s, 5m or 2h');
 }
 
