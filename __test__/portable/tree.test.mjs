@@ -118,3 +118,9 @@ test('maxMemoryBytes ends a tree that takes more', async () => {
   assert.equal((await run(...acting(['hold', 500], ['wait']), options)).reason, 'memory');
   assert.equal((await run(...acting(['hold', 1]), options)).ok, true);
 });
+
+test("another platform's containment is refused by name", async () => {
+  const other = onWindows ? 'subreaper' : 'job';
+  await assert.rejects(run(...acting(), { containment: other }), { code: 'UNSUPPORTED', message: new RegExp(other) });
+  assert.equal((await run(...acting(), { containment })).cleanup.containment, containment);
+});

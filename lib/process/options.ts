@@ -26,15 +26,15 @@ export interface ProcessOptions {
   killGraceMs?: number | undefined;
   /** After the command exits, how long other processes may hold its pipes. Default: 1000. */
   drainMs?: number | undefined;
-  /** Default: `'auto'`, which is `'subreaper'` wherever that works, unless `HOSTRUN_CONTAINMENT` names another. */
-  containment?: 'auto' | 'subreaper' | 'process-group' | undefined;
+  /** Default: `'auto'`, which is the best that works here, unless `HOSTRUN_CONTAINMENT` names another. */
+  containment?: 'auto' | 'subreaper' | 'process-group' | 'job' | undefined;
   /** Also puts the tree in a cgroup of its own, which holds even if its keeper is killed. Default: `'off'`. */
   cgroup?: 'off' | 'auto' | 'required' | undefined;
   /** Limits what the command may write, see and reach. Without `env`, it then gets only harmless variables. */
   sandbox?: SandboxOptions | undefined;
 }
 
-const aContainment = oneOf('auto', 'subreaper', 'process-group');
+const aContainment = oneOf('auto', 'subreaper', 'process-group', 'job');
 
 export const PROCESS_CHECKS: Checks<ProcessOptions> = {
   cwd: aName,
