@@ -310,7 +310,7 @@ export interface CodexEventSummary {
 }
 
 /** What holds a process tree together. */
-export type Containment = 'subreaper' | 'process-group'
+export type Containment = 'subreaper' | 'process-group' | 'job'
 
 /** Where a write to an absolute path would land. Null if its links lead nowhere. */
 export declare function destinationOf(path: string): Promise<string | undefined | null>
@@ -459,6 +459,7 @@ export interface NativeCommand {
   /** A number is one of the host's descriptors. */
   stdio: Array<NativeStdio | number>
   mergeOutput: boolean
+  verbatimArguments?: boolean
   stopSignal: number
   uid?: number
   gid?: number
@@ -603,6 +604,7 @@ export interface NativeSize {
 export interface NativeStartFailure {
   code: string
   message: string
+  /** As Node numbers it, without the sign. */
   errno: number
 }
 
