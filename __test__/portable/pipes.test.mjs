@@ -50,7 +50,9 @@ test('a command whose output has been closed fails at its next write', async () 
 test("a descriptor of the host's can be given beyond stderr", needs('Node'), async (t) => {
   const path = join(scratch(t), 'log');
   const log = openSync(path, 'w');
-  const { ok } = await spawn(...acting(['descriptor', 4, 'text']), { stdio: ['ignore', 'ignore', 'ignore', 'ignore', log] }).exited;
+  const { ok } = await spawn(...acting(['descriptor', 4, 'text']), {
+    stdio: ['ignore', 'ignore', 'ignore', 'ignore', log],
+  }).exited;
   closeSync(log);
   assert.deepEqual([ok, readFileSync(path, 'utf8')], [true, 'text']);
   assert.throws(() => spawn(...acting(), { stdio: ['ignore', 900] }), { code: 'EBADF' });

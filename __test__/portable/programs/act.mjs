@@ -16,7 +16,7 @@ const STEPS = {
     ),
   async flood() {
     process.stdout.on('error', () => process.exit(7));
-    for (const end = Date.now() + 280_000; Date.now() < end; ) await write('stdout', 'x'.repeat(1000));
+    for (const end = Date.now() + 280_000; Date.now() < end;) await write('stdout', 'x'.repeat(1000));
   },
   descriptor: (fd, text) => writeSync(fd, text),
   cwd: () => write('stdout', process.cwd()),
