@@ -4,7 +4,7 @@ import { closeSync, cpSync, mkdirSync, openSync, readFileSync, symlinkSync, writ
 import { dirname, join } from 'node:path';
 
 import { loopbackOnly, withScratchEnvironment } from '../support/offline.mjs';
-import { AGENTS, attempt, step } from '../support/steps.mjs';
+import { AGENTS, attempt, ROOT, step } from '../support/steps.mjs';
 import { unpackFromDebian, unpackFromNpm } from './downloads.mjs';
 import { cached, fromCondaForge } from './tools.mjs';
 
@@ -30,8 +30,13 @@ const LIMIT_SECONDS = 900;
 /** Debian's Wine leaves the folder of its socket behind. The prefix has its name. */
 const TIDY = 'name=$(cat "$WINEPREFIX/wineserver") && rm -rf "/tmp/${name:?}"';
 
-/** The first program starts Wine's services, which would otherwise hold the streams of the one that matters. */
-const SESSION = `wineserver -p && wine cmd /c exit && timeout ${LIMIT_SECONDS} wine "$@"
+/**
+ * The first program starts Wine's services, which would otherwise hold the streams of the one that matters. `$0` is a
+ * script for the same runtime to run first, or empty.
+ */
+const SESSION = `wineserver -p && wine cmd /c exit &&
+  { [ -z "$0" ] || wine "$1" "$0"; } &&
+  timeout ${LIMIT_SECONDS} wine "$@"
 status=$?
 wineserver -k
 ${TIDY}
@@ -64,7 +69,8 @@ export function attemptUnderWine(title, runtime, args, cwd) {
     // Windows' Node cannot write to a pipe of Linux.
     const log = join(prefix, 'output');
     const output = openSync(log, 'a');
-    const argv = [...loopbackOnly(), 'sh', '-c', SESSION, 'sh', program, ...args];
+    const first = runtime === 'bun' ? windowsPath(join(ROOT, 'scripts/packaging/guest/drives.mjs')) : '';
+    const argv = [...loopbackOnly(), 'sh', '-c', SESSION, first, program, ...args];
     const passed = attempt(title, argv, { cwd, env, stdio: ['ignore', output, output] });
     closeSync(output);
     process.stdout.write(readFileSync(log));
