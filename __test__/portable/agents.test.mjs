@@ -8,7 +8,7 @@ import { openAgent, runAgent, summarizeFile } from 'hostrun';
 import { scriptedModel } from 'hostrun/testing';
 
 import { needs } from '../support/needs.mjs';
-import { onBunUnderWine, onWindows, scratch, until } from '../support/processes.mjs';
+import { onWindows, scratch, until } from '../support/processes.mjs';
 import { cliOf, rollCall } from './support.mjs';
 
 const CODEX = needs('Windows', [
@@ -33,7 +33,7 @@ function layOut(t) {
 
 async function stage(t, agent, steps, cwd) {
   const model = await scriptedModel(agent, steps);
-  t.after(() => model.close().catch((error) => assert.ok(onBunUnderWine && error.code === 'ENOTEMPTY', error)));
+  t.after(() => model.close());
   // PowerShell needs this where the system has no ICU, as under Wine.
   const extraEnv = { DOTNET_SYSTEM_GLOBALIZATION_INVARIANT: '1' };
   return { ...model, home: model.options.env.HOME, options: { ...model.options, binary: cliOf(agent), cwd, extraEnv } };

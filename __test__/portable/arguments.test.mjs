@@ -9,7 +9,7 @@ import { run } from 'hostrun';
 
 import { needs } from '../support/needs.mjs';
 import { onWindows, scratch } from '../support/processes.mjs';
-import { program, RUNTIME, writeLauncher, withoutNoise } from './support.mjs';
+import { program, RUNTIME, writeLauncher } from './support.mjs';
 
 const ECHO = [program('arguments'), 'first'];
 const INJECTION = '" & echo x > injected & "';
@@ -38,7 +38,7 @@ function lists(seed, pieces) {
 
 async function arrives(command, first, args, options) {
   const { stdout, stderr } = await run(command, [...first, ...args], options);
-  assert.deepEqual([stdout, withoutNoise(stderr)], [JSON.stringify(args), '']);
+  assert.deepEqual([stdout, stderr], [JSON.stringify(args), '']);
 }
 
 test('any arguments arrive whole at a program', async () => {

@@ -8,7 +8,7 @@ import { test } from 'node:test';
 import { run } from 'hostrun';
 
 import { containment, onWindows, scratch } from '../support/processes.mjs';
-import { acting, program, RUNTIME, writeLauncher, withoutNoise } from './support.mjs';
+import { acting, program, RUNTIME, writeLauncher } from './support.mjs';
 
 const MAIN = join(createRequire(import.meta.url).resolve('hostrun'), '../cli/main.js');
 const hostrun = (args, options) => run(RUNTIME, [MAIN, ...args.flat(2)], options);
@@ -17,7 +17,7 @@ test('hostrun run passes on the streams and the exit code', async () => {
   const { stdout, stderr, exitCode } = await hostrun(['run', '--', acting(['copy'], ['err', 'b'], ['exit', 7])], {
     input: 'a',
   });
-  assert.deepEqual([stdout, withoutNoise(stderr), exitCode], ['a', 'b', 7]);
+  assert.deepEqual([stdout, stderr, exitCode], ['a', 'b', 7]);
 });
 
 test('hostrun run has its own codes for a timeout and a missing command', async () => {

@@ -11,7 +11,7 @@ import * as sevro from 'hostrun/sevro';
 
 import { needs } from '../support/needs.mjs';
 import { scratch, until } from '../support/processes.mjs';
-import { acting, collect, program, rollCall, RUNTIME, writeLauncher, withoutNoise } from './support.mjs';
+import { acting, collect, program, rollCall, RUNTIME, writeLauncher } from './support.mjs';
 
 const CONTAINED = needs('a keeper or a job');
 
@@ -101,7 +101,7 @@ test("pi's verifier gives a verdict, and shows its command none of the host's se
   t.after(() => delete process.env.HR_SECRET);
   const [command, args] = acting(['env', '^(HR_SECRET|PATH)$']);
   const { ok, output } = await pi.verify(scratch(t), { command, args });
-  assert.deepEqual([ok, JSON.parse(withoutNoise(output)).map(([, value]) => value)], [true, [process.env.PATH]]);
+  assert.deepEqual([ok, JSON.parse(output).map(([, value]) => value)], [true, [process.env.PATH]]);
   const missing = await pi.verify(scratch(t), { command: 'no-such-command' });
   assert.deepEqual([missing.ok, missing.output], [false, 'spawn no-such-command ENOENT']);
 });

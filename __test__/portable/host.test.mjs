@@ -4,18 +4,17 @@ import * as childProcess from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 
 import { run } from 'hostrun';
 
 import { needs } from '../support/needs.mjs';
 import { scratch, until } from '../support/processes.mjs';
-import { program, rollCall, RUNTIME, writeLauncher, withoutNoise } from './support.mjs';
+import { program, rollCall, RUNTIME, writeLauncher } from './support.mjs';
 
 test('the addon outlasts the only worker that had loaded it', async () => {
   const { exitCode, stdout, stderr } = await run(RUNTIME, [program('lone-worker')]);
-  assert.deepEqual([exitCode, stdout, withoutNoise(stderr)], [0, 'loaded again', '']);
+  assert.deepEqual([exitCode, stdout, stderr], [0, 'loaded again', '']);
 });
 
 test("a killed host's private folder is deleted, whatever its path holds", needs('a keeper or a job'), async (t) => {
@@ -27,8 +26,7 @@ test("a killed host's private folder is deleted, whatever its path holds", needs
   const options = { stdio: ['ignore', 'ignore', 'pipe'], detached: true, windowsHide: true };
   const host = childProcess.spawn(RUNTIME, [program('folder-host'), launcher, root], options);
   t.after(() => host.kill('SIGKILL'));
-  const failed = Promise.all([text(host.stderr), once(host, 'exit')]).then(([said]) => assert.fail(said));
-  await Promise.race([roll.present(['orphan']), failed]);
+  await Promise.race([roll.present(['orphan']), once(host.stderr, 'data').then(([text]) => assert.fail(String(text)))]);
   assert.equal(readdirSync(root).length, 2);
   host.kill('SIGKILL');
   await roll.gone();

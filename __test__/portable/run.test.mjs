@@ -8,7 +8,7 @@ import { run } from 'hostrun';
 
 import { needs } from '../support/needs.mjs';
 import { scratch } from '../support/processes.mjs';
-import { acting, program, RUNTIME, writeLauncher, withoutNoise } from './support.mjs';
+import { acting, program, RUNTIME, writeLauncher } from './support.mjs';
 
 const variables = async (pattern, options) => JSON.parse((await run(...acting(['env', pattern]), options)).stdout);
 const saying = (folder, name, word) => writeLauncher(folder, name, RUNTIME, program('arguments'), 'first', word);
@@ -17,10 +17,7 @@ test('a run gives its output and its exit code', async () => {
   const { ok, reason, exitCode, signal, stdout, stderr } = await run(
     ...acting(['out', 'é\n'], ['err', '🙂'], ['exit', 3]),
   );
-  assert.deepEqual(
-    [ok, reason, exitCode, signal, stdout, withoutNoise(stderr)],
-    [false, 'exited', 3, null, 'é\n', '🙂'],
-  );
+  assert.deepEqual([ok, reason, exitCode, signal, stdout, stderr], [false, 'exited', 3, null, 'é\n', '🙂']);
 });
 
 test('an exit code keeps its 32 bits, as in Node', needs('Windows', 'Node'), async () => {
@@ -42,7 +39,7 @@ test('mergeOutput keeps the order, and onOutput hears all of it', async () => {
   let heard = '';
   const options = { mergeOutput: true, onOutput: (text) => void (heard += text) };
   const { stdout } = await run(...acting(['out', '1'], ['err', '2'], ['out', '3']), options);
-  assert.deepEqual([stdout, heard].map(withoutNoise), ['123', '123']);
+  assert.deepEqual([stdout, heard], ['123', '123']);
 });
 
 test('too much output and too long a silence end a run', async () => {

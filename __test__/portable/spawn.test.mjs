@@ -12,7 +12,7 @@ import * as hostrun from 'hostrun';
 import { needs } from '../support/needs.mjs';
 import { scratch } from '../support/processes.mjs';
 import { story } from '../support/stories.mjs';
-import { acting, collect, program, RUNTIME, withoutNoise } from './support.mjs';
+import { acting, collect, program, RUNTIME } from './support.mjs';
 
 const waiting = acting(['out', 'ready'], ['wait']);
 const ready = (child) => once(child.stdout, 'data');
@@ -58,11 +58,7 @@ const SCENARIOS = {
 for (const [name, scenario] of Object.entries(SCENARIOS)) {
   test(`spawn matches child_process: ${name}`, async (t) => {
     const folder = scratch(t);
-    const told = async ({ spawn }) =>
-      JSON.parse(JSON.stringify(await scenario(spawn, folder)), (_, value) =>
-        typeof value === 'string' ? withoutNoise(value) : value,
-      );
-    assert.deepEqual(await told(hostrun), await told(childProcess));
+    assert.deepEqual(await scenario(hostrun.spawn, folder), await scenario(childProcess.spawn, folder));
   });
 }
 

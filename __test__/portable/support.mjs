@@ -6,7 +6,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import { onBunUnderWine, onWindows, until } from '../support/processes.mjs';
+import { onWindows, until } from '../support/processes.mjs';
 
 export const RUNTIME = process.execPath;
 
@@ -74,7 +74,3 @@ export function cliOf(agent) {
   const installed = new URL(`../agents/node_modules/.bin/${agent}${onWindows ? '.cmd' : ''}`, import.meta.url);
   return process.env[`HOSTRUN_TEST_${agent.toUpperCase()}`] ?? fileURLToPath(installed);
 }
-
-/** Under Wine, Bun complains on stderr about each package.json that it passes. */
-export const withoutNoise = (text) =>
-  onBunUnderWine ? text.replaceAll(/Internal error: directory mismatch .*\n/g, '') : text;

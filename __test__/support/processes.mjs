@@ -14,8 +14,6 @@ import { setTimeout as delay } from 'node:timers/promises';
 export const onBun = process.versions.bun !== undefined;
 export const onLinux = process.platform === 'linux';
 export const onWindows = process.platform === 'win32';
-/** There a recursive removal fails at a folder whose name begins with a dot. That whole system is thrown away. */
-export const onBunUnderWine = onBun && process.env.HOSTRUN_TEST_WINE === '1';
 export const isRoot = process.getuid?.() === 0;
 
 /** What `containment: 'auto'` means in this run of the suite. Under 'process-group' a daemon can escape. */
@@ -45,7 +43,7 @@ export async function untilWritten(path) {
 /** A folder that is deleted after the test. */
 export function scratch(t) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'hostrun-test-')));
-  if (!onBunUnderWine) t.after(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  t.after(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   return folder;
 }
 
