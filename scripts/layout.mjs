@@ -28,7 +28,7 @@ const RULES = [
   },
   {
     rule: 'the command uses only the public API',
-    forbidden: /from '\.\.\/(?!index\.js')/,
+    forbidden: /from '\.\.\/(?!(index|windows)\.js')/,
     within: /^lib\/cli\//,
     except: /^$/,
   },

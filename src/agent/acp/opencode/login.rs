@@ -98,7 +98,9 @@ fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, Isolati
     }
     env.remove(AUTH_CONTENT);
     env.set("OPENCODE_DB", inside.home.join(DATABASE));
-    SWITCHES.iter().for_each(|name| env.set(name, "1"));
+    for name in SWITCHES {
+        env.set(name, "1");
+    }
     Ok(upstream.keep_outside(search.sources))
 }
 
@@ -124,8 +126,8 @@ fn find_upstream(id: &str, provider: &Value, inside: Inside, search: &mut Search
     }
     let keys = [options["apiKey"].as_str(), stored["key"].as_str()];
     let first = if inside.search.options.credential_file.is_some() { keys[1].or(keys[0]) } else { keys[0].or(keys[1]) };
-    let named = options["baseURL"].as_str().or(provider["api"].as_str());
-    let (key, url) = search.pair(Place { first, variables, last: None }, Place { first: named, ..Place::default() })?;
+    let base = options["baseURL"].as_str().or(provider["api"].as_str());
+    let (key, url) = search.pair(Place { first, variables, last: None }, Place { first: base, ..Place::default() })?;
     let custom = options["headers"].as_object().into_iter().flatten();
     let headers = custom.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))).collect();
     match (url, known) {
