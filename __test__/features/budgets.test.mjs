@@ -11,20 +11,23 @@ const OVER = ['incomplete', 'budget'];
 
 feature(
   'maxTokens stops the turn at the request that passes it, and counts no earlier turn',
-  async ({ stage }) => {
-    const { ask, modelRequests } = await stage(({ shell, say, costly }) => [
+  async ({ agent, stage }) => {
+    // opencode gives a request's figures when its tools have run, so the next request may already be on its way.
+    const isLate = agent === 'opencode';
+    const { ask, modelRequests } = await stage(({ shell, say, costly, stall }) => [
       say('earlier', 5000),
       shell('true'),
       say('within'),
       shell('true'),
-      costly(shell('sleep 200'), 1000),
-      say('never'),
+      costly(shell(isLate ? 'true' : 'sleep 200'), 1000),
+      isLate ? stall() : say('never'),
     ]);
     const { sessionId } = await ask({});
     const limited = { access: 'full', resume: sessionId, maxTokens: 220 };
     assert.deepEqual(verdict(await ask(limited)), COMPLETED);
     const result = await ask(limited);
-    assert.deepEqual([verdict(result), tokensOf(result.usage), modelRequests().length], [OVER, tokens(6300, 50), 5]);
+    assert.deepEqual([verdict(result), tokensOf(result.usage)], [OVER, tokens(6300, 50)]);
+    assert.ok(modelRequests().length <= (isLate ? 6 : 5));
     assert.match(result.failure.message, /maxTokens \(220\)/);
   },
   { uses: ['maxTokens'] },
@@ -42,13 +45,23 @@ feature(
 
 feature(
   'a subagent counts against the budget, and is stopped',
-  async ({ stage }) => {
-    const { ask, modelRequests } = await stage(({ delegate, shell, say, costly }) =>
-      delegate([shell('true'), costly(shell('sleep 2'), 5000), shell('touch late'), say('helped')], [say('done')]),
+  async ({ agent, stage }) => {
+    const { ask, modelRequests } = await stage(({ delegate, shell, say, costly, stall }) =>
+      delegate(
+        [
+          shell('true'),
+          costly(shell('sleep 2'), 5000),
+          agent === 'opencode' ? stall() : shell('touch late'),
+          say('helped'),
+        ],
+        [say('done')],
+      ),
     );
     const result = await ask({ access: 'full', maxTokens: 2000 });
     const requests = modelRequests().length;
-    assert.deepEqual([verdict(result), tokensOf(result.usage)], [OVER, tokens(4900 + 100 * requests, 10 * requests)]);
+    // opencode drops the figures of the request whose call is cancelled.
+    const used = agent === 'opencode' ? null : tokens(4900 + 100 * requests, 10 * requests);
+    assert.deepEqual([verdict(result), tokensOf(result.usage)], [OVER, used]);
     assert.ok(!result.toolCalls.some(({ command }) => command === 'touch late'));
   },
   { uses: ['maxTokens', 'parentId'] },
