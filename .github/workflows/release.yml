@@ -142,7 +142,7 @@ jobs:
         run: |
           tar -xzf target/packages/hostrun-[0-9]*.tgz --strip-components 1 package/dist package/index.js
           tar -xzf target/packages/hostrun-binding-win32-x64-msvc-*.tgz --strip-components 1 package/hostrun.win32-x64-msvc.node
-      - name: Run the portable suite, with the tests of Codex and of a job's limits, which Wine skips
+      - name: Run the portable suite, also on Codex and with a job's own limits, which Wine cannot do
         run: node scripts/test.mjs --no-build --on node,bun
 
   publish:
