@@ -1,6 +1,8 @@
 //! Starts a command in a job of its own.
 
 use std::future::{Ready, ready};
+use std::io;
+use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
 use super::invocation::Invocation;
@@ -36,19 +38,14 @@ fn start(program: &Program, command: &Command, stdio: &[Descriptor]) -> Result<B
         require_unix("cgroup 'required'")?;
     }
     let bad_cwd = |source| StartError::BadCwd { path: settings.cwd.clone().unwrap_or_default(), source };
-    // The folder keeps the name that it was given, unless that has the prefix which `cmd.exe` cannot take.
-    let cwd = settings.cwd.as_deref().map(|given| {
-        let real = os::real_folder(given)?;
-        if given.as_os_str().as_encoded_bytes().starts_with(br"\\?\") { Ok(real) } else { std::path::absolute(given) }
-    });
-    let cwd = cwd.transpose().map_err(bad_cwd)?;
+    let cwd = settings.cwd.as_deref().map(working_folder).transpose().map_err(bad_cwd)?;
     let Invocation { file, line } = Invocation::of(program, command, cwd.as_deref())?;
     let limits = settings.quota.as_deref().map(limits_for).unwrap_or_default();
     let job = Job::create(limits).map_err(StartError::system("make a job object"))?;
     let spawn = Spawn { file: &file, line: &line, env: &settings.env, cwd: cwd.as_deref(), stdio, job: Some(&job) };
     let process = sys::spawn(&spawn).map_err(|source| match source.kind() {
         // The system takes no working folder of more than 258 characters.
-        std::io::ErrorKind::NotADirectory => bad_cwd(source),
+        io::ErrorKind::NotADirectory => bad_cwd(source),
         _ => program.explain(source, command),
     })?;
     Ok(Box::new(JobTree {
@@ -63,6 +60,13 @@ fn start(program: &Program, command: &Command, stdio: &[Descriptor]) -> Result<B
         unanswered_orders: 0,
         poll_interval: FIRST_POLL,
     }))
+}
+
+/// It keeps the name that it was given, unless that has the prefix which `cmd.exe` cannot take. Some drives, such as
+/// RAM disks, cannot tell a real path.
+fn working_folder(given: &Path) -> io::Result<PathBuf> {
+    let has_prefix = given.as_os_str().as_encoded_bytes().starts_with(br"\\?\");
+    if given.is_dir() && !has_prefix { path::absolute(given) } else { os::real_folder(given) }
 }
 
 /// The system also counts consoles, of which each process may have one. The quota's own samples keep the exact number.
