@@ -61,8 +61,9 @@ impl PipeWriter {
             earlier.wait().await?;
         }
         let part = &bytes[..bytes.len().min(PIPE_BYTES as usize)];
-        *self.last_write.lock() = Some(self.pipe.begin_write(part.to_vec()));
-        Ok(part.len())
+        // A write to a closed pipe fails at once, and there may be no later one to tell of that.
+        let has_failed = self.last_write.lock().insert(self.pipe.begin_write(part.to_vec())).has_failed();
+        if has_failed { Err(ErrorKind::BrokenPipe.into()) } else { Ok(part.len()) }
     }
 
     /// No pipe here goes both ways.

@@ -140,6 +140,10 @@ unsafe extern "system" fn completed(error: u32, _: u32, overlapped: *mut OVERLAP
 }
 
 impl Completion {
+    pub fn has_failed(&self) -> bool {
+        self.0.get() == Some(&false)
+    }
+
     /// Cancel-safe.
     pub async fn wait(&self) -> io::Result<()> {
         if *self.0.wait().await { Ok(()) } else { Err(io::ErrorKind::BrokenPipe.into()) }
