@@ -37,6 +37,7 @@ const REFUSED = [
   ['terminal', () => hostrun.openTerminal(...acting())],
   ['uid', () => hostrun.spawn(...acting(), { uid: 1 })],
   ['stdio', () => hostrun.spawn(...acting(), { stdio: ['pipe', 'pipe', 'pipe', 'pipe'] })],
+  ['overlapped', () => hostrun.spawn(...acting(), { stdio: 'overlapped' })],
   ['createClaudeHost', () => sevro.createClaudeHost({})],
   ['createCodexHost', () => sevro.createCodexHost({})],
   ['createSandbox', () => qvac.createSandbox()],

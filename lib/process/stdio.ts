@@ -4,6 +4,7 @@ import type { Duplex } from 'node:stream';
 import { HostrunError } from '../error.js';
 import type { NativeCommand } from '../native.js';
 import { invalidOption, isObject } from '../options.js';
+import { refuseOnWindows } from '../windows.js';
 import { type Ends, endsOf } from './streams.js';
 
 /** The keeper's request has room for so many. */
@@ -45,6 +46,7 @@ function readPeer(entry: unknown, fd: number): Ends | undefined {
 }
 
 function readEntry(entry: unknown, fd: number): NativeCommand['stdio'][number] {
+  if (entry === 'overlapped') refuseOnWindows("stdio 'overlapped'");
   if (entry === 'pipe' || entry === 'overlapped') return 'pipe';
   if (entry === 'ignore') return entry;
   const descriptor = entry === 'inherit' ? fd : descriptorOf(entry);
