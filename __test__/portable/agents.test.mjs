@@ -118,6 +118,17 @@ test("claude's edits do not get past access by Windows' other names for a file",
   assert.deepEqual([written(), readdirSync(cwd).sort()], [['inside/plain'], ['.git', 'src']]);
 });
 
+test("claude's reads do not get past access by another spelling of a share", needs('Windows'), async (t) => {
+  const { cwd } = layOut(t);
+  const patterns = ['//127.0.0.1/share/*', '\ufeff//127.0.0.1/share/*', '\\??\\UNC\\127.0.0.1\\share\\*'];
+  const steps = [...patterns, 'src/*'].map((pattern) => ({ tool: { name: 'Glob', input: { pattern } } }));
+  const model = await stage(t, 'claude', [...steps, { text: 'done' }], cwd);
+  const asked = [];
+  const onPermission = ({ input }) => (asked.push(input.pattern), { behavior: 'deny' });
+  assertCompleted(await runAgent({ ...model.options, onPermission, prompt: 'Look.' }));
+  assert.deepEqual(asked, patterns);
+});
+
 for (const [agent, options] of [
   ['claude', needs('Windows')],
   ['codex', CODEX],

@@ -80,7 +80,9 @@ impl Gate {
         match (self.access, action.kind) {
             (Access::Full, kind) => kind != ActionKind::Question,
             (_, ActionKind::Granted) => true,
-            _ if action.paths.iter().any(|path| self.is_on_another_share(Path::new(path.trim()))) => false,
+            _ if action.paths.iter().any(|path| self.is_on_another_share(Path::new(path.trim_matches(is_trimmed)))) => {
+                false
+            }
             (_, ActionKind::Read) => self.is_enclosed || concern != Concern::Other,
             // The CLI's own check also passes the further folders of the user's settings.
             (Access::Edit, ActionKind::Edit) => {
@@ -92,6 +94,10 @@ impl Gate {
 
     /// On Windows, even to look at such a path is to log in to its server, or to open a device.
     pub fn is_on_another_share(&self, path: &Path) -> bool {
+        // Windows takes what follows `\??\` for a name of the kernel's, which may be a share's.
+        if cfg!(windows) && path.starts_with("/??") {
+            return true;
+        }
         let Some(share @ Component::Prefix(prefix)) = path.components().next() else { return false };
         !matches!(prefix.kind(), Prefix::Disk(_))
             && !self.directories.iter().chain([&self.workspace]).any(|folder| folder.starts_with(share))
@@ -107,12 +113,17 @@ impl Gate {
             let path = self.workspace.join(text);
             // We do not know what stood there.
             !text.contains("[redacted]")
-                && !text.ends_with(|c: char| c.is_whitespace() || c == '\u{feff}')
+                && !text.ends_with(is_trimmed)
                 && !path.components().any(|part| part == Component::ParentDir)
                 && os::destination(&path).is_some_and(|real| is_permitted(&real))
         };
         !action.paths.is_empty() && action.paths.iter().all(lands_well)
     }
+}
+
+/// By a CLI, from the ends of a path.
+fn is_trimmed(character: char) -> bool {
+    character.is_whitespace() || character == '\u{feff}'
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ shape! {
         file_path: Json<'a>,
         notebook_path: Json<'a>,
         path: Json<'a>,
+        pattern: Json<'a>,
         command: Json<'a>,
         isolation: Json<'a>,
         unsandboxed = "dangerouslyDisableSandbox": Json<'a>,
@@ -37,9 +38,11 @@ pub fn action(tool: &str, input_json: &str) -> Action {
         _ => return Action::default(),
     };
     let is_offered = ISOLATED_TOOLS.split(',').chain(["StructuredOutput", "Task"]).any(|offered| offered == tool);
+    // An absolute pattern replaces the path, and on Windows may name a share.
+    let pattern = (cfg!(windows) && tool == "Glob").then(|| input.pattern.string()).flatten();
     Action {
         kind,
-        paths: path.string().into_iter().collect(),
+        paths: path.string().into_iter().chain(pattern).collect(),
         stays_confined: is_offered && (input.unsandboxed.is_nullish() || input.unsandboxed.bool() == Some(false)),
     }
 }
