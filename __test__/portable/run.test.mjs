@@ -4,7 +4,7 @@ import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { test } from 'node:test';
 
-import { run } from 'hostrun';
+import { run, summarize } from 'hostrun';
 
 import { needs } from '../support/needs.mjs';
 import { scratch } from '../support/processes.mjs';
@@ -22,6 +22,11 @@ test('a run gives its output and its exit code', async () => {
 
 test('an exit code keeps its 32 bits, as in Node', needs('Windows', 'Node'), async () => {
   assert.equal((await run(...acting(['exit', 0xc000_0005 | 0]))).exitCode, 0xc000_0005);
+});
+
+test('a summary takes such an exit code', () => {
+  const transcript = `${JSON.stringify({ type: 'result', subtype: 'success', result: 'ok' })}\n`;
+  assert.match(summarize(transcript, { agent: 'claude', exitCode: 0xc000_0005 }).failure.message, /code 3221225477/);
 });
 
 test('bytes pass through unchanged, past any pipe buffer', async () => {

@@ -12,7 +12,8 @@ export interface SummarizeOptions {
   exitCode?: number | null | undefined;
 }
 
-const anExitCode = anInteger(-(2 ** 31), 2 ** 31 - 1);
+/** Windows' have 32 bits, which some tools print with a sign and Node without. */
+const anExitCode = anInteger(-(2 ** 31), 2 ** 32 - 1);
 
 const SUMMARIZE_CHECKS: Checks<SummarizeOptions> = {
   agent: anAgent,

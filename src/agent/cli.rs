@@ -178,7 +178,7 @@ impl RunningCli {
         let excess = self.control.excess().filter(|excess| self.control.cause() == Some(excess.reason()));
         let ending = match (cut, own_end.map(|exit| exit.status)) {
             (Some(cut), status) if status.is_none() || cut.is_excess() => Ending::Cut(cut.failure()),
-            (_, Some(status)) => status.code.map_or_else(
+            (_, Some(status)) => status.unsigned_code().map(i64::from).map_or_else(
                 || {
                     Ending::Signaled(
                         status.signal.map_or_else(|| "an unknown cause".to_owned(), |signal| signal.to_string()),

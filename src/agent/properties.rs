@@ -142,7 +142,7 @@ proptest! {
     }
 
     #[test]
-    fn a_stream_and_its_saved_bytes_read_alike(path in select(recordings()), cut: Index, at_a_line: bool, code in 0..2) {
+    fn a_stream_and_its_saved_bytes_read_alike(path in select(recordings()), cut: Index, at_a_line: bool, code in 0..2_i64) {
         let (agent, whole) = (path.parent().unwrap().file_name().unwrap().to_str().unwrap(), std::fs::read(&path).unwrap());
         let mut bytes = &whole[..=cut.index(whole.len())];
         if at_a_line {

@@ -12,7 +12,7 @@ pub enum Ending {
     Irrelevant,
     /// A saved transcript does not tell, and may have been cut anywhere.
     Unknown,
-    Exited(i32),
+    Exited(i64),
     /// Killed by the named signal, which we did not send.
     Signaled(String),
     /// We cut it short before its last result.

@@ -23,7 +23,7 @@ const MAX_DEPTH: usize = 64;
 pub struct Known {
     /// Without one, the first telling frame decides.
     pub agent: Option<&'static dyn Adapter>,
-    pub exit_code: Option<i32>,
+    pub exit_code: Option<i64>,
 }
 
 pub trait Listener {

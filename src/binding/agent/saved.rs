@@ -22,7 +22,7 @@ use crate::process::{StartError, runtime};
 pub fn summarize(
     transcript: Either<String, Uint8ArraySlice>,
     agent: Option<String>,
-    exit_code: Option<i32>,
+    exit_code: Option<i64>,
 ) -> Result<String> {
     guarded(|| {
         let bytes = match &transcript {
@@ -38,7 +38,7 @@ pub fn summarize_file(
     env: &Env,
     path: String,
     agent: Option<String>,
-    exit_code: Option<i32>,
+    exit_code: Option<i64>,
 ) -> Result<Promise<String>> {
     let path = path_at_call(path);
     let work = move || Ok(to_json(&AgentSummary::from(saved::summarize_file(&path, known(agent, exit_code)?)?)));
@@ -97,6 +97,6 @@ impl NativeTranscript {
     }
 }
 
-fn known(agent: Option<String>, exit_code: Option<i32>) -> std::result::Result<Known, Failure> {
+fn known(agent: Option<String>, exit_code: Option<i64>) -> std::result::Result<Known, Failure> {
     Ok(Known { agent: agent.as_deref().map(adapter).transpose()?, exit_code })
 }

@@ -29,7 +29,7 @@ pub struct SevroCommand {
 pub struct SevroRan {
     pub exit: Exit,
     /// As a shell reports it.
-    pub code: i32,
+    pub code: u32,
     /// All that its containment could hold is gone.
     pub cleaned: bool,
     pub stdout: Buffer,
@@ -74,6 +74,6 @@ pub fn sevro_run(
 }
 
 /// An end that nobody saw was by SIGKILL.
-fn shell_code(status: Status) -> i32 {
-    status.code.unwrap_or_else(|| 128 + status.signal.unwrap_or(Signal::KILL).number())
+fn shell_code(status: Status) -> u32 {
+    status.unsigned_code().unwrap_or_else(|| 128 + status.signal.unwrap_or(Signal::KILL).number().cast_unsigned())
 }
