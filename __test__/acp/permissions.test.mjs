@@ -36,6 +36,8 @@ withFake(
       edit(),
       edit(at('.qwen/settings.json')),
       edit(at('.git/config')),
+      edit(at('.agents/skills/one/SKILL.md')),
+      edit(at('.github/extensions/one/extension.mjs')),
     ];
     const prompt = JSON.stringify([{ kind: 'search' }, edit(at('a')), ...beyond, command, { kind: 'fetch' }, {}]);
     const results = await Promise.all(
@@ -43,7 +45,7 @@ withFake(
     );
     assert.deepEqual(
       results.map(({ finalMessage }) => finalMessage),
-      ['1000000000', '1100000000', '1111111111'],
+      ['100000000000', '110000000000', '111111111111'],
     );
     assert.ok(heard(options).every(({ result }) => result?.outcome.optionId !== 'allow_always'));
   },

@@ -13,6 +13,9 @@ use crate::agent::{mcp, registry, sensitive};
 use crate::events::{CallDetails, CallKind, short_id};
 use crate::json::Json;
 
+/// Skills, agents and extensions of a project, which can bring hooks, servers or code.
+const ADD_ONS: [&str; 3] = [".agents", ".github/agents", ".github/extensions"];
+
 /// A request as it was read.
 pub struct Asked {
     request: Request,
@@ -127,7 +130,7 @@ impl Permissions {
     /// An agent's own settings are among them, or an edit could allow a command.
     fn is_sensitive(&self, paths: &[String]) -> bool {
         let settings = registry::ADAPTERS.iter().flat_map(|agent| agent.isolated().conventions().project_paths);
-        let settings: Vec<_> = settings.copied().collect();
+        let settings: Vec<_> = settings.copied().chain(ADD_ONS).collect();
         paths
             .iter()
             .any(|path| sensitive::may_be(&self.gate.workspace.join(path).to_string_lossy(), &self.gate, &settings))
