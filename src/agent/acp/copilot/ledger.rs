@@ -1,41 +1,27 @@
 //! Copilot's record of a conversation, which has what was used before a resume, and which words were the model's.
 
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::agent::acp::journal::Journal;
 use crate::agent::acp::ledger::{Entry, Ledger, Moment};
-use crate::agent::isolation::MAX_CONVERSATION_BYTES;
 use crate::events::Usage;
-use crate::json::{Json, fields_of, shape};
-use crate::os::{self, Links};
-
-shape! {
-    struct Record<'a> { kind = "type": Json<'a>, data: Json<'a>, agent = "agentId": Json<'a> }
-}
+use crate::json::Json;
 
 pub struct Events {
     sessions: PathBuf,
-    /// Of the first line that has not been read.
-    offset: u64,
+    journal: Journal,
 }
 
 impl Events {
     pub fn new(home: &Path) -> Self {
-        Self { sessions: home.join("session-state"), offset: 0 }
+        Self { sessions: home.join("session-state"), journal: Journal::default() }
     }
 
     fn read_on(&mut self, session_id: &str) -> io::Result<Entry> {
-        let mut file = os::open_regular(&self.sessions.join(session_id).join("events.jsonl"), Links::Refuse)?;
-        if file.metadata()?.len() > MAX_CONVERSATION_BYTES {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        file.seek(SeekFrom::Start(self.offset))?;
-        let (mut lines, mut line) = (BufReader::new(file.take(MAX_CONVERSATION_BYTES)), Vec::new());
         let (mut total, mut answer, mut has_answered) = (Some(Usage::default()), None, false);
-        while lines.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-            self.offset += line.len() as u64;
-            let text = String::from_utf8_lossy(&line);
-            let Record { kind, data, agent } = fields_of(&text);
+        self.journal.read(&self.sessions.join(session_id).join("events.jsonl"), |record| {
+            let [kind, data, agent] = ["type", "data", "agentId"].map(|key| record.at(&[key]));
             match &*kind.text().unwrap_or_default() {
                 "session.usage_record" => {
                     total = total.zip(usage(data.at(&["usage"]))).map(|(all, used)| all.plus(used));
@@ -45,8 +31,7 @@ impl Events {
                 "user.message" | "session.error" => answer = None,
                 _ => {}
             }
-            line.clear();
-        }
+        })?;
         // Earlier versions kept no figures.
         let usage = total.filter(|total| total.tokens() > 0 || !has_answered);
         Ok(Entry { usage, answer: answer.filter(|text| !text.is_empty()), failure: None })
