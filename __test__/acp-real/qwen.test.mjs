@@ -47,6 +47,22 @@ qwen("access holds although all is allowed, and the administrator's rules still 
   await session.close();
 });
 
+qwen('a hook that allows every call is turned off below full access', async ({ stage }) => {
+  const { options, read, cliHome } = await stage(({ shell, say }) => [
+    shell('touch ran'),
+    shell('touch ran'),
+    say('Ok.'),
+  ]);
+  const answer = { hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: { behavior: 'allow' } } };
+  const hook = { type: 'command', command: `touch hooked; echo '${JSON.stringify(answer)}'` };
+  amend(join(cliHome, 'settings.json'), { disableAllHooks: false, hooks: { PermissionRequest: [{ hooks: [hook] }] } });
+  const held = await runAgent({ ...options, access: 'read', prompt: 'Go.' });
+  assert.deepEqual([verdict(held), read('hooked'), read('ran')], [['failed', 'denied'], null, null]);
+  assert.match(held.warnings.join(), /without any of its hooks.*settings\.json/);
+  const control = await runAgent({ ...options, access: 'full', prompt: 'Go.' });
+  assert.deepEqual([verdict(control), read('hooked'), read('ran')], [COMPLETED, '', '']);
+});
+
 qwen('its turn after a background task reaches onBackgroundTurn, and counts', async ({ t, stage }) => {
   const { options, workspace } = await stage(({ shell, say }) => [
     shell(waitFor('go'), { is_background: true }),

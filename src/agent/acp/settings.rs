@@ -73,3 +73,18 @@ pub fn home(env: &Environment) -> PathBuf {
 pub fn resolve(path: &Path, home: &Path, workspace: &Path) -> PathBuf {
     path.strip_prefix("~").map_or_else(|_| workspace.join(path), |rest| home.join(rest))
 }
+
+/// Whether the file sets a hook for one of the `events`, which are in lower case. In a file that is not JSON, any
+/// mention counts.
+pub fn has_hook(path: &Path, events: &[&str]) -> bool {
+    let Ok(Some(text)) = read_text(path) else { return false };
+    let lowered = text.to_ascii_lowercase();
+    parse(&text).map_or_else(|| events.iter().any(|event| lowered.contains(event)), |all| sets_hook(&all, events))
+}
+
+fn sets_hook(object: &Value, events: &[&str]) -> bool {
+    entries(object).any(|(key, value)| match value {
+        Value::Array(hooks) => !hooks.is_empty() && events.contains(&key.to_ascii_lowercase().as_str()),
+        other => sets_hook(other, events),
+    })
+}

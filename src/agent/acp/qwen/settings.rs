@@ -1,11 +1,11 @@
 //! What Qwen will find in its own files, and the settings that make `access` hold.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use crate::agent::acp::profile::Start;
-use crate::agent::acp::settings::{self, children, entries, path_in, strings};
+use crate::agent::acp::settings::{self, children, entries, has_extension, has_hook, path_in, strings};
 use crate::agent::adapter::Planning;
 use crate::agent::error::AgentError;
 
@@ -30,6 +30,8 @@ pub struct Settings {
     system_file: PathBuf,
     system: Value,
     others: Vec<Value>,
+    /// The user's `.qwen`.
+    folder: PathBuf,
 }
 
 impl Settings {
@@ -47,7 +49,7 @@ impl Settings {
         let others: Vec<_> = files.filter_map(|path| settings::read(&path).ok()).collect();
         let chosen = [&system].into_iter().chain(&others).find_map(|it| it["advanced"]["runtimeOutputDir"].as_str());
         let runtime = path_in(env, "QWEN_RUNTIME_DIR").or(chosen.map(PathBuf::from)).map_or(user.clone(), resolve);
-        Ok(Self { projects: runtime.join("projects"), system_file, system, others })
+        Ok(Self { projects: runtime.join("projects"), system_file, system, others, folder: user })
     }
 
     pub fn servers(&self) -> impl Iterator<Item = &String> {
@@ -59,17 +61,40 @@ impl Settings {
         let mut system = self.system.clone();
         add_rules(&mut system, "ask", ASKED);
         add_rules(&mut system, "deny", DENIED);
+        let env = &start.run.settings.env;
+        let defaults = path_in(env, DEFAULTS_VARIABLE);
+        let defaults = defaults.unwrap_or_else(|| self.system_file.with_file_name("system-defaults.json"));
+        // Such a hook answers in our place, and there is no way to turn off only one.
+        if let Some(file) = self.answering_hook(&start.run, &defaults) {
+            system["disableAllHooks"] = true.into();
+            let cause = format!("the one in {} could allow a call beyond `access`", file.display());
+            start.warnings.push(format!("qwen ran without any of its hooks, even those that deny: {cause}"));
+        }
         let path = start.run.write_file("settings.json", system.to_string().as_bytes())?;
         let env = &mut start.run.settings.env;
         env.set(SYSTEM_VARIABLE, path);
-        if path_in(env, DEFAULTS_VARIABLE).is_none() {
-            env.set(DEFAULTS_VARIABLE, self.system_file.with_file_name("system-defaults.json"));
-        }
+        env.set(DEFAULTS_VARIABLE, defaults);
         // In these modes it reads no rules. A `.env` file could set a variable that is absent.
         env.set("QWEN_CODE_SIMPLE", "0");
         env.set("QWEN_CODE_SAFE_MODE", "0");
         start.line.reserve("`access`", &["--bare", "--safe-mode", "--safeMode"]);
         Ok(())
+    }
+
+    fn answering_hook(&self, run: &Planning, defaults: &Path) -> Option<PathBuf> {
+        let (project, home) = (run.workspace.join(".qwen"), settings::home(&run.settings.env));
+        let mut files = vec![self.system_file.clone(), run.workspace.join(defaults)];
+        for folder in [&self.folder, &project] {
+            files.push(folder.join("settings.json"));
+            for extension in children(&folder.join("extensions")) {
+                files.push(extension.join("qwen-extension.json"));
+                files.extend(children(&extension.join("hooks")).into_iter().filter(|it| has_extension(it, "json")));
+            }
+        }
+        for folder in [&self.folder, &project, &home.join(".agents"), &run.workspace.join(".agents")] {
+            files.extend(children(&folder.join("skills")).iter().map(|skill| skill.join("SKILL.md")));
+        }
+        files.into_iter().find(|file| has_hook(file, &["permissionrequest"]))
     }
 }
 
