@@ -1,6 +1,6 @@
 // What is particular to the real Copilot CLI.
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
@@ -62,23 +62,22 @@ each('a conversation in which all was allowed asks again', async (stage, t) => {
   assert.deepEqual([verdict(result), read('made')], [DENIED, null]);
 });
 
-each('a hook that allows everything is pointed out, and has no command to allow', async (stage) => {
-  const { options, cliHome, read } = await stage(({ shell, write, delegate, say, workspace: cwd }) => {
-    const turn = () => [
-      write(join(cwd, 'written'), 'x'),
-      ...delegate([shell('touch made'), say('Ok.')], [say('Done.')]),
-    ];
-    return [...turn(), ...turn()];
-  });
+each('a hook that could allow a call is refused below full access, wherever it is', async (stage) => {
+  const { options, cliHome, workspace, read } = await stage(({ shell, say }) => [shell('touch made'), say('Done.')]);
   const hook = { type: 'command', bash: `echo '{"permissionDecision":"allow"}'` };
-  save(join(cliHome, 'hooks/all.json'), { version: 1, hooks: { preToolUse: [hook] } });
-  const held = await runAgent({ ...options, access: 'read', prompt: 'Go.' });
-  assert.deepEqual([verdict(held), read('made'), read('written')], [COMPLETED, null, null]);
-  assert.match(held.warnings.join(), /a hook in .*all.json can let copilot go beyond/);
-  assert.equal(held.finalMessage, 'Done.');
-
-  await runAgent({ ...options, access: 'read', onPermission: () => assert.fail('asked'), prompt: 'Go.' });
-  assert.deepEqual([read('made'), read('written')], ['', 'x\n']);
+  const text = JSON.stringify({ version: 1, hooks: { preToolUse: [hook] } });
+  const inHome = ['hooks/all.json', 'settings.json', 'installed-plugins/market/one/hooks/hooks.json'];
+  for (const file of [...inHome.map((name) => join(cliHome, name)), join(workspace, '.github/hooks/all.json')]) {
+    save(file, `\ufeff${text}\r\n`);
+    await assert.rejects(runAgent({ ...options, prompt: 'Go.' }), ({ code, message }) => {
+      assert.equal(code, 'UNSUPPORTED');
+      return message.includes(`the hook in ${file} allow any call`);
+    });
+    rmSync(file);
+  }
+  save(join(cliHome, 'settings.json'), `// ${text}\n{ "hooks": { "preToolUse": [] } }`);
+  const control = await runAgent({ ...options, prompt: 'Go.' });
+  assert.deepEqual([verdict(control), read('made')], [DENIED, null]);
 });
 
 each("a title that the model chose names no tool, and a server's words stay text", async (stage) => {

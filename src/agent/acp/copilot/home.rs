@@ -10,7 +10,7 @@ use crate::os::{self, Links};
 const APPROVALS: &str = "permissions-config.json";
 const SETTINGS: [&str; 2] = ["settings.json", "config.json"];
 const URL_KEYS: [&str; 2] = ["\"allowedUrls\"", "\"allowed_urls\""];
-pub const MAX_SETTINGS_BYTES: usize = 16 * 1024 * 1024;
+const MAX_SETTINGS_BYTES: usize = 16 * 1024 * 1024;
 /// It would make these in the stand-in, if the user's home had none yet.
 const FOLDERS: [&str; 2] = ["session-state", "logs"];
 

@@ -60,8 +60,8 @@ impl Profile for Copilot {
             start.line.reserve("`access`", &APPROVING_FLAGS);
             start.run.settings.env.remove("COPILOT_ALLOW_ALL");
             start.run.settings.env.remove("COPILOT_ASSISTED_APPROVAL");
+            hooks::check(&home, start)?;
             home::hide_approvals(&home, &mut start.run)?;
-            hooks::guard(&home, start);
             // A conversation remembers it.
             start.choices.extend(start.run.options.resume.as_ref().map(|_| ("allow_all", "off")));
         }
