@@ -79,7 +79,11 @@ test("Claude's single JSON result is a transcript, compact or indented", () => {
 test('what is no transcript is refused, with the reason', () => {
   const cases = [
     ['', {}, /it is empty/],
-    ['Dear diary,\n', {}, /no line of it is a frame/],
+    [
+      'Dear diary,\n',
+      {},
+      /no line of it is a frame of `claude --output-format stream-json` or `codex exec --json`, [^`]*$/,
+    ],
     ['{"name":"package","type":"module"}\n', { agent: 'claude' }, /no line of it is a frame/],
     [new Uint8Array([0x1f, 0x8b, 8, 0, 255]), {}, /no line of it is a frame/],
     [lines({ type: 'user', parentUuid: null, sessionId: 's', message: { parts: [] } }), {}, /no line of it is a frame/],

@@ -31,8 +31,10 @@ pub trait Adapter: Sync {
     /// Where its login is, and how its sandbox is set up.
     fn isolated(&self) -> &'static dyn IsolatedCli;
 
-    /// The command whose output [`Self::saved_reader`] reads, for messages.
-    fn output_command(&self) -> &'static str;
+    /// The command whose output [`Self::saved_reader`] reads, for messages, if a user can run one by hand.
+    fn output_command(&self) -> Option<&'static str> {
+        None
+    }
 
     /// What a file is that has this line, if the line is this agent's beyond doubt.
     fn recognize(&self, line: &str) -> Option<SavedForm>;

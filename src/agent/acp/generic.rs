@@ -27,10 +27,6 @@ impl Profile for Generic {
         "acp"
     }
 
-    fn command(&self) -> &'static str {
-        "an ACP agent"
-    }
-
     fn introduces_itself_as(&self) -> Option<&'static str> {
         None
     }

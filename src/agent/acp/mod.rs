@@ -68,10 +68,6 @@ impl Adapter for Acp {
         self.0.isolated()
     }
 
-    fn output_command(&self) -> &'static str {
-        self.0.command()
-    }
-
     fn recognize(&self, line: &str) -> Option<SavedForm> {
         let found = frames::introduction(line)?;
         self.0.introduces_itself_as().is_none_or(|own| own == found).then_some(SavedForm::Output)

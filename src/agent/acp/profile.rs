@@ -18,9 +18,6 @@ use crate::os;
 pub trait Profile: Sync {
     fn name(&self) -> &'static str;
 
-    /// For messages.
-    fn command(&self) -> &'static str;
-
     /// The `agentInfo.name` of its first frame.
     fn introduces_itself_as(&self) -> Option<&'static str>;
 

@@ -73,8 +73,8 @@ impl Adapter for Claude {
         &isolation::IsolatedClaude
     }
 
-    fn output_command(&self) -> &'static str {
-        "claude --output-format stream-json"
+    fn output_command(&self) -> Option<&'static str> {
+        Some("claude --output-format stream-json")
     }
 
     fn recognize(&self, line: &str) -> Option<SavedForm> {

@@ -73,8 +73,8 @@ impl Adapter for Codex {
         &isolation::IsolatedCodex
     }
 
-    fn output_command(&self) -> &'static str {
-        "codex exec --json"
+    fn output_command(&self) -> Option<&'static str> {
+        Some("codex exec --json")
     }
 
     fn recognize(&self, line: &str) -> Option<SavedForm> {

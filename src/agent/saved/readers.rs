@@ -218,8 +218,13 @@ impl<'a> Readers<'a> {
         let Known { agent, exit_code } = self.known;
         let counts = self.all[0].tally.counts;
         let no_lines = counts.events + counts.noise_lines + counts.oversized_lines == 0;
-        let commands =
-            || ADAPTERS.iter().map(|agent| format!("`{}`", agent.output_command())).collect::<Vec<_>>().join(" or ");
+        let commands = || {
+            ADAPTERS
+                .iter()
+                .filter_map(|agent| Some(format!("`{}`", agent.output_command()?)))
+                .collect::<Vec<_>>()
+                .join(" or ")
+        };
         Err(match (self.origin.map(|(found, form)| (found.name(), form)), agent.map(Adapter::name)) {
             (Some((found, SavedForm::Output | SavedForm::Log(_))), Some(expected)) if found != expected => {
                 format!("it holds the output of {found}, not of {expected}")
@@ -241,7 +246,7 @@ impl<'a> Readers<'a> {
             (None, _) if counts.oversized_lines > 0 => {
                 format!("it has no frame within the limit of {DEFAULT_MAX_LINE_BYTES} bytes a line")
             }
-            (None, _) => format!("no line of it is a frame of {}, or a record of an agent's log", commands()),
+            (None, _) => format!("no line of it is a frame of {}, or of another agent's transcript or log", commands()),
         })
     }
 }

@@ -32,10 +32,6 @@ impl Profile for Copilot {
         "copilot"
     }
 
-    fn command(&self) -> &'static str {
-        "copilot --acp"
-    }
-
     fn introduces_itself_as(&self) -> Option<&'static str> {
         Some("Copilot")
     }

@@ -27,10 +27,6 @@ impl Profile for Gemini {
         "gemini"
     }
 
-    fn command(&self) -> &'static str {
-        "gemini --acp"
-    }
-
     fn introduces_itself_as(&self) -> Option<&'static str> {
         Some("gemini-cli")
     }

@@ -17,10 +17,6 @@ impl Profile for Opencode {
         "opencode"
     }
 
-    fn command(&self) -> &'static str {
-        "opencode acp"
-    }
-
     fn introduces_itself_as(&self) -> Option<&'static str> {
         Some("OpenCode")
     }

@@ -28,10 +28,6 @@ impl Profile for Qwen {
         "qwen"
     }
 
-    fn command(&self) -> &'static str {
-        "qwen --acp"
-    }
-
     fn introduces_itself_as(&self) -> Option<&'static str> {
         Some("qwen-code")
     }
