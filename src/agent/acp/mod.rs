@@ -17,6 +17,8 @@ mod ledger;
 mod opencode;
 mod permissions;
 mod profile;
+#[cfg(test)]
+mod properties;
 mod qwen;
 mod rpc;
 mod settings;

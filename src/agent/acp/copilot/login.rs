@@ -63,7 +63,9 @@ fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, Isolati
     );
 
     // The proxy serves no WebSocket.
-    [TOKEN, COMMAND, HEADERS, "COPILOT_PROVIDER_TRANSPORT"].iter().for_each(|name| env.remove(name));
+    for name in [TOKEN, COMMAND, HEADERS, "COPILOT_PROVIDER_TRANSPORT"] {
+        env.remove(name);
+    }
     DESCRIPTION
         .iter()
         .filter_map(|name| Some((name, search.get(name)?)))

@@ -3,7 +3,7 @@
 mod habits;
 mod home;
 mod hooks;
-mod ledger;
+pub(super) mod ledger;
 mod login;
 mod servers;
 

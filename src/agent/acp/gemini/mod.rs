@@ -1,7 +1,7 @@
 //! Gemini CLI.
 
 mod habits;
-mod ledger;
+pub(super) mod ledger;
 mod login;
 mod policy;
 mod settings;
@@ -50,7 +50,9 @@ impl Profile for Gemini {
         // It would put a variable's value in place of each `$NAME`.
         for McpServer::Stdio { env: values, .. } | McpServer::Http { headers: values, .. } in start.servers.values_mut()
         {
-            values.values_mut().for_each(|value| *value = value.replace('$', r"\$"));
+            for value in values.values_mut() {
+                *value = value.replace('$', r"\$");
+            }
         }
         Ok(())
     }

@@ -98,7 +98,9 @@ fn move_inside(inside: Inside, env: &mut Environment) -> Result<Outside, Isolati
     }
     env.remove(AUTH_CONTENT);
     env.set("OPENCODE_DB", inside.home.join(DATABASE));
-    SWITCHES.iter().for_each(|name| env.set(name, "1"));
+    for name in SWITCHES {
+        env.set(name, "1");
+    }
     Ok(upstream.keep_outside(search.sources))
 }
 
@@ -131,7 +133,7 @@ fn find_upstream(id: &str, provider: &Value, inside: Inside, search: &mut Search
     match (url, known) {
         (Some(url), _) => Ok(Upstream { wire, url, key, headers }),
         (None, Some((_, _, url, _))) if key.is_some() => Ok(Upstream { wire, url: (*url).to_owned(), key, headers }),
-        (None, Some((.., names))) => Err(refusal(format!("no key for {id}"), format!("give {} in env", names[0]))),
+        (None, Some((.., keys))) => Err(refusal(format!("no key for {id}"), format!("give {} in env", keys[0]))),
         (None, None) => {
             let cure = "give it options.baseURL and options.apiKey in your opencode.json";
             Err(refusal(format!("the provider {id}, whose endpoint hostrun does not know"), cure))
@@ -189,7 +191,7 @@ fn merge(into: &mut Value, value: Value, folder: &Path, search: &mut Search) -> 
 }
 
 /// Fills in `{env:NAME}` and `{file:path}`.
-fn expand(text: &str, folder: &Path, search: &mut Search) -> Result<String, IsolationError> {
+pub fn expand(text: &str, folder: &Path, search: &mut Search) -> Result<String, IsolationError> {
     let mut pieces = text.split('{');
     let mut expanded = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {

@@ -1,7 +1,7 @@
 //! opencode.
 
 mod habits;
-mod login;
+pub(super) mod login;
 
 mod plugin;
 

@@ -145,7 +145,7 @@ fn without_headers(generation: &Value) -> Value {
 }
 
 /// In the settings, `$NAME` and `${NAME}` stand for a variable that is set.
-fn expand(text: &str, search: &Search) -> String {
+pub fn expand(text: &str, search: &Search) -> String {
     let mut pieces = text.split('$');
     let mut expanded = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {

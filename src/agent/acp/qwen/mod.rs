@@ -1,8 +1,8 @@
 //! Qwen Code.
 
 mod habits;
-mod ledger;
-mod login;
+pub(super) mod ledger;
+pub(super) mod login;
 mod settings;
 
 use super::habits::Habits;
