@@ -1,14 +1,13 @@
 import { EventEmitter } from 'node:events';
-import { constants } from 'node:os';
 import type { Duplex, Readable, Writable } from 'node:stream';
 
 import { onAbort } from '../abort.js';
-import { callNative, HostrunError } from '../error.js';
+import { awaitNative, callNative, HostrunError } from '../error.js';
 import * as native from '../native.js';
 import { KeepAlive } from './keep-alive.js';
 import { abortError, systemError } from './node-errors.js';
 import { Pipes } from './pipes.js';
-import { signalNumber, type SpawnPlan } from './spawn-plan.js';
+import { checkSendable, signalNumber, type SpawnPlan } from './spawn-plan.js';
 
 /** The failures to start that Node reports by an `'error'` event. It throws the others. */
 const EMITTED_FAILURES = new Set(['EACCES', 'EAGAIN', 'EMFILE', 'ENFILE', 'ENOENT']);
@@ -92,6 +91,7 @@ export class Child<
   kill(signal: NodeJS.Signals | number = 'SIGTERM'): boolean {
     const number = signal === 0 ? 0 : signalNumber(signal);
     if (this.#running === undefined) return false;
+    if (number !== 0) checkSendable(number);
     this.#running.signal(number);
     this.killed = true;
     return true;
@@ -107,7 +107,7 @@ export class Child<
 
   /** Suspends every process of the tree, and resolves when they stand still. */
   async pause(): Promise<void> {
-    await this.#tree?.pause();
+    await awaitNative(async () => this.#tree?.pause());
   }
 
   /** Lets every process of the tree run again. */
@@ -168,9 +168,9 @@ export class Child<
 
   #startError({ code, message, errno }: native.NativeStartFailure): NodeJS.ErrnoException {
     const cause = new HostrunError(code, message);
-    // Node has no error of its own for a containment, a sandbox or a user that cannot be had.
-    if (errno === constants.errno.ENOTSUP) throw cause;
     const error = systemError(errno, `spawn ${this.spawnfile}`, cause);
+    // Node has no error of its own for a containment, a sandbox or a user that cannot be had.
+    if (error.errno === systemError('ENOTSUP', 'spawn').errno) throw cause;
     if (!EMITTED_FAILURES.has(error.code ?? '')) throw systemError(errno, 'spawn', cause);
     return Object.assign(error, { path: this.spawnfile, spawnargs: this.spawnargs.slice(1) });
   }

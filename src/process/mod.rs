@@ -21,12 +21,12 @@ mod tree;
 
 pub use command::{AfterExit, CgroupMode, Command, Containment, Settings, Stdio};
 pub use control::{Control, IdleSuspension};
-pub use error::StartError;
-pub use exit::{Cleanup, Exit, Reason};
+pub use error::{StartError, require_unix};
+pub use exit::{Cleanup, Excess, Exit, Reason};
 pub use folder::{FolderHold, PrivateFolder};
 pub use pipes::{Duplex, Input, Output};
 pub use program::find_program;
-pub use quota::{Excess, Quota};
+pub use quota::Quota;
 pub use run::{Ran, run, run_live};
 pub use start::{Process, as_called_now, hold_sandbox, runtime, start, start_with_entry};
 pub use tree::ForeignTree;

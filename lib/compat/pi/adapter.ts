@@ -1,4 +1,5 @@
 import { anArgument, arrayOf, aString } from '../../options.js';
+import { onWindows } from '../../windows.js';
 import { refuseGuards } from '../unconfined.js';
 import { permissionFrame, resuming, withProtocolFlags } from './claude.js';
 import { assertSafeWorkerCommand } from './policy.js';
@@ -33,7 +34,7 @@ export class ProcessWorkerAdapter implements WorkerAdapter {
   capabilities(): WorkerCapabilities {
     const isJsonl = this.#isJsonl;
     const transport = isJsonl ? 'jsonl' : 'process-pipe';
-    return { transport, interactiveInput: true, pause: true, resumeSession: isJsonl, processGroupControl: true };
+    return { transport, interactiveInput: true, pause: !onWindows, resumeSession: isJsonl, processGroupControl: true };
   }
 
   /**

@@ -66,7 +66,7 @@ pub fn path_in(env: &Environment, variable: &str) -> Option<PathBuf> {
 }
 
 pub fn home(env: &Environment) -> PathBuf {
-    path_in(env, "HOME").or_else(std::env::home_dir).unwrap_or_default()
+    path_in(env, os::HOME_VARIABLE).or_else(std::env::home_dir).unwrap_or_default()
 }
 
 /// For a path in a setting, which may begin with a tilde.

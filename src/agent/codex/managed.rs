@@ -7,6 +7,7 @@ use std::path::Path;
 
 use toml::Value;
 
+use super::conventions::system_folder;
 use super::isolation::PROFILE;
 use super::promise::{ASK_ALWAYS, Enclosed, Promise};
 use super::rules;
@@ -14,7 +15,6 @@ use crate::agent::isolation::IsolationError;
 use crate::agent::options::Access;
 use crate::os::{self, Links};
 
-pub const FOLDER: &str = "/etc/codex";
 pub const MAX_FILE_BYTES: usize = 1024 * 1024;
 const READ_ONLY_PROFILE: &str = ":read-only";
 /// Any other mode or profile needs Codex's own sandbox, which cannot start within hostrun's.
@@ -34,7 +34,7 @@ pub fn check(promise: Promise) -> Result<(), IsolationError> {
     let reviews: [(&str, Review); 3] =
         [("requirements.toml", requirements), ("managed_config.toml", overrides), ("config.toml", defaults)];
     for (name, review) in reviews {
-        let path = Path::new(FOLDER).join(name);
+        let path = system_folder().join(name);
         match read(&path).map(|config| config.map(|config| review(&config, promise)).unwrap_or_default()) {
             Ok(keys) if keys.is_empty() => {}
             Ok(keys) => return refuse(format!("{}: {}", path.display(), keys.join(", "))),
@@ -42,7 +42,8 @@ pub fn check(promise: Promise) -> Result<(), IsolationError> {
         }
     }
     // `--ignore-rules` spares these. A command that one allows stays in a sandbox that hides paths.
-    match rules::first_allowing([FOLDER.into()]).filter(|_| promise.enclosed.map_or(!promise.isolated, |it| it.asks)) {
+    match rules::first_allowing([system_folder()]).filter(|_| promise.enclosed.map_or(!promise.isolated, |it| it.asks))
+    {
         Some(path) => refuse(format!("{}: a rule that allows a command", path.display())),
         None => Ok(()),
     }
@@ -50,7 +51,7 @@ pub fn check(promise: Promise) -> Result<(), IsolationError> {
 
 /// Whether Codex makes requests for approval even where it is told never to.
 pub fn forces_requests() -> bool {
-    let value = |file: &str, key: &str| read(&Path::new(FOLDER).join(file)).ok()??.get(key).cloned();
+    let value = |file: &str, key: &str| read(&system_folder().join(file)).ok()??.get(key).cloned();
     value("requirements.toml", "allowed_approval_policies").as_ref().is_some_and(lacks("never"))
         || value("managed_config.toml", "approval_policy").as_ref().is_some_and(differs_from("never"))
 }

@@ -37,6 +37,9 @@ use super::prompt::Part;
 use crate::events::{EventKind, Reader};
 use crate::process::Settings;
 
+const NO_COMMANDS: &str = "on Windows, codex with `access` 'read' runs no command, not even to read a file, \
+    unless `onPermission` allows it or its own `windows.sandbox` is set";
+
 pub struct Codex;
 
 impl Adapter for Codex {
@@ -50,6 +53,14 @@ impl Adapter for Codex {
                 "option `maxCostUsd` cannot be kept: codex reports no cost".to_owned(),
             ));
         }
+        // Codex would silently make it read-only, unless it has a sandbox there, which has not been tried.
+        if cfg!(windows) && run.options.access == Access::Edit {
+            return Err(AgentError::access_on_windows(
+                self.name(),
+                Access::Edit,
+                "'read' with `onPermission`, or 'full'",
+            ));
+        }
         managed::check(promise::Promise::of(run.options))?;
         if run.options.access == Access::Edit && run.options.isolation.is_none() {
             let writable = run.options.directories.iter().map(PathBuf::as_path).chain([run.workspace]);
@@ -58,11 +69,16 @@ impl Adapter for Codex {
             let folder = run.scratch()?;
             run.settings.env.set("TMPDIR", folder);
         }
-        match (run.mode, beyond_exec(&run)) {
+        let may_be_blind = cfg!(windows) && run.options.access == Access::Read && !run.options.asks_caller;
+        let mut plan = match (run.mode, beyond_exec(&run)) {
             (Mode::SingleRun, None) => plan_exec(run),
             (Mode::SingleRun, feature) => plan_app_server(&run, feature),
             (Mode::Session, _) => plan_app_server(&run, None),
+        }?;
+        if may_be_blind {
+            plan.reader.warn(NO_COMMANDS);
         }
+        Ok(plan)
     }
 
     fn bubblewrap(&self, binary: &Path, workspace: &Path, settings: &Settings) -> Option<PathBuf> {
@@ -137,7 +153,7 @@ fn plan_app_server(run: &Planning, feature: Option<&str>) -> Result<Plan, AgentE
     let names = options.functions.iter().map(|function| function.name.clone()).collect();
     let mut reader = Reader::new(Codex.name(), Box::new(frames::AppServerFrames::new(names)));
     let is_bounded = options.access != Access::Full && options.isolation.is_none();
-    let piercing = is_bounded.then(|| rules::warning(&run.settings.env, run.workspace)).flatten();
+    let piercing = is_bounded.then(|| rules::warning(conventions::home(run), run.workspace)).flatten();
     let lacking = arguments::for_exec_only(&options.args).map(|arg| format!("it does not take {arg} of `args`"));
     match (feature, piercing) {
         (Some(feature), piercing) => {
