@@ -58,6 +58,7 @@ pub struct Client {
 impl Client {
     pub fn new(start: Start, frames: Frames, functions: Option<Functions>) -> Self {
         let opening = Opening::new(&start);
+        frames.state().turns.model.clone_from(&start.first_model);
         frames.state().session_id = opening.resume.clone().filter(|_| !opening.forks);
         Self {
             frames,

@@ -85,6 +85,8 @@ pub struct Start<'a> {
     pub servers: BTreeMap<String, McpServer>,
     /// The caller's. If the profile leaves it here, it is chosen in the handshake.
     pub model: Option<String>,
+    /// The model that it starts with, for an agent that may not name it.
+    pub first_model: Option<String>,
     /// The profile has seen to `directories`. Otherwise they are named in the handshake.
     pub has_directories: bool,
     /// The agent has been told to run the tools of `servers` unasked, so none is allowed for its name.
@@ -113,6 +115,7 @@ impl<'a> Start<'a> {
             line: Arguments::default(),
             servers: options.mcp_servers.clone(),
             model: options.model.clone(),
+            first_model: None,
             has_directories: false,
             has_granted_servers: false,
             choices: Vec::new(),

@@ -44,6 +44,9 @@ impl Profile for Copilot {
         start.line.switch("the protocol", "--acp");
         start.line.reserve("`cwd`", &["-C"]);
         start.line.reserve("`resume`", &["--resume", "-r", "--continue", "--session-id", "--connect"]);
+        // It names no model of your own provider's.
+        let from_variable = || Some(start.run.settings.env.get("COPILOT_MODEL")?.to_string_lossy().into_owned());
+        start.first_model = start.model.clone().or_else(from_variable);
         start.pass_as_flags("--model", "--add-dir");
         if let Some(effort) = &start.run.options.effort {
             start.line.flag("`effort`", "--reasoning-effort", effort);

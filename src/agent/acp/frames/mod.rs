@@ -231,7 +231,7 @@ impl State {
 
     fn open(&mut self, reply: &Reply, tally: &mut Tally) {
         self.stage = Stage::Open;
-        self.turns.model = short_id(reply.models.at(&["currentModelId"]));
+        self.turns.model = short_id(reply.models.at(&["currentModelId"])).or(self.turns.model.take());
         self.note_model(reply.settings);
         if !self.is_live {
             self.turns.habits.restart();
