@@ -6,10 +6,10 @@ import { test } from 'node:test';
 
 import { readTranscript, runAgent, summarizeFile } from 'hostrun';
 
-import { COMPLETED, statuses, tokens, tokensOf, verdict } from '../agent/frames.mjs';
-import { collect, open, stageReal } from '../agent/staging.mjs';
+import { COMPLETED, statuses, tokens, tokensOf, verdict } from './frames.mjs';
+import { collect, open, stageReal } from './staging.mjs';
 import { childrenOf, until } from '../support/processes.mjs';
-import { MORE } from './table.mjs';
+import { MORE } from '../features/table.mjs';
 
 const LOG_FOLDERS = { claude: 'projects', codex: 'sessions' };
 
