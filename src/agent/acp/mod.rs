@@ -17,6 +17,8 @@ mod ledger;
 mod opencode;
 mod permissions;
 mod profile;
+#[cfg(test)]
+mod properties;
 mod qwen;
 mod rpc;
 mod settings;
@@ -66,10 +68,6 @@ impl Adapter for Acp {
 
     fn isolated(&self) -> &'static dyn IsolatedCli {
         self.0.isolated()
-    }
-
-    fn output_command(&self) -> &'static str {
-        self.0.command()
     }
 
     fn recognize(&self, line: &str) -> Option<SavedForm> {

@@ -3,7 +3,7 @@
 mod habits;
 mod home;
 mod hooks;
-mod ledger;
+pub(super) mod ledger;
 mod login;
 mod servers;
 
@@ -32,10 +32,6 @@ impl Profile for Copilot {
         "copilot"
     }
 
-    fn command(&self) -> &'static str {
-        "copilot --acp"
-    }
-
     fn introduces_itself_as(&self) -> Option<&'static str> {
         Some("Copilot")
     }
@@ -48,6 +44,9 @@ impl Profile for Copilot {
         start.line.switch("the protocol", "--acp");
         start.line.reserve("`cwd`", &["-C"]);
         start.line.reserve("`resume`", &["--resume", "-r", "--continue", "--session-id", "--connect"]);
+        // It names no model of your own provider's.
+        let from_variable = || Some(start.run.settings.env.get("COPILOT_MODEL")?.to_string_lossy().into_owned());
+        start.first_model = start.model.clone().or_else(from_variable);
         start.pass_as_flags("--model", "--add-dir");
         if let Some(effort) = &start.run.options.effort {
             start.line.flag("`effort`", "--reasoning-effort", effort);
@@ -60,8 +59,8 @@ impl Profile for Copilot {
             start.line.reserve("`access`", &APPROVING_FLAGS);
             start.run.settings.env.remove("COPILOT_ALLOW_ALL");
             start.run.settings.env.remove("COPILOT_ASSISTED_APPROVAL");
+            hooks::check(&home, start)?;
             home::hide_approvals(&home, &mut start.run)?;
-            hooks::guard(&home, start);
             // A conversation remembers it.
             start.choices.extend(start.run.options.resume.as_ref().map(|_| ("allow_all", "off")));
         }

@@ -1,7 +1,7 @@
 //! Gemini CLI.
 
 mod habits;
-mod ledger;
+pub(super) mod ledger;
 mod login;
 mod policy;
 mod settings;
@@ -25,10 +25,6 @@ pub struct Gemini;
 impl Profile for Gemini {
     fn name(&self) -> &'static str {
         "gemini"
-    }
-
-    fn command(&self) -> &'static str {
-        "gemini --acp"
     }
 
     fn introduces_itself_as(&self) -> Option<&'static str> {

@@ -1,7 +1,7 @@
 //! opencode.
 
 mod habits;
-mod login;
+pub(super) mod login;
 
 mod plugin;
 
@@ -15,10 +15,6 @@ pub struct Opencode;
 impl Profile for Opencode {
     fn name(&self) -> &'static str {
         "opencode"
-    }
-
-    fn command(&self) -> &'static str {
-        "opencode acp"
     }
 
     fn introduces_itself_as(&self) -> Option<&'static str> {

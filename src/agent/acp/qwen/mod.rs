@@ -1,8 +1,8 @@
 //! Qwen Code.
 
 mod habits;
-mod ledger;
-mod login;
+pub(super) mod ledger;
+pub(super) mod login;
 mod settings;
 
 use super::habits::Habits;
@@ -26,10 +26,6 @@ pub struct Qwen;
 impl Profile for Qwen {
     fn name(&self) -> &'static str {
         "qwen"
-    }
-
-    fn command(&self) -> &'static str {
-        "qwen --acp"
     }
 
     fn introduces_itself_as(&self) -> Option<&'static str> {
