@@ -10,7 +10,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { loopbackOnly, withScratchEnvironment } from '../support/offline.mjs';
 import { AGENTS, install, installAgents, installTools, ROOT, step, tool } from '../support/steps.mjs';
 import { runKeeperOnArm64 } from './arm64.mjs';
-import { GLIBC, typeCheck } from './cross.mjs';
+import { GLIBC, lint, typeCheck } from './cross.mjs';
 import { installFromGit, installPacked, installTarball } from './install.mjs';
 import { buildPackages, PACKAGES, tarballOf } from './packages.mjs';
 import { chosenAmong, fromCondaForge } from './tools.mjs';
@@ -31,7 +31,8 @@ const CHECKS = {
   },
 
   types() {
-    typeCheck(['darwin-arm64', 'darwin-x64', 'linux-x64-musl']);
+    typeCheck(['darwin-arm64', 'linux-x64-musl']);
+    lint(['win32-x64-msvc']);
   },
 
   build() {

@@ -78,15 +78,21 @@ export function typeCheck(platforms) {
   cargo('Type-checking', platforms, ['check']);
 }
 
+/** `npm run lint` sees only the code for this system. @param {string[]} platforms */
+export function lint(platforms) {
+  cargo('Linting', platforms, ['clippy'], ['--', '-D', 'warnings']);
+}
+
 /**
  * One cargo serves all of them, since the last and longest part of each keeps only one core busy.
  * @param {string} title
  * @param {string[]} platforms
  * @param {string[]} args
+ * @param {string[]} [last]
  */
-function cargo(title, platforms, args) {
+function cargo(title, platforms, args, last = []) {
   const targets = platforms.map((platform) => PLATFORMS[platform] ?? '');
-  const argv = ['cargo', ...args, '-q', '--locked', ...targets.map((target) => `--target=${target}`)];
+  const argv = ['cargo', ...args, '-q', '--locked', ...targets.map((target) => `--target=${target}`), ...last];
   step(`${title} for ${platforms.join(', ')}`, argv, { env: toolchainFor(targets) });
 }
 
