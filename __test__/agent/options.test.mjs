@@ -14,7 +14,7 @@ test('a bad option is refused by name, and nothing starts', async (t) => {
   const circular = {};
   circular.self = circular;
   const cases = {
-    agent: [undefined, 'gemini'],
+    agent: [undefined, 'absent'],
     prompt: [undefined, ' \n', 7],
     access: ['write'],
     model: ['', 4],
