@@ -3,6 +3,7 @@
 //! Each platform's folder exports the same names. What is not exported here, only that platform's trees may use.
 
 mod destination;
+mod environment;
 mod reading;
 mod runtime;
 #[cfg(unix)]
