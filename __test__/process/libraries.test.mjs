@@ -10,7 +10,16 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { spawn } from 'hostrun';
 
 import { needs } from '../support/needs.mjs';
-import { assertGone, isRoot, listProcesses, onBun, scratch, uniqueSleep, until } from '../support/processes.mjs';
+import {
+  assertGone,
+  childrenOf,
+  isRoot,
+  listProcesses,
+  onBun,
+  scratch,
+  uniqueSleep,
+  until,
+} from '../support/processes.mjs';
 
 const MODULES = fileURLToPath(new URL('../agents/node_modules', import.meta.url));
 const CHROMIUM = '/usr/bin/chromium';
@@ -59,20 +68,39 @@ test('execa 9 works on spawn, and leaves nothing behind', async (t) => {
   await sleeper.gone();
 });
 
+test('execa passes on `sandbox`, with a further descriptor', needs('Linux', 'a keeper'), async (t) => {
+  const [execa, cwd] = [await execaOnHostrun(t), scratch(t)];
+  const options = { cwd, stdio: ['ignore', 'pipe', 'pipe', 'pipe'] };
+  const write = async (more) =>
+    (await execa('sh', ['-c', 'touch made; echo $? >&3'], { ...options, ...more })).stdio[3];
+  assert.deepEqual([await write({ sandbox: { read: [cwd], write: [] } }), await write({})], ['1', '0']);
+  assert.deepEqual(childrenOf(), []);
+});
+
 const isOffline = Object.values(networkInterfaces())
   .flat()
   .every(({ internal }) => internal);
-const forChromium = needs(['Chromium', existsSync(CHROMIUM)], ['a network of loopback alone', isOffline]);
+const FOR_CHROMIUM = [
+  ['Chromium', existsSync(CHROMIUM)],
+  ['a network of loopback alone', isOffline],
+];
 
-test('Playwright drives Chromium over descriptors 3 and 4, and nothing is left of it', forChromium, async (t) => {
+test('Playwright drives Chromium over descriptors 3 and 4, and nothing is left of it', needs(...FOR_CHROMIUM), (t) =>
+  driveChromium(t),
+);
+
+test('Playwright does so in a sandbox too', needs(...FOR_CHROMIUM, 'Linux', 'a keeper'), (t) => driveChromium(t, {}));
+
+async function driveChromium(t, sandbox) {
   const [childProcess, profile, children] = [require('node:child_process'), scratch(t), []];
   const original = childProcess.spawn;
   t.after(() => void (childProcess.spawn = original));
-  childProcess.spawn = (...given) => children[children.push(spawn(...given)) - 1];
+  childProcess.spawn = (command, args, options) =>
+    children[children.push(spawn(command, args, { ...options, cwd: profile, sandbox })) - 1];
 
   const { chromium } = require(join(MODULES, 'playwright-core'));
   const flags = `headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update
-    disable-sync remote-debugging-pipe ${isRoot ? 'no-sandbox' : ''}`;
+    disable-sync remote-debugging-pipe ${isRoot || sandbox ? 'no-sandbox' : ''}`;
   const browser = await chromium.launchPersistentContext(profile, {
     executablePath: CHROMIUM,
     ignoreDefaultArgs: true,
@@ -89,10 +117,10 @@ test('Playwright drives Chromium over descriptors 3 and 4, and nothing is left o
   } finally {
     await browser.close();
   }
-  const { pid, ok, cleanup } = await children[0].exited;
-  assert.ok(ok);
+  const { pid, ok, cleanup, sandbox: report } = await children[0].exited;
+  assert.deepEqual([ok, report?.backend], [true, sandbox && 'namespaces']);
   assertGone(pid);
   // Its crash handler is a daemon, which under 'process-group' has to end by itself.
   if (cleanup.confirmed) assert.deepEqual(itsProcesses(), []);
   else await until(() => itsProcesses().length === 0);
-});
+}

@@ -7,7 +7,7 @@ import { run } from 'hostrun';
 
 import { askHost } from '../support/hosts.mjs';
 import { needs } from '../support/needs.mjs';
-import { describeProcess, uniqueSleep, until } from '../support/processes.mjs';
+import { describeProcess, scratch, uniqueSleep, until } from '../support/processes.mjs';
 import { allOutput, endsWell, open, sees, sh } from './support.mjs';
 
 const MIB = 1024 * 1024;
@@ -25,11 +25,15 @@ const FLOODS = {
 };
 
 for (const [name, line] of Object.entries(FLOODS)) {
-  test(`memory is bounded under ${name}`, needs('Linux'), async (t) => {
-    const { grewBytes, ...rest } = await askHost(t, 'flooded-terminal', { line });
+  const isBounded = async (t, options) => {
+    const { grewBytes, ...rest } = await askHost(t, 'flooded-terminal', { line, options });
     assert.deepEqual(rest, { reason: 'exited', screen: 'the end' });
     assert.ok(grewBytes < MAX_BYTES, `it grew by ${grewBytes}`);
-  });
+  };
+  test(`memory is bounded under ${name}`, needs('Linux'), (t) => isBounded(t, {}));
+  test(`memory is bounded under ${name}, in a sandbox`, needs('Linux', 'a keeper'), (t) =>
+    isBounded(t, { cwd: scratch(t), sandbox: {} }),
+  );
 }
 
 test('a slow reader holds the command back, and does not hold back its end', needs('Linux'), async (t) => {
