@@ -68,7 +68,7 @@ export interface AgentOptions extends ProcessOptions {
   maxCostUsd?: number | undefined;
   /** A JSON Schema for the answer, which then arrives in `structuredOutput`. */
   outputSchema?: object | undefined;
-  /** Turns on Claude's slash commands and `@path`, which sends that file to the API. Default: the prompt is text. */
+  /** Turns on slash commands, and Claude's `@path`, which sends that file to the API. Default: the prompt is text. */
   expandPrompt?: boolean | undefined;
   /** Further arguments for the CLI. One that repeats a flag or a `-c` key that hostrun sets is refused. */
   args?: readonly string[] | undefined;
