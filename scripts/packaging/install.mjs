@@ -18,6 +18,7 @@ import { promisify } from 'node:util';
 
 import { ROOT, step } from '../support/steps.mjs';
 import { PLATFORMS } from './cross.mjs';
+import { NOTICES } from './notices.mjs';
 import { PACKAGES, readManifest, tarballOf } from './packages.mjs';
 
 const QUIET = ['--no-audit', '--no-fund', '--no-update-notifier'];
@@ -47,6 +48,8 @@ export async function installTarball(cwd, platform, packages = PACKAGES) {
   const { stderr } = await npm(args, { cwd, env }).finally(registry.close);
   assert.equal(stderr, '', 'npm has a warning');
   assert.deepEqual(readdirSync(join(cwd, 'node_modules/@hostrun')), [`binding-${platform}`]);
+  const notices = readFileSync(join(cwd, 'node_modules/@hostrun', `binding-${platform}`, NOTICES), 'utf8');
+  assert.ok(/^ring \d.*^webpki-roots \d.*Community Data License/ms.test(notices), "the crates' licences are missing");
   assert.equal(readManifest(join(cwd, 'node_modules/hostrun')).scripts, undefined);
 }
 

@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 
 import { compile, installTools, ROOT, step } from '../support/steps.mjs';
 import { addonOf, buildAddons, PLATFORMS } from './cross.mjs';
+import { NOTICES, noticesFor } from './notices.mjs';
 
 export const PACKAGES = join(ROOT, 'target/packages');
 
@@ -51,7 +52,8 @@ function packPlatform(folder, platform, addon) {
   const fields = readManifest(`npm/${platform}`);
   if (fields.version !== manifest.version)
     throw new Error(`npm/${platform} has another version: run \`npx napi version\``);
-  stage(folder, fields);
+  stage(folder, { ...fields, files: [...fields.files, NOTICES] });
+  writeFileSync(join(folder, NOTICES), noticesFor(PLATFORMS[platform] ?? ''));
   cpSync(join(ROOT, 'npm', platform, 'README.md'), join(folder, 'README.md'));
   cpSync(addon, join(folder, fields.main));
   pack(folder);
