@@ -116,6 +116,13 @@ test('a failure to start carries what the CLI printed, and says where', async (t
   assert.deepEqual([result.failure, result.stderr], [{ kind: 'startup', message }, 'bad config\n']);
 });
 
+test("a failure's message has none of the CLI's colours, which stderr keeps", async (t) => {
+  const script = String.raw`printf '\033[31mbad\n\tconfig\033[0m\n' >&2; exit 1`;
+  const { failure, stderr } = await runAgent({ ...stageFake(t, 'codex', script), prompt });
+  assert.equal(failure.message, 'codex exited with code 1 before it began a turn\nstderr: bad\n\tconfig');
+  assert.equal(stderr, '\x1b[31mbad\n\tconfig\x1b[0m\n');
+});
+
 test('a CLI that never reads its prompt does not harm the host', async (t) => {
   const result = await runAgent({ ...stageFake(t, 'codex', 'exit 7'), prompt: 'x'.repeat(8 << 20) });
   assert.deepEqual([verdict(result), result.exit.exitCode], [['incomplete', 'startup'], 7]);

@@ -3,6 +3,7 @@
 use super::summary::{Failure, FailureKind, Outcome, Summary};
 use super::tally::{MAX_MESSAGE_BYTES, Tally, Turn};
 use super::tool_calls::MAX_DETAIL_BYTES;
+use crate::stream::escapes;
 
 /// How the CLI's process ended.
 #[derive(Clone, Debug, Default)]
@@ -99,7 +100,8 @@ fn judge(agent: &str, tally: &Tally, circumstances: &Circumstances) -> Option<(O
 
 /// What the CLI printed outside its frames. Each part is labelled, because it may be a banner and not the cause.
 fn last_words(tally: &Tally, stderr: &str) -> String {
-    let stderr = stderr.trim();
+    let plain = escapes::strip(stderr);
+    let stderr = plain.as_deref().unwrap_or(stderr).trim();
     let start = (stderr.len().saturating_sub(MAX_MESSAGE_BYTES)..stderr.len()).find(|&at| stderr.is_char_boundary(at));
     let parts = [("stderr", &stderr[start.unwrap_or(0)..]), ("stdout", tally.noise_sample.trim())];
     parts.into_iter().filter(|(_, text)| !text.is_empty()).flat_map(|(name, text)| ["\n", name, ": ", text]).collect()
