@@ -121,6 +121,31 @@ for (const [way, open] of Object.entries(WAYS)) {
     assert.equal(aborted.reason, 'aborted');
   });
 
+  test(`${way}: after an abort the calls still come one at a time, and nothing is dropped`, async (t) => {
+    const [sh, cwd] = await open(t);
+    let [release, heard] = [undefined, []];
+    const gate = new Promise((resolve) => (release = resolve));
+    const stop = new AbortController();
+    const onOutput = (text) => (heard.push(text), writeFileSync(join(cwd, 'heard'), ''), gate);
+    const line = 'echo one; until [ -e heard ]; do sleep 0.01; done; echo two; touch said; sleep 200';
+    const running = sh(line, { onOutput, signal: stop.signal });
+    await until(() => existsSync(join(cwd, 'said')));
+    stop.abort();
+    assert.deepEqual([(await running).reason, heard], ['aborted', ['one\n']]);
+    release();
+    await until(() => heard.length > 1);
+    assert.deepEqual(heard, ['one\n', 'two\n']);
+  });
+
+  test(`${way}: a handler that is behind costs nothing of what is written after the command has exited`, async (t) => {
+    const [sh, cwd] = await open(t);
+    let received = 0;
+    // It holds on until the late writer is done. `>(` in a comment gives a shell's line a second, as `run` has.
+    const onOutput = (text) => ((received += text.length), until(() => existsSync(join(cwd, 'done'))));
+    const { ok } = await sh(`(head -c ${2 * MIB} /dev/zero; touch done) & # >(`, { onOutput, timeoutMs: 20_000 });
+    assert.deepEqual([ok, received], [true, 2 * MIB]);
+  });
+
   test(`${way}: an endless flood to a slow handler takes little memory, and timers go on`, async (t) => {
     const { reason, grownBytes, mostCallsInOneTurn } = await askHost(t, 'slow-handler', { way });
     assert.deepEqual([reason, mostCallsInOneTurn], ['aborted', 1]);

@@ -7,6 +7,8 @@ import type { OutputOptions } from './output.js';
 
 /** A longer delay would fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
+/** How long the handler has for the last of the output, once the time is up or the signal has aborted. */
+const GRACE_MS = 1000;
 
 type Handler = NonNullable<OutputOptions['onOutput']>;
 type Work<T> = (cancellation: Cancellation | undefined, live?: NativeLiveOutput) => Promise<T>;
@@ -25,14 +27,16 @@ export function withLiveOutput<T>({ onOutput, signal, timeoutMs = Infinity }: Li
   const following = abortable(signal, async (cancellation = new Cancellation()) => {
     const [live, deadline] = [new NativeLiveOutput(), performance.now() + timeoutMs];
     const working = work(cancellation, live);
-    const delivery = new Delivery(live, onOutput, (error) => {
-      failure ??= { error };
+    const delivery = deliver(live, onOutput).catch((error: unknown) => {
+      failure = { error };
+      live.close();
       cancellation.cancel();
     });
     try {
       return await working;
     } finally {
-      await delivery.finish(signal, deadline - performance.now());
+      live.close();
+      await waitFor(delivery, signal, deadline - performance.now());
     }
   });
   return following.finally(() => {
@@ -40,47 +44,25 @@ export function withLiveOutput<T>({ onOutput, signal, timeoutMs = Infinity }: Li
   });
 }
 
-class Delivery {
-  readonly #live: NativeLiveOutput;
-  readonly #onFailure: (error: unknown) => void;
-  readonly #done: Promise<void>;
-  #failed = false;
-  #patient = true;
-  /** Ends the wait for the handler's latest promise. */
-  #goOn = (): void => {};
-
-  constructor(live: NativeLiveOutput, handler: Handler, onFailure: (error: unknown) => void) {
-    this.#live = live;
-    this.#onFailure = onFailure;
-    this.#done = this.#deliver(handler).catch((error: unknown) => this.#fail(error));
+async function deliver(live: NativeLiveOutput, handler: Handler): Promise<void> {
+  for (let piece; (piece = await live.next()) !== null;) {
+    await handler(...piece);
+    await nextTurn();
   }
+}
 
-  /** Once the work is over. A promise of the handler's must not hold the call past its signal or its time limit. */
-  async finish(signal: AbortSignal | undefined, remainingMs: number): Promise<void> {
-    const hurry = (): void => {
-      this.#patient = false;
-      this.#goOn();
+/** A promise of the handler's must not hold the call far past its signal or its time limit. */
+async function waitFor(delivery: Promise<void>, signal: AbortSignal | undefined, remainingMs: number): Promise<void> {
+  const timers: NodeJS.Timeout[] = [];
+  let stopListening: (() => void) | undefined;
+  await new Promise<void>((resolve) => {
+    const giveUpAfter = (ms: number): void => {
+      if (ms + GRACE_MS <= MAX_TIMER_MS) timers.push(setTimeout(resolve, ms + GRACE_MS));
     };
-    this.#live.close();
-    const timer = remainingMs <= MAX_TIMER_MS ? setTimeout(hurry, Math.max(remainingMs, 0)) : undefined;
-    const stopListening = signal && onAbort(signal, hurry);
-    if (signal?.aborted) hurry();
-    await this.#done;
-    clearTimeout(timer);
-    stopListening?.();
-  }
-
-  async #deliver(handler: Handler): Promise<void> {
-    for (let piece; (piece = await this.#live.next()) !== null && !this.#failed;) {
-      const handled = Promise.resolve(handler(...piece)).catch((error: unknown) => this.#fail(error));
-      if (this.#patient) await new Promise<void>((resolve) => void handled.then((this.#goOn = () => resolve())));
-      await nextTurn();
-    }
-  }
-
-  #fail(error: unknown): void {
-    this.#failed = true;
-    this.#live.close();
-    this.#onFailure(error);
-  }
+    giveUpAfter(signal?.aborted ? 0 : Math.max(remainingMs, 0));
+    stopListening = signal && onAbort(signal, () => giveUpAfter(0));
+    void delivery.then(resolve);
+  });
+  timers.forEach(clearTimeout);
+  stopListening?.();
 }

@@ -48,8 +48,14 @@ pub async fn run_live(
     };
     let [stdout_capture, stderr_capture] = captures;
     let tap = |stream| live.as_ref().map(|live| live.tap(stream));
-    let (input_consumed, stdout, stderr) = tokio::join!(
+    let noting_exit = async {
+        let Some(live) = &live else { return };
+        control.exited().await;
+        live.note_exit();
+    };
+    let (input_consumed, (), stdout, stderr) = tokio::join!(
         feeding,
+        noting_exit,
         collect(stdout, stdout_capture, tap("stdout"), &control),
         collect(stderr, stderr_capture, tap("stderr"), &control),
     );

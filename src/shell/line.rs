@@ -80,6 +80,7 @@ impl Line {
         let running = stop_on(&limits.cancel, Reason::Aborted, &control, Box::pin(running));
         let (mut closed, status) = pass.oversee(&control, running).await;
         if !closed {
+            limits.live.iter().for_each(LiveOutput::note_exit);
             let patience = if substitutes { SUBSTITUTION_WAIT } else { LATE_OUTPUT_WAIT };
             let patience = patience.min(limits.timeout.saturating_sub(started.elapsed()));
             let given_up = limits.cancel.run_until_cancelled(sleep(patience));

@@ -9,6 +9,7 @@ use super::boundary::torn_end;
 /// Small, so that handing one over never stalls the reader's thread.
 const PIECE_BYTES: usize = 64 * 1024;
 const MAX_WAITING_PIECES: usize = 8;
+const MAX_LATE_PIECES: usize = 256;
 
 /// Whole characters of one stream.
 #[derive(Debug)]
@@ -25,6 +26,7 @@ pub struct LiveOutput(watch::Sender<Waiting>);
 struct Waiting {
     pieces: VecDeque<Piece>,
     closed: bool,
+    is_late: bool,
 }
 
 impl LiveOutput {
@@ -38,6 +40,11 @@ impl LiveOutput {
         let mut piece = None;
         self.0.send_modify(|waiting| piece = waiting.pieces.pop_front());
         piece
+    }
+
+    /// Those who write after the command has exited have little time, which a slow reader must not use up.
+    pub fn note_exit(&self) {
+        self.0.send_modify(|waiting| waiting.is_late = true);
     }
 
     /// What comes later is dropped, and holds nobody back.
@@ -54,7 +61,7 @@ impl LiveOutput {
             return;
         }
         let text = String::from_utf8_lossy(bytes);
-        self.0.send_modify(|Waiting { pieces, closed }| match pieces.back_mut() {
+        self.0.send_modify(|Waiting { pieces, closed, .. }| match pieces.back_mut() {
             _ if *closed => {}
             Some(last) if last.stream == stream && last.text.len() + text.len() <= PIECE_BYTES => last.text += &text,
             _ => pieces.push_back(Piece { text: text.into_owned(), stream }),
@@ -74,7 +81,8 @@ pub struct Tap {
 impl Tap {
     /// Await it before each read: `push` itself never waits, so that a cancelled read loses nothing.
     pub async fn room(&self) {
-        self.output.until(|waiting| waiting.pieces.len() < MAX_WAITING_PIECES).await;
+        let limit = |waiting: &Waiting| if waiting.is_late { MAX_LATE_PIECES } else { MAX_WAITING_PIECES };
+        self.output.until(|waiting| waiting.pieces.len() < limit(waiting)).await;
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
