@@ -34,7 +34,8 @@ export function checkOptions<T>(options: unknown, checks: Checks<T>, parent?: st
   }
 }
 
-export const anObject = expecting('an object', (value) => isObject(value));
+/** The entries of a `Map` or of `Headers` are no properties, and would be lost unseen. */
+export const anObject = expecting('an object', (value) => isObject(value) && !(Symbol.iterator in value));
 export const aBoolean = expecting('true or false', (value) => typeof value === 'boolean');
 export const aFunction = expecting('a function', (value) => typeof value === 'function');
 export const aString = expecting('a string', (value) => typeof value === 'string');
@@ -116,6 +117,7 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 function describe(value: unknown): string {
   if (value === null || value === undefined || typeof value === 'number') return String(value);
   if (Array.isArray(value)) return 'an array';
+  if (isObject(value) && Symbol.iterator in value) return 'a collection, such as a Map';
   return typeof value === 'object' ? 'an object' : `a ${typeof value}`;
 }
 

@@ -40,3 +40,10 @@ test('a bad extraEnv is refused by name', async () => {
     await assert.rejects(run('true', [], { extraEnv: bad }), { code: 'INVALID_OPTION', message: /extraEnv/ });
   }
 });
+
+test('a Map of variables is refused, since it would set none', async () => {
+  for (const name of ['env', 'extraEnv']) {
+    const message = `${name} must be an object, but is a collection, such as a Map`;
+    await assert.rejects(run('true', [], { [name]: new Map([['A', 'b']]) }), { code: 'INVALID_OPTION', message });
+  }
+});
