@@ -151,7 +151,8 @@ fn plan_exec(mut run: Planning) -> Result<Plan, AgentError> {
 fn plan_app_server(run: &Planning, feature: Option<&str>) -> Result<Plan, AgentError> {
     let options = run.options;
     let names = options.functions.iter().map(|function| function.name.clone()).collect();
-    let mut reader = Reader::new(Codex.name(), Box::new(frames::AppServerFrames::new(names)));
+    let frames = frames::AppServerFrames::new(names, options.enclosure().is_some());
+    let mut reader = Reader::new(Codex.name(), Box::new(frames));
     let is_bounded = options.access != Access::Full && options.isolation.is_none();
     let piercing = is_bounded.then(|| rules::warning(conventions::home(run), run.workspace)).flatten();
     let lacking = arguments::for_exec_only(&options.args).map(|arg| format!("it does not take {arg} of `args`"));

@@ -81,6 +81,8 @@ pub struct AppServerFrames {
     hook_failure: Option<Failure>,
     /// The messages come from a file, with no protocol beside them to read the rollouts.
     is_saved: bool,
+    /// Within hostrun's sandbox Codex does not use its own, but still warns that it could not.
+    is_enclosed: bool,
     has_compacted: bool,
 }
 
@@ -141,8 +143,8 @@ impl Dialect for AppServerFrames {
 }
 
 impl AppServerFrames {
-    pub fn new(functions: Vec<String>) -> Self {
-        Self { functions, ..Self::default() }
+    pub fn new(functions: Vec<String>, is_enclosed: bool) -> Self {
+        Self { functions, is_enclosed, ..Self::default() }
     }
 
     pub fn saved() -> Self {
@@ -269,6 +271,8 @@ impl AppServerFrames {
                 let message = error_message(params.error).unwrap_or_default();
                 if params.will_retry.bool() == Some(true) { tally.retry(&message) } else { tally.warn(&message) }
             }
+            "configWarning"
+                if self.is_enclosed && params.summary.text().is_some_and(|it| it.contains("bubblewrap")) => {}
             "warning" | "guardianWarning" | "configWarning" | "deprecationNotice" => {
                 tally.warn(&params.message.text().or_else(|| params.summary.text()).unwrap_or_default());
             }
