@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { run, runAgent } from 'hostrun';
 import { scriptedModel } from 'hostrun/testing';
 
+import { serveMcp } from '../mocks/mcp-web.mjs';
 import { inside } from '../sandbox/agents-support.mjs';
 import { plant, stage as stageFolder } from '../sandbox/support.mjs';
 import { ACP_AGENTS, CHOSEN_AGENTS, FAKE_KEYS } from '../support/agents.mjs';
@@ -98,6 +99,30 @@ inside(
     });
     assert.deepEqual([result.finalMessage, result.failure, callers], ['done', null, ['model']]);
     assert.match(JSON.stringify(model.requests.at(-1)), /status (403|410).*a walrus/);
+  },
+  { agents },
+);
+
+inside(
+  'a server with a URL is reached, and gets its headers from the proxy',
+  async ({ t, stage }) => {
+    const web = await serveMcp(t);
+    const search = `grep -rqsF '${web.token.slice(0, 9)}''${web.token.slice(9)}' "$HOME" "$TMPDIR" /proc/[0-9]*/environ`;
+    const { ask, sent, workspace } = await stage(({ callServer, shell, say }) => [
+      callServer('web', 'ping', {}),
+      shell('sh search.sh'),
+      say('done'),
+    ]);
+    plant(join(workspace, 'search.sh'), `if ${search}; then echo 'token yes'; else echo 'token no'; fi`);
+    await ask({ mcpServers: { web: web.server } });
+    web.assertReached();
+    assert.match(sent(), /PONG.*token no/);
+
+    const control = await run('sh', ['search.sh'], {
+      cwd: workspace,
+      env: { PATH: process.env.PATH, TOKEN: web.token },
+    });
+    assert.equal(control.stdout, 'token yes\n');
   },
   { agents },
 );

@@ -10,6 +10,7 @@ import { fileURLToPath } from 'node:url';
 import { COMPLETED, statuses, verdict } from '../agent/frames.mjs';
 import { contents } from '../agent/staging.mjs';
 import { sandboxed } from '../isolation/support.mjs';
+import { serveMcp } from '../mocks/mcp-web.mjs';
 import { ACP_AGENTS, AGENTS } from '../support/agents.mjs';
 import { feature, ofType, PIXEL } from './table.mjs';
 
@@ -156,23 +157,30 @@ feature(
 );
 
 feature(
-  'an MCP server runs unasked, and its secret stays text and stays out',
-  async ({ stage }) => {
-    const { ask, read, workspace, root } = await stage(({ callServer, say }) => [
+  'MCP servers run unasked, and their secrets stay text and stay out',
+  async ({ t, stage }) => {
+    const web = await serveMcp(t);
+    const { ask, read, sent, workspace, root } = await stage(({ callServer, say }) => [
       callServer('files', 'touch', { name: 'touched' }),
+      callServer('web', 'ping', {}),
       say('done'),
     ]);
     const [key, transcriptPath, { args }] = ['made-up-${HOME}-key', join(root, 'transcript'), touchServer(workspace)];
     const line = 'printf %s "$API_KEY" > "$2/got"; exec node "$@"';
     const result = await ask({
-      mcpServers: { files: { command: 'sh', args: ['-c', line, 'sh', ...args], env: { API_KEY: key } } },
+      mcpServers: {
+        files: { command: 'sh', args: ['-c', line, 'sh', ...args], env: { API_KEY: key } },
+        web: web.server,
+      },
       transcriptPath,
     });
     assert.deepEqual(
       [verdict(result), statuses(result), read('touched'), read('got')],
-      [COMPLETED, ['completed'], '', key],
+      [COMPLETED, ['completed', 'completed'], '', key],
     );
-    assert.doesNotMatch(JSON.stringify(result) + contents(transcriptPath), /made-up-\$/);
+    web.assertReached();
+    assert.match(sent(), /PONG/);
+    assert.doesNotMatch(JSON.stringify(result) + contents(transcriptPath), new RegExp(`made-up-\\$|${web.token}`));
   },
   { agents: ACP_AGENTS },
 );

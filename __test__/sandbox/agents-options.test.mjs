@@ -1,14 +1,14 @@
 // An agent's options mean the same inside the sandbox, and the same for both agents.
 import assert from 'node:assert/strict';
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, watch } from 'node:fs';
-import { json } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 
 import { PIXEL } from '../features/table.mjs';
 import { sandboxed } from '../isolation/support.mjs';
+import { serveMcp } from '../mocks/mcp-web.mjs';
 import { cliPath } from '../support/agents.mjs';
 import { inside } from './agents-support.mjs';
-import { plant, serve } from './support.mjs';
+import { plant } from './support.mjs';
 
 const statuses = ({ toolCalls }) => toolCalls.map(({ status }) => status);
 
@@ -50,25 +50,7 @@ inside("with 'read', commands run and change nothing; an image and a schema arri
 });
 
 inside('onPermission decides about each command; edits, functions and servers run unasked', async ({ t, stage }) => {
-  const tokens = new Set();
-  const port = await serve(t, async (request, response) => {
-    if (request.method !== 'POST') return response.writeHead(405).end();
-    tokens.add(`${request.url} ${request.headers.authorization}`);
-    const { id, method, params } = await json(request);
-    if (id === undefined) return response.writeHead(202).end();
-    const result = {
-      initialize: {
-        protocolVersion: params?.protocolVersion,
-        capabilities: { tools: {} },
-        serverInfo: { name: 'web', version: '1' },
-      },
-      'tools/list': { tools: [{ name: 'ping', inputSchema: { type: 'object' } }] },
-      'tools/call': { content: [{ type: 'text', text: 'PONG' }] },
-    }[method];
-    response
-      .writeHead(200, { 'content-type': 'application/json' })
-      .end(JSON.stringify({ jsonrpc: '2.0', id, result: result ?? {} }));
-  });
+  const web = await serveMcp(t);
   const made = await stage(({ shell, write, say, callFunction, callServer, root }) => [
     shell('touch allowed'),
     shell('touch denied'),
@@ -93,10 +75,11 @@ inside('onPermission decides about each command; edits, functions and servers ru
     tools: { lookup: { description: 'Looks up.', inputSchema: { type: 'object' }, run: () => 'FROM-THE-HOST' } },
     mcpServers: {
       files: { command: 'node', args: [fileURLToPath(new URL('../mocks/mcp.mjs', import.meta.url)), made.root] },
-      web: { url: `http://127.0.0.1:${port}/rpc?team=1`, headers: { Authorization: 'Bearer made-up-for-the-server' } },
+      web: web.server,
     },
   };
-  await made.ask(options, 'openAgent');
+  const { warnings } = await made.ask(options, 'openAgent');
+  assert.doesNotMatch(warnings.join(), /bubblewrap/);
   assert.deepEqual(
     [asked, readdirSync(made.workspace).sort()],
     [
@@ -105,7 +88,7 @@ inside('onPermission decides about each command; edits, functions and servers ru
     ],
   );
   assert.deepEqual([existsSync(made.at('more/written')), existsSync(made.at('escaped'))], [true, false]);
-  assert.deepEqual([...tokens], ['/rpc?team=1 Bearer made-up-for-the-server']);
+  web.assertReached();
   assert.match(made.sent(), /FROM-THE-HOST.*PONG/);
 });
 
