@@ -123,7 +123,8 @@ for (const [way, open] of Object.entries(WAYS)) {
 
   test(`${way}: after an abort the calls still come one at a time, and nothing is dropped`, async (t) => {
     const [sh, cwd] = await open(t);
-    let [release, heard] = [undefined, []];
+    const heard = [];
+    let release;
     const gate = new Promise((resolve) => (release = resolve));
     const stop = new AbortController();
     const onOutput = (text) => (heard.push(text), writeFileSync(join(cwd, 'heard'), ''), gate);
