@@ -1,5 +1,6 @@
 // Nine shapes of tree, under every way that a run or its host can end.
 import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
 import { test } from 'node:test';
 
 import { run } from 'hostrun';
@@ -7,7 +8,7 @@ import { run } from 'hostrun';
 import { leavesOf } from '../support/cgroups.mjs';
 import { startHost } from '../support/hosts.mjs';
 import { needs } from '../support/needs.mjs';
-import { containment, scratch, until } from '../support/processes.mjs';
+import { containment, scratch, uniqueSleep, until } from '../support/processes.mjs';
 import { SHAPES, stageShape } from '../support/shapes.mjs';
 
 const ALL = Object.keys(SHAPES);
@@ -97,3 +98,18 @@ for (const cgroup of ['off', 'required']) {
     });
   }
 }
+
+const traceable = needs('Linux', 'Node', ['strace', existsSync('/usr/bin/strace')]);
+
+test('without a keeper, a host that dies before it has learnt the pid leaves nothing', traceable, async (t) => {
+  const sleeper = uniqueSleep();
+  t.after(sleeper.kill);
+  // The thread that starts a process stands still for a second afterwards.
+  const prefix = ['strace', '-f', '-o', '/dev/null', '-b', 'execve', '-e', 'clone', '-e', 'inject=clone:delay_exit=1s'];
+  const commands = [['-c', `exec ${sleeper.command}`]];
+  const host = startHost(t, 'doomed', { commands, options: { containment: 'process-group' } }, { prefix });
+  await sleeper.started();
+  process.kill(-host.pid, 'SIGKILL');
+  assert.equal((await host.ended).signal, 'SIGKILL');
+  await sleeper.gone();
+});

@@ -27,6 +27,7 @@ pub fn start_on_lifeline(
         cgroup: None,
         caller: None,
         account: None,
+        pid_to: None,
     });
     match child {
         Ok(child) => Ok((child, lifeline)),

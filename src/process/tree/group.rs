@@ -79,6 +79,7 @@ impl Group {
             cgroup: leaf.as_ref().map(|leaf| c_string(leaf.path().join("cgroup.procs"))).as_deref(),
             caller: launch.settings.caller.as_deref(),
             account: launch.settings.account,
+            pid_to: Some(&watchdog.lifeline),
         });
         let leader = match spawned {
             Ok(leader) => leader,
@@ -87,7 +88,6 @@ impl Group {
                 return Err(error.into());
             }
         };
-        let _ = watchdog.lifeline.write_all(format!("{}\n", leader.pid()).as_bytes());
         Ok(Box::new(Self {
             leaf: leaf.take(),
             stop_signal: launch.settings.stop_signal,

@@ -77,7 +77,13 @@ extern "C" fn enter_child(plan: *mut c_void) -> c_int {
 
 fn become_program(plan: &mut Plan) -> Result<Infallible, SpawnError> {
     let fork_failed = failed(SpawnError::Fork);
-    nix::unistd::setsid().map_err(&fork_failed)?;
+    let pid = nix::unistd::setsid().map_err(&fork_failed)?;
+    if let Some(pipe) = plan.spawn.pid_to {
+        let mut line = io::Cursor::new([0_u8; 16]);
+        let _ = writeln!(line, "{pid}");
+        let length = usize::try_from(line.position()).unwrap_or_default();
+        nix::unistd::write(pipe, &line.get_ref()[..length]).map_err(&fork_failed)?;
+    }
     if let Some(procs) = plan.spawn.cgroup {
         nix::fcntl::open(procs, OFlag::O_WRONLY, Mode::empty())
             .and_then(|file| nix::unistd::write(file, b"0"))

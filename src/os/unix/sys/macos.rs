@@ -59,6 +59,9 @@ pub fn spawn(spawn: &Spawn) -> Result<i32, SpawnError> {
         libc::posix_spawn(&raw mut pid, path.as_ptr(), &raw const actions.0, &raw const attributes.0, argv, envp)
     })
     .map_err(SpawnError::Exec)?;
+    if let Some(pipe) = spawn.pid_to {
+        let _ = nix::unistd::write(pipe, format!("{pid}\n").as_bytes());
+    }
     Ok(pid)
 }
 

@@ -49,6 +49,8 @@ pub struct Spawn<'a> {
     pub caller: Option<&'a Caller>,
     /// Taken on after all else, in place of the caller's.
     pub account: Option<Account>,
+    /// Gets its pid, as a line. On Linux that is before the exec, so that a host which dies at once has still told it.
+    pub pid_to: Option<&'a io::PipeWriter>,
 }
 
 #[derive(Clone, Copy)]

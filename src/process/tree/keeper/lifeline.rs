@@ -58,6 +58,7 @@ impl Keeper {
                 cgroup: None,
                 caller,
                 account: None,
+                pid_to: None,
             }) {
                 Err(SpawnError::Exec(error)) if !is_shortage(&error) && error.raw_os_error() != Some(libc::ETXTBSY) => {
                     image::reject(&image, &error);
