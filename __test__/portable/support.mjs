@@ -25,15 +25,27 @@ export function writeLauncher(folder, name, ...words) {
 /** All that the role `command` of programs/member.mjs leaves running, and itself. */
 export const FAMILY = ['child', 'command', 'daemon', 'orphan'];
 
+function exists(pid) {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return error.code !== 'ESRCH';
+  }
+}
+
 /**
  * Keeps a connection to each process of programs/member.mjs. One is alive if it answers there, which a pid cannot
  * tell where pids are reused at once. Those that a test lets escape end with their connections.
  */
 export async function rollCall(t) {
-  const [sockets, members] = [[], new Map()];
+  const [sockets, members, pids] = [[], new Map(), new Map()];
   const server = createServer((socket) => {
     sockets.push(socket.on('error', () => {}));
-    socket.once('data', (role) => members.set(String(role), socket));
+    socket.once('data', (greeting) => {
+      const [role, pid] = String(greeting).split(' ');
+      members.set(role, socket);
+      pids.set(socket, Number(pid));
+    });
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.after(() => {
@@ -41,12 +53,15 @@ export async function rollCall(t) {
     server.close();
   });
 
-  const answers = (socket) =>
-    new Promise((resolve) => {
-      if (socket.destroyed) return resolve(false);
-      socket.once('data', () => resolve(true)).once('close', () => resolve(false));
-      socket.write('?');
-    });
+  // Wine never closes the socket of a process that was killed in the middle of a write.
+  const isGone = (socket) => socket.destroyed || (pids.has(socket) && !exists(pids.get(socket)));
+  async function answers(socket) {
+    if (isGone(socket)) return false;
+    let answered = false;
+    socket.once('data', () => (answered = true)).write('?');
+    await until(() => answered || isGone(socket), 'an answer');
+    return answered;
+  }
   async function alive() {
     const roles = await Promise.all([...members].map(async ([role, socket]) => ((await answers(socket)) ? role : [])));
     return roles.flat().sort();
@@ -59,7 +74,7 @@ export async function rollCall(t) {
     dismiss: (role) => members.get(role).end(),
     assertGone: async () => assert.deepEqual(await alive(), [], 'these are still alive'),
     /** For a tree whose end nobody is there to await. */
-    gone: () => until(() => sockets.every((socket) => socket.destroyed), 'the end of the tree'),
+    gone: () => until(() => sockets.every(isGone), 'the end of the tree'),
   };
 }
 

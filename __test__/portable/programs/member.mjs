@@ -26,4 +26,4 @@ if (role === 'command') {
 
 const socket = connect(Number(port), '127.0.0.1');
 socket.on('data', () => socket.write('!')).on('close', () => process.exit(0));
-socket.write(role, () => role !== 'orphan' && writeSync(1, `${role} is ready\n`));
+socket.write(`${role} ${process.pid}`, () => role !== 'orphan' && writeSync(1, `${role} is ready\n`));
